@@ -1,0 +1,1 @@
+"""Memory Portal: what an assistant remembers about people, with its origin, use and history."""

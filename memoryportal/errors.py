@@ -1,0 +1,73 @@
+"""The ways in which the product says no. A detail names the cause and the cure, and never repeats submitted text."""
+
+
+class Refusal(Exception):
+    status = 400
+    code = "refused"
+
+    def __init__(self, detail: str, *, code: str | None = None) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        if code:
+            self.code = code
+
+
+class Unauthenticated(Refusal):
+    status = 401
+    code = "unauthenticated"
+
+
+class Forbidden(Refusal):
+    status = 403
+    code = "forbidden"
+
+
+class NotFound(Refusal):
+    """Missing, or someone else's: the two must look the same."""
+
+    status = 404
+    code = "not_found"
+
+
+class MethodNotAllowed(Refusal):
+    status = 405
+    code = "method_not_allowed"
+
+
+class Conflict(Refusal):
+    status = 409
+    code = "conflict"
+
+
+class Gone(Refusal):
+    status = 410
+    code = "gone"
+
+
+class TooLarge(Refusal):
+    status = 413
+    code = "too_large"
+
+
+class Invalid(Refusal):
+    status = 422
+    code = "invalid"
+
+
+class RateLimited(Refusal):
+    status = 429
+    code = "rate_limited"
+
+    def __init__(self, retry_after: int) -> None:
+        super().__init__(f"Too many requests this minute; try again in {retry_after} seconds.")
+        self.retry_after = retry_after
+
+
+class ServerError(Refusal):
+    status = 500
+    code = "server_error"
+
+
+class Unavailable(Refusal):
+    status = 503
+    code = "unavailable"

@@ -1,0 +1,142 @@
+"""Django's settings, from the environment. docs/configuration.md lists the variables."""
+
+import os
+from pathlib import Path
+
+import psycopg
+from csp.constants import NONE, SELF
+from psycopg.conninfo import conninfo_to_dict
+
+from memoryportal import home
+from memoryportal.errors import Invalid
+from memoryportal.localdb.cluster import Cluster
+
+_package = Path(__file__).resolve().parent
+# The wheel carries templates, static files and translations inside the package; a checkout has them beside it.
+ASSETS = _package / "assets" if (_package / "assets").is_dir() else _package.parent
+
+SECRET_KEY = home.secret_key()
+DEBUG = False
+PUBLIC_URL = home.public_url()
+if not PUBLIC_URL.startswith(("http://", "https://")) or PUBLIC_URL.count("/") > 2:
+    raise Invalid("MEMORYPORTAL_URL must be an address with no path, such as https://memory.example.")
+_rate_limit = os.environ.get("MEMORYPORTAL_RATE_LIMIT") or "6000"
+if not _rate_limit.isdecimal():
+    raise Invalid("MEMORYPORTAL_RATE_LIMIT must be a number of requests a minute, or 0 for no limit.")
+RATE_LIMIT = int(_rate_limit)
+WEB_THREADS = 8
+
+INSTALLED_APPS = [
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "ninja",
+    "template_partials",
+    "memoryportal.audit",
+    "memoryportal.operations",
+    "memoryportal.accounts",
+    "memoryportal.conversations",
+    "memoryportal.memories",
+    "memoryportal.deletion",
+    "memoryportal.transfer",
+    "memoryportal.web",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "memoryportal.web.middleware.never_stored",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+ROOT_URLCONF = "memoryportal.urls"
+WSGI_APPLICATION = "memoryportal.wsgi.application"
+
+PRIVATE_CLUSTER = None if os.environ.get("DATABASE_URL") else Cluster(home.home_folder())
+try:
+    _database = PRIVATE_CLUSTER.address if PRIVATE_CLUSTER else conninfo_to_dict(os.environ["DATABASE_URL"])
+    _name = _database.pop("dbname")
+except (psycopg.ProgrammingError, KeyError):
+    raise Invalid("DATABASE_URL must name a PostgreSQL database, as in postgres://user:password@host/name.") from None
+DATABASES = {
+    "default": {
+        "NAME": _name,
+        "ENGINE": "django.db.backends.postgresql",
+        "CONN_HEALTH_CHECKS": True,
+        "DISABLE_SERVER_SIDE_CURSORS": True,  # They do not survive PgBouncer in transaction mode.
+        "OPTIONS": {
+            "connect_timeout": 5,
+            # Values travel apart from the statement, so a server that logs a failed statement logs no text.
+            "server_side_binding": True,
+            "pool": {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 3},
+            **_database,
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.template.context_processors.i18n",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": [
+                "django.templatetags.i18n",
+                "template_partials.templatetags.partials",
+                "memoryportal.web.tags",
+            ],
+        },
+    }
+]
+MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True  # So there is no collectstatic step.
+
+LANGUAGE_CODE = "en-gb"
+LANGUAGES = [("en-gb", "English")]
+LOCALE_PATHS = [ASSETS / "locale"]
+TIME_ZONE = "UTC"
+USE_TZ = True
+
+# No link is ever built from the Host header, so any name may reach the server.
+ALLOWED_HOSTS = ["*"]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+CSRF_COOKIE_HTTPONLY = True
+CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+CSRF_FAILURE_VIEW = "memoryportal.web.failures.stale_form"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [NONE],
+        "script-src": [SELF],
+        "style-src": [SELF],
+        "img-src": [SELF],
+        "connect-src": [SELF],
+        "form-action": [SELF],
+        "base-uri": [NONE],
+        "frame-ancestors": [NONE],
+    }
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"content_free": {"()": "memoryportal.logs.ContentFreeFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "content_free"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "psycopg": {"level": "ERROR"},
+    },
+}

@@ -1,0 +1,7 @@
+from django.urls import include, path
+
+urlpatterns = [path("", include("memoryportal.api.urls")), path("", include("memoryportal.web.urls"))]
+
+handler400 = "memoryportal.web.failures.bad_request"
+handler404 = "memoryportal.web.failures.not_found"
+handler500 = "memoryportal.web.failures.server_error"
