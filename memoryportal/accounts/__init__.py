@@ -1,0 +1,1 @@
+"""Organisations, people, consent, credentials, and the Principal that they resolve to."""

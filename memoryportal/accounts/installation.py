@@ -1,0 +1,31 @@
+"""Whether this code and this secret key belong with this database."""
+
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from memoryportal.accounts.models import Installation
+from memoryportal.errors import Conflict
+from memoryportal.fingerprints import fingerprint
+
+
+def pending_migrations() -> list[str]:
+    executor = MigrationExecutor(connection)
+    return [str(migration) for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
+
+
+def is_empty() -> bool:
+    return Installation._meta.db_table not in connection.introspection.table_names()
+
+
+def key_check() -> bytes:
+    return fingerprint("key check")
+
+
+def require_same_secret_key() -> None:
+    """With another key, search would find nothing and deleted memories could be learned again."""
+    installation, _ = Installation.objects.get_or_create(pk=1, defaults={"key_check": key_check()})
+    if bytes(installation.key_check) != key_check():
+        raise Conflict(
+            "This database was set up with another secret key; set MEMORYPORTAL_SECRET_KEY to that key, "
+            "which is in the file secret_key in the home that first used the database."
+        )

@@ -1,0 +1,140 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils import timezone
+
+import memoryportal.sql  # noqa: F401  (registers the __any lookup)
+
+
+class Installation(models.Model):
+    """One row, which ties the database to the secret key that its fingerprints were made with."""
+
+    key_check = models.BinaryField()
+
+
+class Organisation(models.Model):
+    slug = models.TextField(unique=True)
+    name = models.TextField()
+    consent_default = models.TextField(default="ask")
+    storage = models.TextField(default="active")
+    sharing = models.TextField(default="on")
+    provenance_since = models.DateField(null=True)
+    conversation_days = models.IntegerField(null=True)
+    conversation_url = models.TextField(null=True)
+    sign_in_url = models.TextField(null=True)
+    data_request_url = models.TextField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Role(models.TextChoices):
+    MEMBER = "member"
+    SUPPORT = "support"
+    ADMIN = "admin"
+
+
+class Status(models.TextChoices):
+    ACTIVE = "active"
+    DEACTIVATED = "deactivated"
+    ERASED = "erased"
+
+
+class Consent(models.TextChoices):
+    UNDECIDED = "undecided"
+    GRANTED = "granted"
+    WITHDRAWN = "withdrawn"
+
+
+class Person(models.Model):
+    organisation = models.ForeignKey(Organisation, models.PROTECT, db_index=False)
+    public_id = models.TextField(unique=True)
+    subject = models.TextField()
+    name = models.TextField(default="")
+    email = models.TextField(default="")
+    role = models.TextField(choices=Role, default=Role.MEMBER)
+    status = models.TextField(choices=Status, default=Status.ACTIVE)
+    consent = models.TextField(choices=Consent, default=Consent.UNDECIDED)
+    withdrawn_in_portal = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organisation", "subject"], name="one_person_a_subject")]
+
+    @property
+    def display_name(self) -> str:
+        return self.name or self.subject
+
+    @property
+    def effective_consent(self) -> str:
+        if self.consent == Consent.UNDECIDED and self.organisation.consent_default == Consent.GRANTED:
+            return Consent.GRANTED
+        return self.consent
+
+
+class Personal(models.Model):
+    """A row of one person's data. It carries the organisation too, so that tables can be sharded on the pair.
+
+    Nothing cascades: deletion names each table itself, in one statement, and the constraints catch an omission.
+    """
+
+    # A constraint here would make every insert share a lock on the organisation's one row.
+    organisation = models.ForeignKey(
+        Organisation, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    person = models.ForeignKey(Person, models.DO_NOTHING, related_name="+", db_index=False)
+
+    class Meta:
+        abstract = True
+
+
+class ConsentDecision(models.Model):
+    person = models.ForeignKey(Person, models.PROTECT, related_name="consent_decisions")
+    state = models.TextField(choices=Consent)
+    at = models.DateTimeField()
+    actor = models.TextField(null=True)
+    via = models.TextField()
+
+
+class Kind(models.TextChoices):
+    APP = "app"
+    SCIM = "scim"
+    METRICS = "metrics"
+    USER = "user"
+    PERSONAL = "personal"
+    LINK = "link"
+    SESSION = "session"
+
+
+KEY_KINDS = (Kind.APP, Kind.SCIM, Kind.METRICS)
+
+
+class Credential(models.Model):
+    """A key, token, sign-in link or browser session. Only a digest of its secret is kept."""
+
+    organisation = models.ForeignKey(Organisation, models.PROTECT, db_index=False)
+    person = models.ForeignKey(Person, models.PROTECT, null=True)
+    public_id = models.TextField(unique=True)
+    digest = models.BinaryField(unique=True)
+    kind = models.TextField(choices=Kind)
+    name = models.TextField()
+    # The credentials that made this one. They are checked at each use, so that one minted while its maker
+    # is being revoked dies as well.
+    makers = ArrayField(models.BigIntegerField(), default=list)
+    carries_role = models.BooleanField(default=False)
+    may_erase = models.BooleanField(default=False)
+    next_path = models.TextField(default="/")
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["organisation", "name"],
+                condition=models.Q(person=None, revoked_at=None),
+                name="one_live_key_a_name",
+            )
+        ]
+
+    @property
+    def holder(self) -> Person:
+        assert self.person is not None, "A key belongs to nobody."
+        return self.person

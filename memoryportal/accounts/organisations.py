@@ -1,0 +1,92 @@
+"""Creates organisations and changes their settings."""
+
+import re
+from collections.abc import Mapping
+from datetime import date
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from memoryportal.accounts.models import Organisation
+from memoryportal.errors import Conflict, Invalid, NotFound
+from memoryportal.limits import Input, Label, checked, printable_field
+
+_SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
+
+
+def _web_address(value: str) -> str:
+    parts = urlsplit(value)
+    if parts.scheme not in ("http", "https") or not parts.hostname or not value.isprintable() or " " in value:
+        raise ValueError("must be an http or https address")
+    return value
+
+
+def _names_a_conversation(value: str) -> str:
+    if "{conversation_id}" not in value:
+        raise ValueError("must hold {conversation_id}, as in https://chat.example/c/{conversation_id}#{turn}")
+    return value
+
+
+def _day_or_month(value: str) -> date:
+    try:
+        return date.fromisoformat(value if len(value) > len("2026-03") else f"{value}-01")
+    except ValueError:
+        raise ValueError("must be a date such as 2026-03-01") from None
+
+
+WebAddress = Annotated[str, Field(max_length=2_000), AfterValidator(_web_address)]
+
+
+class OrganisationSettings(Input):
+    """The defaults only make each field optional; what is stored is what was given."""
+
+    name: Label = "-"
+    consent_default: Literal["ask", "granted"] = "ask"
+    storage: Literal["active", "disabled"] = "active"
+    sharing: Literal["on", "off"] = "on"
+    provenance_since: Annotated[date, BeforeValidator(_day_or_month)] | None = None
+    conversation_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
+    conversation_url: Annotated[WebAddress, AfterValidator(_names_a_conversation)] | None = None
+    sign_in_url: WebAddress | None = None
+    data_request_url: WebAddress | None = None
+
+
+def create_organisation(slug: str, *, name: str | None = None) -> Organisation:
+    if not _SLUG.fullmatch(slug):
+        raise Invalid("A slug is up to 63 lower-case letters, digits, hyphens and underscores, as in pellam-maps.")
+    checked(Label | None, name, name="name")
+    organisation, created = Organisation.objects.get_or_create(slug=slug, defaults={"name": name or slug})
+    if not created:
+        raise Conflict(f"The organisation {slug} exists; choose another slug, or change it with `org set`.")
+    return organisation
+
+
+def find_organisation(slug: str) -> Organisation | None:
+    return Organisation.objects.filter(slug=slug).first() if _SLUG.fullmatch(slug) else None
+
+
+def get_organisation(slug: str) -> Organisation:
+    organisation = find_organisation(slug)
+    if organisation is None:
+        raise NotFound(f"There is no organisation {slug!r}; check its spelling, or make it with `org create`.")
+    return organisation
+
+
+def change_settings(organisation: Organisation, given: Mapping[str, str]) -> None:
+    """An empty value clears a setting. Nothing changes unless every value is good."""
+    known = OrganisationSettings.model_fields
+    if unknown := given.keys() - known.keys():
+        raise Invalid(f"{printable_field(min(unknown))} is not a setting; the settings are {', '.join(known)}.")
+    settings: OrganisationSettings = checked(OrganisationSettings, {name: given[name] or None for name in given})
+    for name in given:
+        setattr(organisation, name, getattr(settings, name))
+    organisation.save(update_fields=list(given))
+
+
+def organisation_of_visitor(last_slug: str) -> Organisation | None:
+    """A signed-out visitor's: the one that they last signed in to, or else the only one there is."""
+    if last := find_organisation(last_slug):
+        return last
+    first_two = list(Organisation.objects.all()[:2])
+    return first_two[0] if len(first_two) == 1 else None

@@ -1,0 +1,95 @@
+"""Who is asking, about whom, and what they may do. Pages, API and commands all call the product with one of these."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+
+from memoryportal.accounts.models import Credential, Kind, Organisation, Person, Role
+from memoryportal.errors import Forbidden
+from memoryportal.ids import new_id
+
+PORTAL = "portal"
+OPERATOR = "operator"
+PERSONAL_TOKEN = "personal_token"
+
+
+class Ability(Enum):
+    """Each value completes the sentence "This credential may not …"."""
+
+    READ = "read memories"
+    WRITE = "write or change memories"
+    RECALL = "recall memories"
+    DELETE = "delete memories"
+    CONSENT = "change consent"
+    MINT_LINKS = "make sign-in links"
+    MANAGE_TOKENS = "manage personal tokens"
+    MINT_USER_TOKENS = "mint user tokens"
+    DELETE_SHARED = "delete a colleague's shared record"
+
+
+MEMBER = frozenset({Ability.READ, Ability.WRITE, Ability.RECALL, Ability.DELETE, Ability.CONSENT, Ability.MINT_LINKS})
+OF_KIND: dict[str, frozenset[Ability]] = {
+    Kind.APP: frozenset({Ability.MINT_USER_TOKENS}),
+    Kind.USER: MEMBER,
+    Kind.PERSONAL: MEMBER,
+    Kind.SESSION: MEMBER | {Ability.MANAGE_TOKENS},
+}
+OF_ROLE: dict[str, frozenset[Ability]] = {Role.ADMIN: frozenset({Ability.DELETE_SHARED})}
+
+
+@dataclass(frozen=True)
+class Principal:
+    """One request's authority. Under impersonation the actor and the subject differ; nothing else does."""
+
+    organisation: Organisation
+    actor: Person | None
+    subject: Person | None
+    abilities: frozenset[Ability]
+    via: str
+    credential: Credential | None = None
+    impersonation_id: str | None = None
+    request_id: str = field(default_factory=lambda: new_id("req"))
+
+    @classmethod
+    def of(cls, credential: Credential) -> "Principal":
+        person = credential.person
+        abilities = OF_KIND.get(credential.kind, frozenset())
+        if person and credential.carries_role:
+            abilities |= OF_ROLE.get(person.role, frozenset())
+        # A personal token's name is the person's own text, which no trail may hold.
+        via = {Kind.SESSION: PORTAL, Kind.PERSONAL: PERSONAL_TOKEN}.get(Kind(credential.kind), credential.name)
+        return cls(credential.organisation, person, person, abilities, via, credential)
+
+    @classmethod
+    def operator(cls, person: Person) -> "Principal":
+        """Whoever runs the command line, or the server's own housekeeping, acting on one person's data."""
+        return cls(person.organisation, None, person, MEMBER | {Ability.MANAGE_TOKENS}, OPERATOR)
+
+    @property
+    def person(self) -> Person:
+        """Whose data this request is about."""
+        return self.require_person()
+
+    def require_person(self) -> Person:
+        if self.subject is None:
+            raise Forbidden("A key acts for nobody; mint a user token with POST /v1/tokens and send that instead.")
+        return self.subject
+
+    @property
+    def actor_id(self) -> str | None:
+        return self.actor.public_id if self.actor else None
+
+    @property
+    def in_portal(self) -> bool:
+        return self.credential is not None and self.credential.kind == Kind.SESSION
+
+    @property
+    def writer(self) -> str:
+        """The default `written_by`."""
+        return self.credential.name if self.credential else self.via
+
+    def can(self, ability: Ability) -> bool:
+        return ability in self.abilities
+
+    def require(self, ability: Ability) -> None:
+        if not self.can(ability):
+            raise Forbidden(f"This credential may not {ability.value}; use one that may.")

@@ -1,0 +1,77 @@
+"""One-time links, and the browser sessions that they start."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from memoryportal.accounts.credentials import Issued, find_credential, issue, live_credentials
+from memoryportal.accounts.models import Credential, Kind
+from memoryportal.accounts.people import require_active
+from memoryportal.accounts.principal import PORTAL, Ability, Principal
+from memoryportal.accounts.trails import log_access
+from memoryportal.audit.models import Action
+from memoryportal.errors import Gone
+from memoryportal.home import public_url
+
+LINK_LIFE = timedelta(minutes=10)
+SESSION_LIFE = timedelta(hours=12)
+
+
+@dataclass(frozen=True)
+class Link:
+    url: str
+    expires_at: datetime
+
+
+@transaction.atomic
+def create_link(principal: Principal, *, next_path: str = "/", lifetime: timedelta = LINK_LIFE) -> Link:
+    person = principal.person
+    principal.require(Ability.MINT_LINKS)
+    require_active(person)
+    log_access(principal, Action.CREDENTIAL)
+    link = issue(
+        Kind.LINK,
+        organisation=principal.organisation,
+        person=person,
+        name=PORTAL,
+        maker=principal.credential,
+        lifetime=lifetime,
+        next_path=next_path,
+    )
+    return Link(f"{public_url()}/sign-in/{link.secret}", link.credential.created_at + lifetime)
+
+
+def inspect_link(secret: str) -> Credential:
+    """Looks without using the link up, because mail scanners open every address they see."""
+    link = find_credential(secret, [Kind.LINK])
+    if link is None:
+        raise _spent()
+    return link
+
+
+@transaction.atomic
+def redeem_link(secret: str) -> Issued:
+    link = inspect_link(secret)
+    # The condition is checked again under the row's lock, so of two simultaneous uses one finds nothing to update.
+    if not Credential.objects.filter(pk=link.pk, expires_at=link.expires_at).update(expires_at=link.created_at):
+        raise _spent()
+    return issue(
+        Kind.SESSION,
+        organisation=link.organisation,
+        person=link.person,
+        name=PORTAL,
+        maker=link,
+        lifetime=SESSION_LIFE,
+        next_path=link.next_path,
+    )
+
+
+def end_session(session: Credential) -> None:
+    """It expires and is not revoked, so the personal tokens made during it live on."""
+    live_credentials().filter(pk=session.pk).update(expires_at=timezone.now())
+
+
+def _spent() -> Gone:
+    return Gone("This sign-in link has been used or has expired; ask for a new one.", code="link_spent")

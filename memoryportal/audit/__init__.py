@@ -1,0 +1,1 @@
+"""The access log: who read or deleted whose data. It holds ids and counts, never content."""

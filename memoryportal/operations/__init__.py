@@ -1,0 +1,1 @@
+"""What happened to each write, recall and deletion. It holds no text."""
