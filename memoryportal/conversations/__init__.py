@@ -1,0 +1,1 @@
+"""The turns that memories cite."""

@@ -1,0 +1,1 @@
+"""Records and their versions: writing, reading, recall, and what each reader may see."""

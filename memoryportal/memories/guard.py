@@ -1,0 +1,81 @@
+"""The relearn guard: what a person deleted is not learned again from the same words or the same turn.
+
+It keeps keyed fingerprints and no text, so a reworded fact from another turn gets through.
+"""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+
+from django.db.models import Q
+
+from memoryportal.accounts.models import Person
+from memoryportal.conversations.models import Speaker, Turn
+from memoryportal.conversations.quotes import Reference
+from memoryportal.errors import Conflict
+from memoryportal.fingerprints import fingerprint
+from memoryportal.memories.models import Channel, Derivation, Guard
+from memoryportal.memories.versions import Unsaved
+from memoryportal.sql import run_sql
+
+_RAISE = """
+INSERT INTO memories_guard AS guard (organisation_id, person_id, fingerprint, since)
+SELECT %(organisation)s, %(person)s, unnest(%(fingerprints)s::bytea[]), %(since)s
+ON CONFLICT (person_id, fingerprint) DO UPDATE SET since = greatest(guard.since, excluded.since)
+"""
+
+
+def turn_fingerprints(person: Person, references: Iterable[Reference]) -> list[bytes]:
+    """A reference to a whole conversation guards nothing: it would block every other fact from that conversation."""
+    return [fingerprint("turn", person.public_id, *ref[:2]) for ref in references if ref.turn is not None]
+
+
+def fingerprints_of(person: Person, new: Unsaved) -> list[bytes]:
+    return [bytes(new.version.wording), *turn_fingerprints(person, new.references)]
+
+
+def raise_guards(person: Person, fingerprints: Collection[bytes], *, since: datetime) -> None:
+    if fingerprints:
+        owner = {"organisation": person.organisation_id, "person": person.pk}
+        run_sql(_RAISE, {**owner, "fingerprints": list(set(fingerprints)), "since": since})
+
+
+def lift_guard(person: Person, wording: bytes) -> None:
+    Guard.objects.of(person).filter(fingerprint=wording).delete()
+
+
+def guarded(person: Person, fingerprints: Collection[bytes]) -> dict[bytes, datetime]:
+    """Those of the fingerprints that are guarded, each with the time of its deletion."""
+    rows = Guard.objects.of(person).filter(fingerprint__any=fingerprints).values_list("fingerprint", "since")
+    return {bytes(found): since for found, since in rows}
+
+
+def pass_guard(person: Person, new: Unsaved, *, claimed_time: datetime | None) -> None:
+    """Refuses a guarded write, unless the person has said it again. `claimed_time` is an explicit `event_time`."""
+    guards = guarded(person, fingerprints_of(person, new))
+    if not guards:
+        return
+    if new.version.channel != Channel.PORTAL and not _said_again(person, new, guards, claimed_time):
+        raise Conflict(
+            "The person deleted or corrected this, so it is not learned again until they say it in a later turn.",
+            code="suppressed",
+        )
+    lift_guard(person, bytes(new.version.wording))
+
+
+def _said_again(person: Person, new: Unsaved, guards: dict[bytes, datetime], claimed_time: datetime | None) -> bool:
+    cited = [reference for reference in new.references if reference.turn is not None]
+    if not cited or new.version.derivation != Derivation.STATED or new.version.channel == Channel.IMPORT:
+        return False
+    deleted_at = max(guards.values())
+    named = Q(*(Q(conversation__external_id=ref.conversation_id, number=ref.turn) for ref in cited), _connector=Q.OR)
+    turns = Turn.objects.of(person).filter(named).select_related("conversation").defer("text")
+    held = {(turn.conversation.external_id, turn.number): turn for turn in turns}
+
+    def counts(reference: Reference) -> bool:
+        if turn := held.get((reference.conversation_id, reference.turn or 0)):
+            first_hand = turn.role == Speaker.USER and not turn.reported and turn.import_id is None
+            return first_hand and min(turn.received_at, turn.at or turn.received_at) > deleted_at
+        unguarded = turn_fingerprints(person, [reference])[0] not in guards
+        return unguarded and claimed_time is not None and claimed_time > deleted_at
+
+    return any(counts(reference) for reference in cited)

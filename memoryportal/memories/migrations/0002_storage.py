@@ -1,0 +1,33 @@
+"""Storage settings that Django's models cannot express."""
+
+from django.db import migrations
+
+# Without this, the planner's statistics would keep samples of these columns after their rows are deleted.
+UNSAMPLED = {
+    "memories_version": ["text", "data_json", "metadata", "key", "external_id", "source_id", "written_by", "namespace"],
+    "conversations_conversation": ["title"],
+    "conversations_turn": ["text", "speaker"],
+    "accounts_person": ["subject", "name", "email"],
+    "accounts_credential": ["name", "next_path"],
+}
+
+
+class Migration(migrations.Migration):
+    dependencies = [("memories", "0001_initial"), ("conversations", "0001_initial")]
+
+    operations = [
+        # Room on each page lets a recall update the counters in place, without touching the index.
+        migrations.RunSQL("ALTER TABLE memories_record SET (fillfactor = 70)", migrations.RunSQL.noop),
+        migrations.RunSQL("ALTER TABLE memories_corpus SET (fillfactor = 70)", migrations.RunSQL.noop),
+        # Ranking then reads the index alone.
+        migrations.RunSQL(
+            """ALTER TABLE memories_posting DROP CONSTRAINT memories_posting_pkey,
+               ADD PRIMARY KEY (corpus, term, version_id) INCLUDE (frequency, length, expires_at)""",
+            migrations.RunSQL.noop,
+        ),
+        *(
+            migrations.RunSQL(f'ALTER TABLE {table} ALTER COLUMN "{column}" SET STATISTICS 0', migrations.RunSQL.noop)
+            for table, columns in UNSAMPLED.items()
+            for column in columns
+        ),
+    ]

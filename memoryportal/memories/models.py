@@ -1,0 +1,225 @@
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from django.db import models
+from django.db.models import F, Func, Q, Value
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from memoryportal.accounts.models import Personal
+from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.accounts.scoping import Scoped
+from memoryportal.conversations.quotes import Reference
+
+# Where a record with no date sorts: before any time that input may carry.
+UNDATED = datetime(1800, 1, 1, tzinfo=UTC)
+
+
+class Scope(models.TextChoices):
+    USER = "user"
+    ORG = "org"
+
+
+class Derivation(models.TextChoices):
+    STATED = "stated"
+    INFERRED = "inferred"
+    UNKNOWN = "unknown"
+
+
+class Channel(models.TextChoices):
+    """How a version's words arrived. Unlike `written_by` and `source`, the caller cannot choose it."""
+
+    API = "api"
+    PORTAL = "portal"
+    IMPORT = "import"
+
+
+class Change(models.TextChoices):
+    WRITTEN = "written"
+    CORRECTED = "corrected"
+    RESTORED = "restored"
+
+
+class Record(Personal):
+    """What a fact's versions have in common: its lasting id and its counters.
+
+    Every recall updates this row, so it is narrow and has no index but its key; reach it through a version.
+    """
+
+    public_id = models.TextField()
+    use_count = models.BigIntegerField(default=0)
+    last_used_at = models.DateTimeField(null=True)
+    # Set when an import said nothing about earlier use, so that a count of 0 is not shown as "never".
+    counted_since = models.DateTimeField(null=True)
+
+    unscoped = models.Manager["Record"]()
+    objects = Scoped["Record"]()
+
+
+class Citation(models.Model):
+    """A reference to a turn, by the application's ids: the turn may arrive later, or never."""
+
+    cited_conversation = models.TextField(null=True)
+    cited_turn = models.IntegerField(null=True)
+    quote_start = models.IntegerField(null=True)
+    quote_end = models.IntegerField(null=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def reference(self) -> Reference | None:
+        if self.cited_conversation is None:
+            return None
+        return Reference(self.cited_conversation, self.cited_turn, self.quote_start, self.quote_end)
+
+    def cite(self, reference: Reference) -> None:
+        self.cited_conversation, self.cited_turn, self.quote_start, self.quote_end = reference
+
+
+CITATION_FIELDS = ["cited_conversation", "cited_turn", "quote_start", "quote_end"]
+
+
+def live() -> Q:
+    """Current and unexpired. An expired record is gone to every reader before it is deleted."""
+    return Q(is_current=True) & (Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+
+
+class VersionManager(Scoped["Version"]):
+    def shared_with(self, principal: Principal) -> models.QuerySet["Version"]:
+        """Colleagues' shared records. Show them only through `visibility`."""
+        person = principal.person
+        principal.require(Ability.READ)
+        return self._everyones().filter(organisation=principal.organisation, scope=Scope.ORG).exclude(person=person)
+
+    def readable_by(self, principal: Principal) -> models.QuerySet["Version"]:
+        return self.owned_by(principal) | self.shared_with(principal)
+
+
+class Version(Personal, Citation):
+    """One wording of a record, with its provenance. The first reference is here and any others are `Evidence`."""
+
+    public_id = models.TextField(db_collation="C")
+    record = models.ForeignKey(Record, models.DO_NOTHING, related_name="versions")
+    replaces = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="+", db_index=False)
+    is_current = models.BooleanField()
+
+    text = models.TextField()
+    wording = models.BinaryField()  # See fingerprints.wording_fingerprint.
+    data_json = models.TextField(null=True)  # Not jsonb, which would reorder keys and respell numbers.
+    metadata = models.JSONField(default=dict)
+
+    scope = models.TextField(choices=Scope)
+    namespace = models.TextField()
+    key = models.TextField(null=True)
+    external_id = models.TextField(null=True)
+
+    derivation = models.TextField(choices=Derivation)
+    channel = models.TextField(choices=Channel)
+    change = models.TextField(choices=Change, default=Change.WRITTEN)
+    written_by = models.TextField(null=True)
+    source_type = models.TextField(null=True)
+    source_id = models.TextField(null=True)
+    import_id = models.TextField(null=True)
+
+    written_at = models.DateTimeField(null=True)
+    event_time = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)
+    confirmed_at = models.DateTimeField(null=True)
+    pinned = models.BooleanField(default=False)
+
+    # The author's list is sorted by the time, and a colleague's by the day, which is all that they may see.
+    listed_at = models.GeneratedField(
+        expression=Coalesce("written_at", Value(UNDATED)), output_field=models.DateTimeField(), db_persist=True
+    )
+    listed_day = models.GeneratedField(
+        expression=Func(
+            Coalesce("written_at", Value(UNDATED)),
+            template="date_trunc('day', %(expressions)s AT TIME ZONE 'UTC') AT TIME ZONE 'UTC'",
+        ),
+        output_field=models.DateTimeField(),
+        db_persist=True,
+    )
+
+    unscoped = models.Manager["Version"]()
+    objects = VersionManager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["public_id"], name="one_version_an_id"),
+            models.UniqueConstraint(fields=["record"], condition=Q(is_current=True), name="one_current_version"),
+            models.UniqueConstraint(
+                fields=["person", "scope", "namespace", "key"],
+                condition=Q(is_current=True, key__isnull=False),
+                name="one_record_a_key",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["person", "listed_at", "public_id"], condition=Q(is_current=True), name="own_list"),
+            models.Index(
+                fields=["organisation", "listed_day", "public_id"],
+                condition=Q(is_current=True, scope="org"),
+                name="shared_list",
+            ),
+            models.Index(F("wording"), condition=Q(is_current=True), name="versions_by_wording"),
+            models.Index(fields=["person", "cited_conversation"], name="versions_by_conversation"),
+            models.Index(fields=["replaces"], condition=Q(replaces__isnull=False), name="versions_by_predecessor"),
+            models.Index(fields=["import_id"], condition=Q(import_id__isnull=False), name="versions_by_import"),
+            models.Index(
+                fields=["expires_at"], condition=Q(is_current=True, expires_at__isnull=False), name="expiring"
+            ),
+        ]
+
+    @property
+    def data(self) -> Any:
+        return None if self.data_json is None else json.loads(self.data_json)
+
+    @property
+    def happened_at(self) -> datetime:
+        return self.event_time or self.written_at or UNDATED
+
+
+class Evidence(Personal, Citation):
+    """A version's second and later references."""
+
+    version = models.ForeignKey(Version, models.DO_NOTHING, related_name="more_evidence")
+
+    unscoped = models.Manager["Evidence"]()
+    objects = Scoped["Evidence"]()
+
+    class Meta:
+        indexes = [models.Index(fields=["person", "cited_conversation"], name="evidence_by_conversation")]
+
+
+class Corpus(models.Model):
+    """BM25's totals for one person's, or one organisation's, namespace. The id is a fingerprint of the two."""
+
+    id = models.BigIntegerField(primary_key=True)
+    documents = models.BigIntegerField()
+    length = models.BigIntegerField()
+
+
+class Posting(models.Model):
+    """One term of one current version. The term is a keyed fingerprint, so the index holds no words."""
+
+    pk = models.CompositePrimaryKey("corpus", "term", "version_id")
+    corpus = models.BigIntegerField()
+    term = models.BigIntegerField()
+    version_id = models.BigIntegerField(db_index=True)
+    frequency = models.IntegerField()
+    length = models.IntegerField()
+    expires_at = models.DateTimeField(null=True)
+
+
+class Guard(Personal):
+    """The fingerprint of a wording or a turn that must not be learned from again."""
+
+    fingerprint = models.BinaryField()
+    since = models.DateTimeField()
+
+    unscoped = models.Manager["Guard"]()
+    objects = Scoped["Guard"]()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person", "fingerprint"], name="one_guard_a_fingerprint")]

@@ -1,0 +1,118 @@
+"""Puts versions into the tables, with their evidence and postings. The rules are in `write` and `revise`.
+
+Every function here expects the caller to hold the person's lock.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from memoryportal.accounts.models import Person
+from memoryportal.conversations.quotes import Reference
+from memoryportal.fingerprints import wording_fingerprint
+from memoryportal.ids import new_id
+from memoryportal.memories.drafts import Draft
+from memoryportal.memories.models import CITATION_FIELDS, Derivation, Evidence, Record, Version
+from memoryportal.memories.search_index import add_to_index, remove_from_index
+
+ROWS_A_STATEMENT = 1_000
+
+
+@dataclass(frozen=True)
+class Unsaved:
+    """A version with all its references, and the record that it will start if it joins none."""
+
+    version: Version
+    references: list[Reference]
+    record: Record
+
+
+def unsaved(person: Person, *, text: str, references: Sequence[Reference] = (), **fields: Any) -> Unsaved:
+    owner = {"organisation_id": person.organisation_id, "person": person, "public_id": new_id("mem")}
+    version = Version(**owner, text=text, wording=wording_fingerprint(person.public_id, text), **fields)
+    if references:
+        version.cite(references[0])
+    return Unsaved(version, list(references), Record(**owner))
+
+
+def from_draft(person: Person, draft: Draft, **fields: Any) -> Unsaved:
+    given = {
+        **draft.model_dump(include={"derivation", "written_by", "scope", "namespace", "key", "external_id"}),
+        "event_time": draft.event_time,
+        "expires_at": draft.expires_at,
+        "metadata": draft.metadata or {},
+        "data_json": None if draft.data is None else json.dumps(draft.data, ensure_ascii=False),
+        "source_type": draft.source.type if draft.source else None,
+        "source_id": draft.source.id if draft.source else None,
+    }
+    return unsaved(person, text=draft.text, references=draft.references, **(given | fields))
+
+
+def start_records(new: Sequence[Unsaved]) -> None:
+    Record.unscoped.bulk_create([each.record for each in new], batch_size=ROWS_A_STATEMENT)
+    for each in new:
+        each.version.record, each.version.is_current = each.record, True
+    _insert(new)
+
+
+def replace(current: Version, new: Unsaved) -> None:
+    current.is_current = False
+    current.save(update_fields=["is_current"])
+    remove_from_index([current.pk])
+    new.version.replaces = current
+    _join(current, new, is_current=True)
+
+
+def keep_as_history(current: Version, new: Unsaved) -> None:
+    _join(current, new, is_current=False)
+
+
+def add_evidence(version: Version, new: Unsaved) -> None:
+    """Merges a repeated write into the version that already says the same."""
+    cited = {reference[:2] for reference in references_of([version])[version.pk]}
+    fresh = [reference for reference in new.references if reference[:2] not in cited]
+    changed = []
+    if fresh and not cited:
+        version.cite(fresh.pop(0))
+        changed += CITATION_FIELDS
+        if version.derivation == Derivation.UNKNOWN:
+            version.derivation = new.version.derivation
+            changed.append("derivation")
+    if version.external_id is None and new.version.external_id:
+        version.external_id = new.version.external_id
+        changed.append("external_id")
+    version.save(update_fields=changed)
+    Evidence.unscoped.bulk_create(_evidence_rows(version, fresh))
+
+
+def references_of(versions: Collection[Version]) -> dict[int, list[Reference]]:
+    """By the version's key, in the order in which they were given."""
+    more = Evidence.unscoped.filter(version__any=[version.pk for version in versions]).order_by("pk")
+    references = defaultdict(list, {version.pk: [version.reference] for version in versions if version.reference})
+    for version_key, *citation in more.values_list("version", *CITATION_FIELDS):
+        references[version_key].append(Reference(*citation))
+    return references
+
+
+def _join(current: Version, new: Unsaved, *, is_current: bool) -> None:
+    version = new.version
+    version.record, version.is_current = current.record, is_current
+    version.scope, version.namespace, version.key = current.scope, current.namespace, current.key
+    _insert([new])
+
+
+def _insert(new: Sequence[Unsaved]) -> None:
+    versions = Version.unscoped.bulk_create([each.version for each in new], batch_size=ROWS_A_STATEMENT)
+    evidence = [row for each in new for row in _evidence_rows(each.version, each.references[1:])]
+    Evidence.unscoped.bulk_create(evidence, batch_size=ROWS_A_STATEMENT)
+    add_to_index(version for version in versions if version.is_current)
+
+
+def _evidence_rows(version: Version, references: Iterable[Reference]) -> list[Evidence]:
+    rows = []
+    for reference in references:
+        rows.append(Evidence(organisation_id=version.organisation_id, person_id=version.person_id, version=version))
+        rows[-1].cite(reference)
+    return rows

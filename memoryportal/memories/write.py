@@ -1,0 +1,129 @@
+"""The rules of a write, in the order in which they apply."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from django.utils import timezone
+
+from memoryportal.accounts.consent import lock_for_writing
+from memoryportal.accounts.models import Organisation, Person
+from memoryportal.accounts.principal import Principal
+from memoryportal.accounts.trails import operation
+from memoryportal.errors import Conflict, Forbidden, Invalid
+from memoryportal.memories import versions
+from memoryportal.memories.drafts import Draft
+from memoryportal.memories.guard import pass_guard
+from memoryportal.memories.lookup import current_of, own_version
+from memoryportal.memories.models import Channel, Derivation, Scope, Version, live
+from memoryportal.memories.versions import Unsaved
+from memoryportal.memories.visibility import OwnRecord, show_own
+from memoryportal.operations.models import Operation
+
+
+class Outcome(StrEnum):
+    CREATED = "created"
+    DUPLICATE = "duplicate"
+    HISTORY = "history"
+    SUPERSEDED = "superseded"
+
+
+@dataclass(frozen=True)
+class Written:
+    record: OwnRecord
+    outcome: Outcome
+
+
+def write_memory(principal: Principal, draft: Draft) -> Written:
+    with operation(principal, Operation.WRITE, scope=draft.scope, namespace=draft.namespace) as attempt:
+        person = lock_for_writing(principal)
+        # Read after the lock, so that writes which queued for it are dated in the order in which they apply.
+        now = timezone.now()
+        new = versions.from_draft(
+            person,
+            draft,
+            channel=channel_of(principal),
+            pinned=principal.in_portal,
+            written_at=now,
+            written_by=draft.written_by or principal.writer,
+            event_time=draft.event_time or now,
+        )
+        named = own_version(principal, draft.supersedes) if draft.supersedes else None
+        version, outcome = apply_write(person, draft, new, superseded=named, now=now)
+        attempt.status, attempt.scope, attempt.namespace = outcome, version.scope, version.namespace
+        return Written(show_own(principal, version), outcome)
+
+
+def apply_write(
+    person: Person, draft: Draft, new: Unsaved, *, superseded: Version | None, now: datetime
+) -> tuple[Version, Outcome]:
+    """The caller holds the person's lock. Returns the version that now holds the text."""
+    if superseded:
+        _require_same_place(draft, superseded)
+    require_scope_allowed(person.organisation, superseded.scope if superseded else draft.scope)
+    current = current_of(superseded) if superseded else _holder_of_key(person, draft, now)
+
+    if duplicate := _duplicate(person, new.version, current, by_text=not (draft.key or superseded)):
+        versions.add_evidence(duplicate, new)
+        return duplicate, Outcome.DUPLICATE
+    pass_guard(person, new, claimed_time=draft.event_time)
+    if current is None:
+        versions.start_records([new])
+        return new.version, Outcome.CREATED
+    if draft.key and new.version.happened_at < current.happened_at:
+        versions.keep_as_history(current, new)
+        return new.version, Outcome.HISTORY
+    if current.pinned and new.version.derivation != Derivation.STATED:
+        detail = "The person corrected or confirmed this record, so only a stated write may replace it."
+        raise Conflict(detail, code="pinned")
+    if superseded and not superseded.is_current:
+        raise not_current("supersedes")
+    versions.replace(current, new)
+    return new.version, Outcome.SUPERSEDED
+
+
+def channel_of(principal: Principal) -> Channel:
+    return Channel.PORTAL if principal.in_portal else Channel.API
+
+
+def require_scope_allowed(organisation: Organisation, scope: str) -> None:
+    if scope == Scope.ORG and organisation.sharing != "on":
+        raise Forbidden("scope: this organisation has sharing off, so write it as user.", code="sharing_off")
+
+
+def not_current(field: str) -> Conflict:
+    detail = f"{field}: names a version that has been replaced; fetch the record and use its current id."
+    return Conflict(detail, code="not_current")
+
+
+def _require_same_place(draft: Draft, superseded: Version) -> None:
+    for field in sorted({"scope", "namespace"} & draft.model_fields_set):
+        if getattr(draft, field) != getattr(superseded, field):
+            raise Invalid(f"{field}: a new version keeps its record's {field}, so leave it out.")
+
+
+def _holder_of_key(person: Person, draft: Draft, now: datetime) -> Version | None:
+    if draft.key is None:
+        return None
+    place = Version.objects.of(person).filter(is_current=True, scope=draft.scope, namespace=draft.namespace)
+    holder = place.filter(key=draft.key).select_related("record").first()
+    if holder and holder.expires_at and holder.expires_at <= now:
+        # A new version would keep the expired text alive as history, so the key starts a new record.
+        holder.record.versions.update(key=None)
+        return None
+    return holder
+
+
+def _duplicate(person: Person, new: Version, current: Version | None, *, by_text: bool) -> Version | None:
+    if by_text:
+        same = Version.objects.of(person).filter(live(), wording=new.wording, scope=new.scope, namespace=new.namespace)
+        return same.select_related("record").first()
+    if current and bytes(current.wording) == new.wording and _canonical(current) == _canonical(new):
+        return current
+    return None
+
+
+def _canonical(version: Version) -> str:
+    """As text, because Python holds that true equals 1."""
+    return json.dumps(version.data, sort_keys=True)
