@@ -1,0 +1,1 @@
+"""Deleting, and the receipt that says how far a deletion has got."""

@@ -1,0 +1,26 @@
+from dataclasses import dataclass, field
+
+from memoryportal.ids import new_id
+from memoryportal.transfer.lines import Place, Problem
+
+MOST_PROBLEMS_LISTED = 1_000
+
+
+@dataclass
+class Report:
+    """What an import did. Messages name lines and fields, and quote no text."""
+
+    import_id: str = field(default_factory=lambda: new_id("imp"))
+    format: str = "memoryportal"
+    people: int = 0
+    conversations: int = 0
+    imported: int = 0
+    duplicates: int = 0
+    suppressed: int = 0
+    skipped: int = 0
+    errors: list[Problem] = field(default_factory=list)
+
+    def skip(self, place: Place, reason: str) -> None:
+        self.skipped += 1
+        if len(self.errors) < MOST_PROBLEMS_LISTED:
+            self.errors.append(Problem.at(place, reason))

@@ -1,0 +1,99 @@
+"""Turns CSV, as spreadsheets save it, into the same rows that JSON gives."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic_core import from_json
+
+from memoryportal.errors import Invalid
+from memoryportal.limits import printable_field
+from memoryportal.transfer.lines import ALIASES, MemoryLine
+
+SEPARATORS = ",;\t|"
+LINES_ABOVE_HEADER = 20
+_EVIDENCE = ("conversation_id", "turn", "start", "end")
+_COLUMNS = {*MemoryLine.model_fields, *_EVIDENCE, "type", "name", "email", "title", "turns", "source_type", "source_id"}
+_WHOLE_NUMBER = re.compile(r"(\d{1,18})(?:[.,]0)?")
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+csv.field_size_limit(64 * 1024 * 1024)  # So that an overlong text is reported as that, by its row.
+
+
+def csv_rows(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
+    header_line, separator, columns = _find_header(lines)
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    while True:
+        number = header_line + reader.line_num + 1
+        try:
+            cells = next(reader, None)
+        except csv.Error:
+            raise Invalid(f'the row at line {number} has a stray quotation mark; double it, as in "".') from None
+        if cells is None:
+            return
+        if any(cell.strip() for cell in cells) and _columns_of(cells) != columns:
+            try:
+                yield number, _row(columns, cells)
+            except Invalid as problem:
+                yield number, problem
+
+
+def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
+    """The header is the first line that names a text column, and whichever separator shows that is the file's."""
+    for number, line in enumerate(itertools.islice(lines, LINES_ABOVE_HEADER), start=1):
+        splits = {sign: _columns_of(next(csv.reader([line], delimiter=sign), [])) for sign in SEPARATORS}
+        separator = max(splits, key=lambda sign: len(_COLUMNS.intersection(splits[sign])))
+        columns = splits[separator]
+        if "text" in columns:
+            _check_columns(columns)
+            return number, separator, columns
+    raise Invalid("it is neither JSON Lines, a JSON array, nor UTF-8 CSV with a header that has a text column.")
+
+
+def _columns_of(cells: list[str]) -> list[str]:
+    names = [re.sub(r"[\s.-]+", "_", cell.strip().strip('"').lower()) for cell in cells]
+    return [ALIASES.get(name, name) for name in names]
+
+
+def _check_columns(columns: list[str]) -> None:
+    for column in filter(None, columns):
+        if column not in _COLUMNS:
+            raise Invalid(f"the column {printable_field(column)} is not one of the data file's; rename or remove it.")
+        if columns.count(column) > 1:
+            raise Invalid(f"two columns give {column}; remove one.")
+
+
+def _row(columns: list[str], cells: list[str]) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    for column, cell in itertools.zip_longest(columns, cells, fillvalue=""):
+        if cell.strip() and not column:
+            raise Invalid(
+                "This row has a cell under no heading; put quotation marks round text that holds a separator."
+            )
+        if cell.strip():
+            row[column] = _value(column, cell.strip())
+    if evidence := {name: row.pop(name) for name in _EVIDENCE if name in row}:
+        if "evidence" in row:
+            raise Invalid("evidence: is given twice, here and in conversation_id; keep one.")
+        row["evidence"] = evidence
+    if source := {name: row.pop(f"source_{name}") for name in ("type", "id") if f"source_{name}" in row}:
+        row["source"] = source
+    return row
+
+
+def _value(column: str, cell: str) -> Any:
+    """A cell that does not fit its column is passed on as it is, for the line's own check to name."""
+    if column in ("turn", "start", "end", "use_count"):
+        return int(number[1]) if (number := _WHOLE_NUMBER.fullmatch(cell)) else cell
+    if column in ("derivation", "scope", "source_type"):
+        return cell.lower()
+    if column == "pinned":
+        return _TRUTH.get(cell.lower(), cell)
+    if column in ("metadata", "data", "evidence", "source", "turns"):
+        try:
+            return from_json(cell, allow_inf_nan=False)
+        except ValueError:
+            raise Invalid(f"{column}: is not valid JSON.") from None
+    return cell
