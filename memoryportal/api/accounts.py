@@ -1,0 +1,96 @@
+"""Tokens, sign-in links, consent and the access log."""
+
+from typing import Literal
+
+from django.http import HttpResponse
+from ninja import Query
+
+from memoryportal.accounts.access_log import list_visits
+from memoryportal.accounts.consent import decide_consent, get_consent
+from memoryportal.accounts.models import Consent
+from memoryportal.accounts.sign_in import create_link
+from memoryportal.accounts.tokens import TokenRequest, mint_user_token
+from memoryportal.api.answers import Answer, Time
+from memoryportal.api.routing import ApiRequest, ApplicationKey, Paging, StrictRouter
+from memoryportal.limits import Input, LocalPath
+
+router = StrictRouter(tags=["People"])
+
+
+class UserToken(Answer):
+    token: str
+    expires_at: Time
+    person: str
+
+
+class LinkRequest(Input):
+    next: LocalPath | None = None
+
+
+class PortalLink(Answer):
+    url: str
+    expires_at: Time
+
+
+class ConsentChoice(Input):
+    state: Literal["granted", "withdrawn"]
+
+
+class ConsentDecision(Answer):
+    state: str
+    at: Time
+    actor: str | None
+    via: str
+
+
+class ConsentState(Answer):
+    state: Literal["undecided", "granted", "withdrawn"]
+    history: list[ConsentDecision]
+
+
+class AccessEntry(Answer):
+    actor: str | None
+    subject: str | None
+    action: str
+    at: Time
+    records_returned: int
+    reason: str | None
+    impersonated: bool
+    via: str
+
+
+class AccessLog(Answer):
+    entries: list[AccessEntry]
+    next_cursor: str | None
+
+
+@router.post("/tokens", response={201: UserToken}, auth=ApplicationKey(), summary="Mint a user token")
+def mint_token(request: ApiRequest, body: TokenRequest) -> HttpResponse:
+    """Creates the person on first use. The token acts as that person, with a member's rights."""
+    issued = mint_user_token(request.auth, body)
+    credential = issued.credential
+    answer = {"token": issued.secret, "expires_at": credential.expires_at, "person": credential.holder.public_id}
+    return UserToken.model_validate(answer).response(201)
+
+
+@router.post("/portal-links", response={201: PortalLink}, summary="Make a sign-in link")
+def portal_link(request: ApiRequest, body: LinkRequest = LinkRequest()) -> HttpResponse:
+    """It works once, within ten minutes."""
+    return PortalLink.model_validate(create_link(request.auth, next_path=body.next or "/")).response(201)
+
+
+@router.get("/consent", response=ConsentState, summary="Read consent")
+def consent(request: ApiRequest) -> HttpResponse:
+    return ConsentState.model_validate(get_consent(request.auth)).response()
+
+
+@router.post("/consent", response=ConsentState, summary="Grant or withdraw consent")
+def set_consent(request: ApiRequest, body: ConsentChoice) -> HttpResponse:
+    """Consent that the person withdrew in the portal can be granted again only there."""
+    return ConsentState.model_validate(decide_consent(request.auth, Consent(body.state))).response()
+
+
+@router.get("/access-log", response=AccessLog, summary="Read who looked")
+def access_log(request: ApiRequest, paging: Query[Paging]) -> HttpResponse:
+    page = list_visits(request.auth, cursor=paging.cursor, limit=paging.limit)
+    return AccessLog.model_validate({"entries": page.items, "next_cursor": page.next_cursor}).response()

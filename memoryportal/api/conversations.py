@@ -1,0 +1,57 @@
+"""Storing and reading turns."""
+
+from django.http import HttpResponse
+from ninja import Query
+from pydantic import Field
+
+from memoryportal.api.answers import WRITE_POLICY, Answer, DataPolicy, Time
+from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
+from memoryportal.conversations.read import TURNS_A_PAGE, get_transcript
+from memoryportal.conversations.write import NewTurns, add_turns
+from memoryportal.limits import PageSize
+
+router = StrictRouter(tags=["Conversations"])
+
+
+class TurnPaging(Paging):
+    limit: PageSize = TURNS_A_PAGE
+
+
+class Turn(Answer):
+    turn: int = Field(validation_alias="number")
+    state: str
+    role: str | None
+    text: str | None
+    at: Time | None
+    speaker: str | None
+    reported: bool
+
+
+class Conversation(Answer):
+    id: str
+    title: str | None
+    turns: list[Turn]
+    next_cursor: str | None
+
+
+class TurnsStored(Answer):
+    id: str
+    stored: int
+    ignored: int = Field(description="Turns that were already here, or had been removed.")
+    request_id: str
+    data_policy: DataPolicy = WRITE_POLICY
+
+
+@router.post("/conversations/{id}/turns", response=TurnsStored, summary="Store turns")
+def turns(request: ApiRequest, id: str, body: NewTurns) -> HttpResponse:
+    """Sending a turn again changes nothing; other text under the same number is a 409."""
+    stored = add_turns(request.auth, id, body)
+    return TurnsStored(
+        id=id, stored=stored, ignored=len(body.turns) - stored, request_id=request.auth.request_id
+    ).response()
+
+
+@router.get("/conversations/{id}", response=Conversation, summary="Read a conversation")
+def conversation(request: ApiRequest, id: str, paging: Query[TurnPaging]) -> HttpResponse:
+    transcript = get_transcript(request.auth, id, cursor=paging.cursor, limit=paging.limit)
+    return Conversation.model_validate(transcript).response()

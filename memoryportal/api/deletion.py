@@ -1,0 +1,94 @@
+"""Deleting, and receipts."""
+
+from typing import Literal, Self
+
+from django.http import HttpResponse
+from ninja import Query
+from pydantic import StrictBool, model_validator
+
+from memoryportal.api import answers
+from memoryportal.api.answers import Answer, Receipt
+from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
+from memoryportal.deletion import delete
+from memoryportal.deletion.receipts import get_receipt, list_receipts
+from memoryportal.limits import Ids, Input, Label
+
+router = StrictRouter(tags=["Deletion"])
+
+KeepOrDelete = Literal["keep", "delete"]
+
+
+class RecordDeletion(Input):
+    relearn: Literal["block", "allow"] = "block"
+    evidence: KeepOrDelete = "keep"
+    only_this_version: StrictBool = False
+
+
+class BulkDeletion(Input):
+    ids: Ids | None = None
+    namespace: Label | None = None
+    all: StrictBool = False
+    conversations: KeepOrDelete | None = None
+    relearn: Literal["block", "allow"] | None = None
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        if sum(map(bool, (self.ids, self.namespace, self.all))) != 1:
+            raise ValueError("give exactly one of ids, namespace and all: true")
+        if self.conversations and not self.all:
+            raise ValueError("conversations goes only with all: true")
+        return self
+
+
+class ConversationDeletion(Input):
+    memories: KeepOrDelete = "keep"
+
+
+class Receipts(Answer):
+    receipts: list[Receipt]
+    next_cursor: str | None
+
+
+@router.post("/memory/delete", response=Receipt, summary="Delete several memories")
+def delete_many(request: ApiRequest, body: BulkDeletion) -> HttpResponse:
+    """One's own only: a single foreign id refuses the whole request."""
+    principal, block = request.auth, body.relearn != "allow"
+    if body.ids:
+        receipt = delete.delete_selection(principal, body.ids, block_relearning=block)
+    elif body.namespace:
+        receipt = delete.delete_namespace(principal, body.namespace, block_relearning=body.relearn == "block")
+    else:
+        with_conversations = body.conversations == "delete"
+        receipt = delete.delete_everything(principal, with_conversations=with_conversations, block_relearning=block)
+    return answers.receipt(receipt)
+
+
+@router.post("/memory/{id}/delete", response=Receipt, summary="Delete a memory")
+def delete_one(request: ApiRequest, id: str, body: RecordDeletion = RecordDeletion()) -> HttpResponse:
+    """Any version's id deletes the record with all its versions. Asking again answers the same receipt."""
+    receipt = delete.delete_record(
+        request.auth,
+        id,
+        block_relearning=body.relearn == "block",
+        with_cited_turns=body.evidence == "delete",
+        only_this_version=body.only_this_version,
+    )
+    return answers.receipt(receipt)
+
+
+@router.post("/conversations/{id}/delete", response=Receipt, summary="Delete a conversation")
+def delete_conversation(
+    request: ApiRequest, id: str, body: ConversationDeletion = ConversationDeletion()
+) -> HttpResponse:
+    return answers.receipt(delete.delete_conversation(request.auth, id, with_memories=body.memories == "delete"))
+
+
+@router.get("/receipts", response=Receipts, summary="List receipts")
+def receipts(request: ApiRequest, paging: Query[Paging]) -> HttpResponse:
+    page = list_receipts(request.auth, cursor=paging.cursor, limit=paging.limit)
+    return Receipts.model_validate({"receipts": page.items, "next_cursor": page.next_cursor}).response()
+
+
+@router.get("/receipts/{id}", response=Receipt, summary="Read a receipt")
+def receipt(request: ApiRequest, id: str) -> HttpResponse:
+    return answers.receipt(get_receipt(request.auth, id))

@@ -1,0 +1,121 @@
+"""Writing, reading, recalling and revising records."""
+
+from typing import Literal
+
+from django.http import HttpResponse
+from ninja import Query
+
+from memoryportal.api.answers import (
+    RECALL_POLICY,
+    USE_POLICY,
+    WRITE_POLICY,
+    Answer,
+    DataPolicy,
+    Record,
+    SharedRecord,
+    any_record,
+    own_record,
+)
+from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
+from memoryportal.limits import Input, Text
+from memoryportal.memories import recall as recalling
+from memoryportal.memories.drafts import Draft
+from memoryportal.memories.filters import RecordFilter
+from memoryportal.memories.read import get_record, list_records
+from memoryportal.memories.revise import confirm_record, correct_record, restore_version
+from memoryportal.memories.write import Outcome, write_memory
+
+router = StrictRouter(tags=["Memories"])
+
+
+class ListQuery(RecordFilter, Paging):
+    pass
+
+
+class Correction(Input):
+    text: Text
+
+
+class Confirmed(Answer):
+    record: Record
+
+
+class Revised(Confirmed):
+    request_id: str
+    data_policy: DataPolicy = WRITE_POLICY
+
+
+class Written(Revised):
+    outcome: Literal["created", "duplicate", "history", "superseded"]
+
+
+class Records(Answer):
+    records: list[Record | SharedRecord]
+    next_cursor: str | None
+
+
+class Recalled(Answer):
+    records: list[Record | SharedRecord]
+    request_id: str
+    data_policy: DataPolicy = RECALL_POLICY
+
+
+class Counted(Answer):
+    counted: int
+    request_id: str
+    data_policy: DataPolicy = USE_POLICY
+
+
+@router.post("/memory", response={200: Written, 201: Written}, summary="Write a memory")
+def write(request: ApiRequest, body: Draft) -> HttpResponse:
+    """A duplicate answers 200, and adds its evidence to the record that already says the same."""
+    written = write_memory(request.auth, body)
+    answer = Written(
+        record=own_record(written.record), outcome=written.outcome.value, request_id=request.auth.request_id
+    )
+    return answer.response(200 if written.outcome == Outcome.DUPLICATE else 201)
+
+
+@router.get("/memory", response=Records, summary="List memories")
+def records(request: ApiRequest, query: Query[ListQuery]) -> HttpResponse:
+    """Newest first. Filters on provenance see one's own records only."""
+    page = list_records(request.auth, query, after=query.cursor, limit=query.limit)
+    return Records(records=[any_record(record) for record in page.items], next_cursor=page.next_cursor).response()
+
+
+@router.post("/recall", response=Recalled, summary="Recall memories")
+def recall(request: ApiRequest, body: recalling.RecallRequest) -> HttpResponse:
+    """Best first, and each counts as retrieved once. An empty cue gives the newest. The cue is stored nowhere."""
+    hits = [any_record(hit.record, score=hit.score) for hit in recalling.recall(request.auth, body)]
+    return Recalled(records=hits, request_id=request.auth.request_id).response()
+
+
+@router.post("/memory/used", response=Counted, summary="Report memories that you retrieved yourself")
+def used(request: ApiRequest, body: recalling.UseReport) -> HttpResponse:
+    return Counted(counted=recalling.report_use(request.auth, body), request_id=request.auth.request_id).response()
+
+
+@router.get("/memory/{id}", response=Record | SharedRecord, summary="Read a memory with its versions")
+def record(request: ApiRequest, id: str) -> HttpResponse:
+    """Any version's id gives the current one."""
+    history = get_record(request.auth, id)
+    answer = any_record(history.current)
+    if isinstance(answer, Record):
+        answer.versions = [own_record(version) for version in history.earlier]
+    return answer.response()
+
+
+@router.post("/memory/{id}/correct", response=Revised, summary="Correct a memory")
+def correct(request: ApiRequest, id: str, body: Correction) -> HttpResponse:
+    corrected = correct_record(request.auth, id, text=body.text)
+    return Revised(record=own_record(corrected), request_id=request.auth.request_id).response()
+
+
+@router.post("/memory/{id}/confirm", response=Confirmed, summary="Confirm a memory")
+def confirm(request: ApiRequest, id: str) -> HttpResponse:
+    return Confirmed(record=own_record(confirm_record(request.auth, id))).response()
+
+
+@router.post("/memory/{id}/restore", response=Revised, summary="Make an earlier version current again")
+def restore(request: ApiRequest, id: str) -> HttpResponse:
+    return Revised(record=own_record(restore_version(request.auth, id)), request_id=request.auth.request_id).response()

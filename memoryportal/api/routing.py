@@ -1,0 +1,87 @@
+"""What every route has in common: a bearer credential, strict JSON, and no parameter that it does not know."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Router
+from ninja.parser import Parser
+from ninja.security import HttpBearer
+from ninja.signature import ViewSignature
+from pydantic_core import from_json
+
+from memoryportal.accounts.credentials import BEARER_KINDS, resolve
+from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.accounts.rate_limit import rate_limiter
+from memoryportal.api.problems import Problem
+from memoryportal.errors import Invalid
+from memoryportal.limits import Input, PageSize, checked, printable_field
+
+ANY_ERROR = frozenset({401, 403, 404, 409, 410, 413, 422, 429, 503})
+
+
+class ApiRequest(HttpRequest):
+    auth: Principal
+
+
+class Paging(Input):
+    limit: PageSize = 50
+    cursor: str | None = None
+
+
+class Token(HttpBearer):
+    """A credential that acts for a person."""
+
+    def __call__(self, request: HttpRequest) -> Principal:
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        return self.authenticate(request, secret.strip() if scheme.lower() == "bearer" else "")
+
+    def authenticate(self, request: HttpRequest, token: str) -> Principal:
+        principal = resolve(token, BEARER_KINDS)
+        self.admit(principal)
+        rate_limiter.count(principal)
+        return principal
+
+    def admit(self, principal: Principal) -> None:
+        """The product checks again; this makes the wrong kind of credential a 403 whatever the body holds."""
+        principal.require_person()
+
+
+class ApplicationKey(Token):
+    def admit(self, principal: Principal) -> None:
+        principal.require(Ability.MINT_USER_TOKENS)
+
+
+class StrictJson(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        try:
+            return from_json(request.body, allow_inf_nan=False)
+        except ValueError as error:
+            raise Invalid(f"body: is not valid UTF-8 JSON ({error}).") from None
+
+
+class StrictRouter(Router):
+    """Ninja ignores what a view does not ask for. Here `?user_id=…` must fail, not seem to work."""
+
+    def add_api_operation(self, path: str, methods: list[str], view_func: Callable[..., Any], **options: Any) -> None:
+        models: dict[Any, Any] = {
+            model.__ninja_param_source__: model for model in ViewSignature(path, view_func).models
+        }
+        known = set(getattr(models.get("query"), "__ninja_flatten_map__", ()))
+
+        @wraps(view_func)
+        def strict_view(request: HttpRequest, **arguments: Any) -> Any:
+            for name, values in request.GET.lists():
+                if name not in known:
+                    raise Invalid(f"{printable_field(name)}: is not a parameter of this route, so leave it out.")
+                if len(values) > 1:
+                    raise Invalid(f"{name}: is given more than once, so send one value.")
+            if "body" not in models and request.body:
+                checked(Input, StrictJson().parse_body(request), name="body")
+            return view_func(request, **arguments)
+
+        answers = options["response"] if isinstance(options["response"], dict) else {200: options["response"]}
+        super().add_api_operation(
+            path, methods, strict_view, **{**options, "response": {**answers, ANY_ERROR: Problem}}
+        )

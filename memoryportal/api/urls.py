@@ -1,0 +1,60 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from csp.decorators import csp_update
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path, re_path
+from django.views.decorators.csrf import csrf_exempt
+from ninja import NinjaAPI, Swagger
+from ninja.errors import HttpError, ValidationError
+
+from memoryportal.api import accounts, conversations, deletion, memories
+from memoryportal.api.problems import problem
+from memoryportal.api.routing import StrictJson, Token
+from memoryportal.errors import MethodNotAllowed, NotFound
+
+api = NinjaAPI(
+    title="Memory Portal",
+    version="1",
+    description="Write and recall what an assistant remembers about people, with its origin. "
+    "Errors are `application/problem+json` with a stable `code`.",
+    urls_namespace="api",
+    auth=Token(),
+    parser=StrictJson(),
+    # Swagger's validator would send the description to another host, and its icons are data addresses.
+    docs=Swagger(settings={"validatorUrl": None, "persistAuthorization": False}),
+    docs_decorator=csp_update({"img-src": ["data:"]}),
+)
+for caught in (Exception, HttpError, ValidationError):
+    api.add_exception_handler(caught, problem)  # type: ignore[arg-type]
+api.add_router("", accounts.router)
+api.add_router("", conversations.router)
+api.add_router("", deletion.router)  # Before memories, where /memory/{id} would take /memory/delete.
+api.add_router("", memories.router)
+
+
+def _wrong_method_as_problem(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @wraps(view)
+    def checked_view(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        response = view(request, **arguments)
+        if response.status_code != MethodNotAllowed.status:
+            return response
+        refusal = problem(request, MethodNotAllowed(f"This route takes {response['Allow']}."))
+        refusal["Allow"] = response["Allow"]
+        return refusal
+
+    return checked_view
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> HttpResponse:
+    return problem(request, NotFound("There is no such route; /v1/docs lists them."))
+
+
+_patterns, _app_name, _namespace = api.urls
+for route in _patterns:
+    assert isinstance(route, URLPattern)
+    route.callback = no_such_route if route.name == "api-root" else _wrong_method_as_problem(route.callback)
+
+urlpatterns = [path("v1/", (_patterns, _app_name, _namespace)), re_path(r"^v1(?:/|$)", no_such_route)]

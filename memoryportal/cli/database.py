@@ -1,0 +1,56 @@
+"""Gets a command its database: running, migrated and with the right secret key."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import django
+import psycopg
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+
+from memoryportal.errors import Conflict
+
+MIGRATION_LOCK = 0x6D656D6F  # Any number that no other user of the database takes.
+
+
+@contextmanager
+def connected() -> Iterator[None]:
+    """Django, with a database that answers. The private one stops afterwards unless another command uses it."""
+    os.environ["DJANGO_SETTINGS_MODULE"] = "memoryportal.settings"
+    django.setup()
+    with settings.PRIVATE_CLUSTER.in_use() if settings.PRIVATE_CLUSTER else nullcontext():
+        # The pool would only time out, where a plain connection says what is wrong.
+        _plain_connection().close()
+        try:
+            yield
+        finally:
+            connection.close()
+            connection.close_pool()  # type: ignore[attr-defined]
+
+
+@contextmanager
+def ready(*, migrate: bool | None = None) -> Iterator[None]:
+    """Unless told, it migrates only a database that is private or empty: when to change their own is the operator's."""
+    with connected():
+        from memoryportal.accounts.installation import is_empty, pending_migrations, require_same_secret_key
+
+        if pending_migrations():
+            if not (migrate or (migrate is None and (settings.PRIVATE_CLUSTER or is_empty()))):
+                raise Conflict("The database is older than this program; run `memoryportal migrate` first.")
+            apply_migrations()
+        require_same_secret_key()
+        yield
+
+
+def apply_migrations() -> None:
+    # A transaction's lock on a second connection, because a session's lock does not survive PgBouncer.
+    with _plain_connection() as holder:
+        holder.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _plain_connection() -> psycopg.Connection:
+    parameters = connection.get_connection_params()
+    return psycopg.connect(**{name: value for name, value in parameters.items() if name != "cursor_factory"})

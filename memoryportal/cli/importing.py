@@ -1,0 +1,71 @@
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated, Literal
+
+import rich.progress
+import typer
+from rich.console import Console
+from rich.markup import escape
+
+from memoryportal.cli.database import ready
+from memoryportal.cli.output import Json, Org, answer
+
+if TYPE_CHECKING:
+    from memoryportal.transfer.report import Report
+
+PROBLEMS_PRINTED = 20
+
+
+def import_(
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    org: Org,
+    person: Annotated[str | None, typer.Option(help="Owns everything in a file that names one person or none.")] = None,
+    format: Annotated[Literal["memoryportal"], typer.Option(help="JSON Lines, JSON or CSV.")] = "memoryportal",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what would happen, and keep nothing.")] = False,
+    skip_invalid: Annotated[
+        bool, typer.Option("--skip-invalid", help="Store the good rows of a file with bad ones.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Import people, conversations and memories. Running it again adds nothing twice."""
+    with ready():
+        from memoryportal.accounts.organisations import get_organisation
+        from memoryportal.transfer.importing import BadRows, Files, import_files
+
+        files = Files(paths, owner=person, opener=_with_progress_bar)
+        try:
+            report = import_files(get_organisation(org), files, dry_run=dry_run, skip_invalid=skip_invalid)
+        except BadRows as bad:
+            answer(as_json, asdict(bad.report), _problems(bad.report))
+            raise
+        answer(as_json, asdict(report), "\n".join(filter(None, [_problems(report), _summary(report, dry_run)])))
+
+
+@contextmanager
+def _with_progress_bar(path: Path, purpose: str) -> Iterator[IO[bytes]]:
+    description, hidden = escape(f"{purpose} {path.name}"), not sys.stderr.isatty()
+    with rich.progress.open(path, "rb", description=description, console=Console(stderr=True), disable=hidden) as file:
+        yield file
+
+
+def _problems(report: "Report") -> str:
+    lines = [f"{problem.file}, line {problem.line}: {problem.message}" for problem in report.errors[:PROBLEMS_PRINTED]]
+    if report.skipped > len(lines):
+        lines.append(f"…and {report.skipped - len(lines):,} more; --json lists up to 1,000.")
+    return "\n".join(lines)
+
+
+def _summary(report: "Report", dry_run: bool) -> str:
+    def counted(number: int, one: str, many: str) -> str:
+        return f"{number:,} {one if number == 1 else many}"
+
+    return (
+        f"{'Would import' if dry_run else 'Imported'} {counted(report.imported, 'memory', 'memories')} "
+        f"and {counted(report.conversations, 'conversation', 'conversations')} "
+        f"for {counted(report.people, 'person', 'people')}. "
+        f"Already here: {report.duplicates:,}. Deleted earlier, so left out: {report.suppressed:,}. "
+        f"Skipped: {report.skipped:,}."
+    )

@@ -1,0 +1,50 @@
+"""The `memoryportal` command. A failure is one sentence on stderr and a non-zero exit, never a traceback."""
+
+import sys
+from collections.abc import Sequence
+
+import psycopg
+import typer
+from django import db
+
+from memoryportal.cli import accounts, importing, maintenance, serving, stores
+from memoryportal.cli.output import group
+from memoryportal.errors import Refusal
+
+app = group("What an AI assistant remembers about people, shown to them like a bank statement.")
+app.command()(serving.demo)
+app.command()(serving.serve)
+app.command(hidden=True)(serving.web)
+app.command("import")(importing.import_)
+app.command()(maintenance.migrate)
+app.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
+    maintenance.manage
+)
+app.add_typer(accounts.org, name="org")
+app.add_typer(accounts.key, name="key")
+app.add_typer(accounts.person, name="person")
+app.add_typer(stores.store, name="store")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments[:1] == ["--json"]:  # It belongs to the command, but people also put it first.
+        arguments.append(arguments.pop(0))
+    try:
+        sys.exit(app(arguments or ["--help"], prog_name="memoryportal", standalone_mode=False))
+    except Refusal as refusal:
+        sys.exit(refusal.detail)
+    except typer.TyperException as misuse:
+        print(f"{_one_line(misuse.format_message()).rstrip('.')}; --help shows the usage.", file=sys.stderr)
+        sys.exit(2)
+    except (psycopg.Error, db.Error) as error:
+        cause = str(error).splitlines()[0].rstrip(".")  # Later lines can quote a row.
+        sys.exit(f"The database failed ({cause}); check that it is running and that DATABASE_URL, if set, is right.")
+    except OSError as error:
+        sys.exit(f"{error.filename or 'A file'} cannot be used ({error.strerror}); check the path and its rights.")
+    except (typer.Abort, KeyboardInterrupt):
+        sys.exit(130)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

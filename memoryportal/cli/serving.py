@@ -1,0 +1,120 @@
+import multiprocessing
+import os
+import socket
+from collections.abc import Callable
+from http.client import HTTPConnection
+from typing import Annotated, Any
+
+import typer
+from django.conf import settings
+from django.db import connection
+
+from memoryportal import home
+from memoryportal.cli.database import ready
+from memoryportal.cli.output import Json, answer
+from memoryportal.cli.processes import stop_with_parent, supervised
+from memoryportal.errors import Unavailable
+
+Port = Annotated[int, typer.Option(min=1, max=65535)]
+Announcement = Callable[[], tuple[dict[str, Any], str]]
+
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def serve(
+    host: str = "127.0.0.1",
+    port: Port = 8000,
+    workers: Annotated[int, typer.Option(min=1, max=64, help="Web processes.")] = 1,
+    no_migrate: Annotated[bool, typer.Option("--no-migrate", help="Refuse a database that is not up to date.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Run the database and the web server until SIGINT or SIGTERM."""
+    _serve(host, port, workers=workers, migrate=not no_migrate, as_json=as_json, extras=lambda: ({}, ""))
+
+
+def demo(port: Port = 8000, as_json: Json = False) -> None:
+    """Serve a fictional organisation, in a home of its own, and print sign-in links."""
+    home.home_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    os.environ["MEMORYPORTAL_HOME"] = str(home.home_folder() / "demo")
+    os.environ.pop("MEMORYPORTAL_LEDGER", None)
+    _serve("127.0.0.1", port, workers=1, migrate=True, as_json=as_json, extras=_demo_links)
+
+
+def web(address: str, port: int, workers: int) -> None:
+    """The web server alone, as `serve` starts it."""
+    from granian import Granian
+    from granian.constants import HTTPModes, Interfaces
+
+    multiprocessing.set_start_method("spawn")  # A fork would inherit this process's hold on the database.
+    stop_with_parent()
+    with ready(migrate=False):
+        connection.close()
+        Granian(
+            "memoryportal.wsgi:application",
+            address=address,
+            port=port,
+            interface=Interfaces.WSGI,
+            http=HTTPModes.http1,
+            websockets=False,
+            workers=workers,
+            blocking_threads=settings.WEB_THREADS,
+            respawn_failed_workers=True,
+            workers_kill_timeout=5,
+            log_enabled=False,
+        ).serve()
+
+
+def _serve(host: str, port: int, *, workers: int, migrate: bool, as_json: bool, extras: Announcement) -> None:
+    address = _free_address(host, port)
+    reachable = _EVERY_ADDRESS.get(address, address)
+    shown = _EVERY_ADDRESS.get(host, host)
+    home.remember_url(f"http://[{shown}]:{port}" if ":" in shown else f"http://{shown}:{port}")
+    with supervised() as children, ready(migrate=migrate):
+        document, text = extras()
+        connection.close()
+        children.start("web", address, str(port), str(workers))
+        while not _is_healthy(reachable, port):
+            if not children.still_running(after=0.05):
+                return
+        url = home.public_url()
+        answer(as_json, {"url": url, **document}, f"Memory Portal is at {url}. Ctrl-C stops it.{text}")
+        while children.still_running(after=0.2):
+            pass
+
+
+def _free_address(host: str, port: int) -> str:
+    """The web server shares its port among its workers, so it would silently share it with another server too."""
+    try:
+        family, *_, (address, *_) = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        socket.create_server((address, port), family=family).close()
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise Unavailable(f"Cannot listen on {host}:{port} ({cause}); choose another --port or --host.") from None
+    return str(address)
+
+
+def _is_healthy(address: str, port: int) -> bool:
+    probe = HTTPConnection(address, port, timeout=5)
+    try:
+        probe.request("GET", "/healthz")
+        return probe.getresponse().status == 200
+    except OSError:
+        return False
+    finally:
+        probe.close()
+
+
+def _demo_links() -> tuple[dict[str, Any], str]:
+    from memoryportal.demo.sample import SLUG, fresh_key, load_sample, sign_in_links
+
+    organisation = load_sample()
+    links, key = sign_in_links(organisation), fresh_key(organisation)
+    text = "\n".join(
+        [
+            "\n\nSign in as (each link works once; start the demo again for new ones):",
+            *(f"  {part:<10} {url}" for part, url in links.items()),
+            f"\nThe API is described at {home.public_url()}/v1/docs. An application key to try it with:\n  {key}",
+            f"\nOther commands reach this demo with --org {SLUG} and MEMORYPORTAL_HOME={home.home_folder()}",
+        ]
+    )
+    return {"org": SLUG, "home": str(home.home_folder()), "links": links, "key": key}, text

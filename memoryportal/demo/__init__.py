@@ -1,0 +1,1 @@
+"""A fictional organisation that shows every state of the statement."""

@@ -1,0 +1,63 @@
+"""The list of conversations, and one conversation with the memories drawn from it."""
+
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from memoryportal.conversations.models import Turn
+from memoryportal.conversations.quotes import Reference
+from memoryportal.conversations.read import list_conversations
+from memoryportal.limits import LARGEST_INTEGER
+from memoryportal.memories.drawn import get_annotated_transcript
+from memoryportal.web.lines import Line, place
+from memoryportal.web.pages import PortalRequest, page
+
+
+@dataclass(frozen=True)
+class Row:
+    turn: Turn
+    pieces: list[tuple[str, bool]]  # The turn's text, each piece with whether a memory quotes it.
+    lines: list[Line]
+
+
+@page("GET")
+def conversations(request: PortalRequest) -> HttpResponse:
+    found = list_conversations(request.principal, cursor=request.GET.get("after"))
+    return render(request, "conversations/list.html", {"page": found})
+
+
+@page("GET")
+def conversation(request: PortalRequest, id: str) -> HttpResponse:
+    asked = request.GET.get("turn", "")
+    around = min(int(asked[:11]), LARGEST_INTEGER) if asked.isdecimal() else 0
+    annotated = get_annotated_transcript(request.principal, id, around=around)
+
+    def lines_of(turn: int | None) -> list[Line]:
+        back = request.get_full_path() + ("" if turn is None else f"#turn-{turn}")
+        drawn = annotated.drawn.get(turn, [])
+        return [Line(request.principal, each.record, back=back, beside=place(id, turn)) for each in drawn]
+
+    rows = [
+        Row(
+            turn,
+            _pieces(turn.text or "", [each.reference for each in annotated.drawn.get(turn.number, [])]),
+            lines_of(turn.number),
+        )
+        for turn in annotated.transcript.turns
+    ]
+    context = {"annotated": annotated, "transcript": annotated.transcript, "rows": rows, "overall": lines_of(None)}
+    return render(request, "conversations/conversation.html", context)
+
+
+def _pieces(text: str, references: list[Reference]) -> list[tuple[str, bool]]:
+    # As in a quote, a range that starts past the end stands for the whole turn.
+    spans = [
+        (ref.start or 0, ref.end or len(text)) if (ref.start or 0) < len(text) else (0, len(text)) for ref in references
+    ]
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if end > done:
+            pieces += [(text[done:start], False), (text[max(start, done) : end], True)]
+            done = end
+    return [(words, quoted) for words, quoted in [*pieces, (text[done:], False)] if words]

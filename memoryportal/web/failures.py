@@ -1,0 +1,64 @@
+"""Says what went wrong in a person's words. The refusals' own details are written for developers."""
+
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
+
+from memoryportal.errors import Forbidden, Invalid, NotFound, RateLimited, Refusal, ServerError, TooLarge
+
+_EXPLANATIONS = {
+    "unauthenticated": _("You have been signed out, so nothing was changed. Sign in again to carry on."),
+    "not_found": _("There is nothing here. It may have been deleted, or the address may be wrong."),
+    "not_author": _("A colleague shared this memory. Only they can change it."),
+    "consent_required": _("Memory is off, so nothing new can be kept. You can turn it on in Settings."),
+    "storage_inactive": _("Your organisation has switched memory off, so nothing new can be kept."),
+    "sharing_off": _("Your organisation has switched sharing off."),
+    "not_current": _("This memory changed a moment ago. Check the new version, then try again."),
+    "already_current": _("That is already the current version."),
+    "link_spent": _("This sign-in link has been used or has expired. Open Memory Portal again from your assistant."),
+    "stale_form": _("This page was open for too long, so nothing was changed. Reload it and try again."),
+    "rate_limited": _("That was too many requests at once. Wait a minute and try again."),
+    "too_large": _("That was too much to send at once, so nothing was changed."),
+    "invalid": _("We could not understand that request, so nothing was changed."),
+    "unavailable": _("Memory Portal cannot reach its database. Try again in a moment."),
+    "server_error": _("Something went wrong on our side. Reload the page to see whether your change was kept."),
+}
+_HEADINGS = {
+    403: _("That is not allowed"),
+    404: _("Not found"),
+    410: _("This link no longer works"),
+    500: _("Something went wrong"),
+    503: _("Back in a moment"),
+}
+
+
+def explain(refusal: Refusal) -> str:
+    return str(_EXPLANATIONS.get(refusal.code, _("You cannot do that here.")))
+
+
+def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if "HX-Request" in request.headers:  # portal.js shows it above the page, which stays as it is.
+        response = HttpResponse(explain(refusal), status=refusal.status, content_type="text/plain; charset=utf-8")
+    else:
+        context = {"heading": _HEADINGS.get(refusal.status, _("That did not work")), "explanation": explain(refusal)}
+        response = render(request, "failure.html", context, status=refusal.status)
+    if isinstance(refusal, RateLimited):
+        response["Retry-After"] = refusal.retry_after
+    return response
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return refused(request, Forbidden(reason, code="stale_form"))
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refused(request, TooLarge("") if isinstance(exception, RequestDataTooBig) else Invalid(""))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refused(request, NotFound(""))
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return refused(request, ServerError(""))

@@ -1,0 +1,124 @@
+"""The statement, and the Shared page, which is the same list with colleagues' records in it."""
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.contrib import messages
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+
+from memoryportal.accounts.consent import is_memory_on
+from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.errors import Forbidden
+from memoryportal.limits import checked
+from memoryportal.memories.drafts import DEFAULT_NAMESPACE, Draft
+from memoryportal.memories.filters import RecordFilter
+from memoryportal.memories.read import Order, count_colleagues, count_own, list_records, own_namespaces
+from memoryportal.memories.write import Outcome, write_memory
+from memoryportal.web.failures import explain
+from memoryportal.web.forms import AddForm
+from memoryportal.web.lines import Line
+from memoryportal.web.pages import PortalRequest, page
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What a statement's address asks for."""
+
+    is_shared: bool
+    query: QueryDict
+
+    @classmethod
+    def at(cls, address: str) -> "Listing | None":
+        parts = urlsplit(address)
+        return cls(parts.path == "/shared", QueryDict(parts.query)) if parts.path in ("/", "/shared") else None
+
+    @property
+    def path(self) -> str:
+        return "/shared" if self.is_shared else "/"
+
+    @property
+    def order(self) -> Order:
+        offered = [Order.NEWEST, Order.OLDEST] if self.is_shared else list(Order)
+        return next((order for order in offered if order == self.query.get("sort")), Order.NEWEST)
+
+    @property
+    def matching(self) -> RecordFilter:
+        asked = {
+            "q": self.query.get("q", "").strip(),
+            "derivation": not self.is_shared and self.query.get("origin"),
+            "namespace": self.query.get("namespace"),
+            "scope": self.is_shared and "org",
+        }
+        return checked(RecordFilter, {name: value for name, value in asked.items() if value})
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.matching.model_fields_set - {"scope"})
+
+    def totals(self, principal: Principal) -> dict[str, Any]:
+        matching = self.matching
+        counts = count_own(principal, matching.model_copy(update={"derivation": None}))
+        everything = sum(counts.values()) + (count_colleagues(principal, matching) if self.is_shared else 0)
+        total = counts.get(matching.derivation, 0) if matching.derivation else everything
+        return {"listing": self, "counts": {**counts, "all": everything}, "total": total}
+
+
+@page("GET")
+def statement(request: PortalRequest) -> HttpResponse:
+    return _show(request, Listing(False, request.GET), AddForm(), here=request.get_full_path())
+
+
+@page("GET")
+def shared(request: PortalRequest) -> HttpResponse:
+    return _show(request, Listing(True, request.GET), AddForm(), here=request.get_full_path())
+
+
+@page("POST")
+def add(request: PortalRequest) -> HttpResponse:
+    form = AddForm(request.POST)
+    if form.is_valid():
+        try:
+            written = write_memory(request.principal, _draft(form))
+        except Forbidden as refusal:
+            form.add_error("text", explain(refusal))
+        else:
+            is_new = written.outcome != Outcome.DUPLICATE
+            messages.success(request, _("Memory added.") if is_new else _("You already have that memory."))
+            return redirect("/")
+    return _show(request, Listing(False, QueryDict()), form, here="/", status=422)
+
+
+def _draft(form: AddForm) -> Draft:
+    fields = {
+        "text": form.cleaned_data["text"],
+        "derivation": "stated",
+        "scope": "org" if form.cleaned_data["shared"] else "user",
+        "namespace": form.cleaned_data["namespace"] or DEFAULT_NAMESPACE,
+        "source": {"type": "direct_user_input"},
+    }
+    return checked(Draft, fields)
+
+
+def _show(request: PortalRequest, listing: Listing, form: AddForm, *, here: str, status: int = 200) -> HttpResponse:
+    principal = request.principal
+    found = list_records(
+        principal,
+        listing.matching,
+        own_only=not listing.is_shared,
+        order=listing.order,
+        after=listing.query.get("after"),
+        before=listing.query.get("before"),
+    )
+    context = {
+        **listing.totals(principal),
+        "page": found,
+        "lines": [Line(principal, record, back=here) for record in found.items],
+        "namespaces": [] if listing.is_shared else own_namespaces(principal),
+        "memory_is_on": is_memory_on(principal.person),
+        "can_add": principal.can(Ability.WRITE) and is_memory_on(principal.person) and not listing.is_shared,
+        "form": form,
+    }
+    return render(request, "memories/statement.html", context, status=status)

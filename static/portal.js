@@ -1,0 +1,28 @@
+// Every action works without this file. It only reports what htmx would otherwise swallow.
+const alertBox = document.getElementById("alert");
+
+document.addEventListener("htmx:beforeSend", () => { alertBox.textContent = ""; });
+
+// A form that comes back with its errors replaces itself; htmx swaps no 4xx unless told to.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.xhr.status === 422 && detail.xhr.getResponseHeader("Content-Type").startsWith("text/html")) {
+    detail.shouldSwap = true;
+    detail.isError = false;
+  }
+});
+
+document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+  const isOurs = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  alertBox.textContent = isOurs ? xhr.responseText : alertBox.dataset.noAnswer;
+});
+document.addEventListener("htmx:sendError", () => { alertBox.textContent = alertBox.dataset.noAnswer; });
+alertBox.addEventListener("click", () => { alertBox.textContent = ""; });
+
+// A page brought back from the browser's memory may show text that has been deleted since.
+window.addEventListener("pageshow", ({ persisted }) => { if (persisted) location.reload(); });
+
+// The server never sees "#turn-900", so it may have sent a page of earlier turns.
+const wantedTurn = location.hash.match(/^#turn-(\d+)$/)?.[1];
+if (wantedTurn && !location.search && document.querySelector("[data-has-more]") && !document.querySelector(location.hash)) {
+  location.replace(`?turn=${wantedTurn}${location.hash}`);
+}
