@@ -1,0 +1,107 @@
+"""One cast for every test: Odile, her colleague Bram, support, an admin, and a stranger from elsewhere."""
+
+import json
+from contextlib import nullcontext
+
+import pytest
+from django.conf import settings
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from memoryportal.accounts.keys import create_key
+from memoryportal.accounts.models import Role
+from memoryportal.accounts.principal import Principal
+from memoryportal.accounts.tokens import create_personal_token
+from memoryportal.transfer.importing import Files, import_files
+from tests.clients import Api, ok
+from tests.factories import OrganisationFactory, PersonFactory
+from tests.installation import Installation
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    with settings.PRIVATE_CLUSTER.in_use() if settings.PRIVATE_CLUSTER else nullcontext():
+        yield
+
+
+@pytest.fixture
+def pellam(db):
+    return OrganisationFactory(slug="pellam", name="Pellam")
+
+
+@pytest.fixture
+def odile(pellam):
+    return PersonFactory(organisation=pellam, subject="odile", name="Odile Sample")
+
+
+@pytest.fixture
+def bram(pellam):
+    return PersonFactory(organisation=pellam, subject="bram", name="Bram Placeholder")
+
+
+@pytest.fixture
+def support(pellam):
+    return PersonFactory(organisation=pellam, subject="sunniva", name="Sunniva Example", role=Role.SUPPORT)
+
+
+@pytest.fixture
+def admin(pellam):
+    return PersonFactory(organisation=pellam, subject="ansel", name="Ansel Specimen", role=Role.ADMIN)
+
+
+@pytest.fixture
+def stranger(db):
+    """An admin elsewhere, with Odile's subject: neither may count for anything here."""
+    return PersonFactory(subject="odile", role=Role.ADMIN)
+
+
+@pytest.fixture
+def key(pellam):
+    return Api(create_key(pellam, name="assistant").secret)
+
+
+@pytest.fixture
+def user_token(key):
+    return lambda subject: Api(ok(key.post("/tokens", {"subject": subject}), 201)["token"])
+
+
+@pytest.fixture
+def api():
+    """Calls the API with a person's personal token."""
+    return lambda person: Api(create_personal_token(Principal.operator(person), name="laptop").secret)
+
+
+@pytest.fixture
+def hers(odile, user_token):
+    """The assistant, acting for Odile."""
+    return user_token("odile")
+
+
+@pytest.fixture
+def his(bram, user_token):
+    return user_token("bram")
+
+
+@pytest.fixture
+def load(pellam, tmp_path):
+    """Imports a file's content, or a list of lines as JSON Lines."""
+
+    def load(content, *, person=None, **options):
+        if isinstance(content, list):
+            content = "".join(json.dumps(line) + "\n" for line in content)
+        path = tmp_path / "data"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return import_files(pellam, Files([path], owner=person), **options)
+
+    return load
+
+
+@pytest.fixture
+def installation(tmp_path):
+    with Installation(tmp_path / "my home") as installed:
+        yield installed

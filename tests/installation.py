@@ -1,0 +1,96 @@
+"""The product as an operator runs it: real commands, a real server and its own private database."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+
+import httpx
+
+from memoryportal.localdb.cluster import Cluster
+
+PROGRAM = [sys.executable, "-m", "memoryportal"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "It did not happen in time."
+        time.sleep(0.05)
+    return result
+
+
+class Installation(ExitStack):
+    def __init__(self, home, **environment):
+        super().__init__()
+        self.home = home
+        self.cluster = Cluster(home.resolve())
+        inherited = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
+        self.environment = {**inherited, "MEMORYPORTAL_HOME": str(home), **environment}
+
+    def attempt(self, *arguments, **environment):
+        command = [*PROGRAM, *map(str, arguments)]
+        return subprocess.run(command, env=self.environment | environment, capture_output=True, text=True, timeout=120)
+
+    def run(self, *arguments, **environment):
+        result = self.attempt(*arguments, "--json", **environment)
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def failure(self, *arguments, **environment):
+        """The one sentence that a failing command prints."""
+        result = self.attempt(*arguments, **environment)
+        assert result.returncode != 0
+        assert len(result.stderr.splitlines()) == 1, result.stderr
+        return result.stderr
+
+    def start(self, command, *arguments):
+        server = Server(self, command, arguments)
+        self.callback(server.stop)
+        return server
+
+
+class Server:
+    def __init__(self, installation, command, arguments):
+        self.port = free_port()
+        self.log = installation.home.with_name(f"{installation.home.name}.log")
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [*PROGRAM, command, "--port", str(self.port), "--json", *arguments],
+                env=installation.environment,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,
+            )
+        announcement = self.process.stdout.readline()
+        assert announcement, self.log.read_text()
+        self.announced = json.loads(announcement)
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def client(self, secret=None):
+        headers = {"Authorization": f"Bearer {secret}"} if secret else {}
+        return httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=30)
+
+    def acting_for(self, subject, key):
+        person = self.client(self.client(key).post("/v1/tokens", json={"subject": subject}).json()["token"])
+        person.post("/v1/consent", json={"state": "granted"}).raise_for_status()
+        return person
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        self.process.stdout.close()
+        return self.process.wait(60)
+
+    def kill_all(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()

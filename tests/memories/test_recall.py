@@ -1,0 +1,117 @@
+import math
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memoryportal.memories.terms import terms_of
+from tests.clients import Api, at_once, ok, refusal, tables_containing
+
+FOUND_BY = {
+    "Is planning a move to Skarrow.": "plans for moving",
+    "Trinkt gern Kaffee im Café an der Hauptstraße.": "cafe HAUPTSTRASSE",
+    "她喜欢在周末爬山。": "周末做什么",
+    "家里有一只猫": "猫",
+    "東京でラーメンを食べるのが好きです": "ラーメン",
+    "서울에서 커피를 마신다": "커피",
+    "개를 키운다": "개",
+    "ชอบกินข้าวผัดกุ้ง": "ข้าวผัด",
+    "Живёт в Новосибирске": "новосибирске",
+    "يحب القَهْوَة في الصباح": "قهوة",
+    "אוהבת שָׁלוֹם": "שלום",
+    "वह हिंदी बोलती है": "हिंदी",
+    "Μένει στην Αθήνα": "ΑΘΗΝΑ",
+    "用Python写代码": "python",
+    "The Who": "the who",
+    "Signs off with 🦩": "🦩",
+}
+
+
+def test_any_script_is_found_by_its_own_words(hers):
+    for text in FOUND_BY:
+        hers.write(text)
+
+    assert {text: hers.recalled(cue) for text, cue in FOUND_BY.items()} == {text: [text] for text in FOUND_BY}
+
+
+@given(st.text())
+def test_any_text_splits_into_terms(text):
+    assert all(term and not term.isspace() for term in terms_of(text))
+
+
+def test_scores_are_bm25_over_own_and_shared_records(hers, his):
+    hers.write("heron heron pond")
+    hers.write("pond")
+    his.write("heron reed reed reed reed", scope="org")
+    hers.delete(hers.write("heron that was deleted again"))
+
+    def bm25(frequency, length):
+        return math.log(1 + 1.5 / 2.5) * frequency * 2.2 / (frequency + 1.2 * (0.25 + 0.75 * length / 3))
+
+    assert [hit["score"] for hit in hers.recall("heron")] == pytest.approx([bm25(2, 3), bm25(1, 5)], abs=1e-5)
+
+
+def test_nobody_elses_private_records_change_a_ranking(hers, his, stranger, api):
+    for text in ("heron pond", "heron reed", "pond"):
+        hers.write(text)
+    before = [(hit["id"], hit["score"]) for hit in hers.recall("heron pond")]
+
+    for number in range(5):
+        his.write(f"heron {number}")
+        api(stranger).write(f"pond {number}", scope="org")
+
+    assert [(hit["id"], hit["score"]) for hit in hers.recall("heron pond")] == before
+
+
+def test_namespace_scope_and_limit_narrow_it(hers):
+    hers.write("heron one", namespace="acme")
+    hers.write("heron two", namespace="acme", scope="org")
+    hers.write("heron three", namespace="acme-corp")
+
+    assert hers.recalled("heron") == []
+    assert hers.recalled("heron", namespace="acme") == ["heron two", "heron one"]
+    assert hers.recalled("heron", namespace="acme", scope="user") == ["heron one"]
+    assert hers.recalled(" ", namespace="acme", limit=1) == ["heron two"]
+
+
+def test_the_end_of_a_long_cue_still_counts(hers):
+    hers.write("Keeps a heron.")
+
+    assert hers.recalled(" ".join(f"w{number}" for number in range(1000)) + " heron?") == ["Keeps a heron."]
+
+
+def test_one_statement_counts_a_recall_and_no_other_read_counts(hers):
+    heron, pond, cat = hers.write("heron"), hers.write("pond"), hers.write("cat")
+    hers.texts(), hers.record(heron)
+
+    with CaptureQueriesContext(connection) as queries:
+        hits = hers.recall("heron pond Quillon")
+
+    assert sum("UPDATE memories_record" in query["sql"] for query in queries) == 1
+    assert [hit["use_count"] for hit in hits] == [1, 1]
+    assert [(hers.record(r)["use_count"], bool(hers.record(r)["last_used_at"])) for r in (heron, pond, cat)] == [
+        (1, True),
+        (1, True),
+        (0, False),
+    ]
+    assert tables_containing("Quillon") == set()
+
+
+def test_used_counts_each_record_once_or_nothing_at_all(hers, his):
+    first = hers.write("One.", key="k")
+    second, shared = hers.write("Two.", key="k"), his.write("Ours.", scope="org")
+
+    assert ok(hers.post("/memory/used", {"ids": [first["id"], second["id"], shared["id"]]}))["counted"] == 2
+    assert refusal(hers.post("/memory/used", {"ids": [first["id"], his.write("His.")["id"]]})) == (404, "not_found")
+    assert (hers.record(first)["use_count"], his.record(shared)["use_count"]) == (1, 1)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_simultaneous_recalls_in_opposite_orders_all_count(hers):
+    records = [hers.write("heron " * (number + 1) + "pond " * (10 - number)) for number in range(10)]
+
+    at_once(*(lambda cue=cue: [Api(hers.secret).recall(cue) for _ in range(5)] for cue in ["heron", "pond"] * 3))
+
+    assert {hers.record(record)["use_count"] for record in records} == {30}

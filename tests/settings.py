@@ -1,0 +1,13 @@
+"""The product's own settings, in a home that lasts for one test run."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["MEMORYPORTAL_HOME"] = tempfile.mkdtemp(prefix="memoryportal-test-")
+atexit.register(shutil.rmtree, os.environ["MEMORYPORTAL_HOME"], ignore_errors=True)
+for name in ("MEMORYPORTAL_URL", "MEMORYPORTAL_RATE_LIMIT", "MEMORYPORTAL_SECRET_KEY", "MEMORYPORTAL_LEDGER"):
+    os.environ.pop(name, None)
+
+from memoryportal.settings import *  # noqa: E402, F403

@@ -1,0 +1,166 @@
+import json
+
+import pytest
+
+from memoryportal.accounts.models import Person
+from memoryportal.errors import Invalid
+from memoryportal.transfer import importing, storing
+from memoryportal.transfer.importing import BadRows
+from tests.clients import ok, signed_in, words_of
+
+TURN = {"turn": 1, "role": "user", "text": "Rents on Skarrow?", "at": "2026-01-22T14:06:02Z"}
+CITED = {"conversation_id": "thr_1", "turn": 1}
+LINES = [
+    {"type": "person", "person": "odile", "name": "Odile S."},
+    {"type": "conversation", "person": "odile", "id": "thr_1", "title": "Flats", "turns": [TURN]},
+    {"person": "odile", "id": 7, "text": "Lives in Leeds.", "written_at": "2025-06-02"},
+    {"person": "odile", "text": "Plans a move.", "supersedes": 7, "evidence": CITED, "use_count": 4},
+    {"user_id": "newcomer", "memory": "Likes tea."},
+]
+
+
+def counts(report):
+    return report.people, report.conversations, report.imported, report.duplicates, report.suppressed, report.skipped
+
+
+def test_a_file_comes_in_once(load, hers):
+    report = load(LINES)
+
+    assert counts(report) == (2, 1, 2, 0, 0, 0)
+    assert counts(load(LINES)) == counts(load(json.dumps(LINES, indent=2))) == (2, 0, 0, 3, 0, 0)
+    record = hers.record(ok(hers.get("/memory"))["records"][0])
+    assert (record["evidence"]["quote"], record["use_count"]) == (TURN["text"], 4)
+    assert (record["import_id"], record["versions"][0]["external_id"]) == (report.import_id, "7")
+
+
+def test_what_is_missing_stays_unknown(load, user_token):
+    load(LINES)
+
+    newcomer = user_token("newcomer")
+    (record,) = ok(newcomer.get("/memory"))["records"]
+    assert [record[name] for name in ("written_at", "written_by", "event_time", "source")] == [None] * 4
+    assert ok(newcomer.get("/consent"))["history"][0]["via"] == "operator"
+    page = words_of(signed_in(Person.objects.get(subject="newcomer")).get("/"))
+    assert "No use recorded since" in page
+    assert "Never retrieved" not in page
+
+
+def test_nothing_deleted_or_superseded_since_comes_back(load, hers):
+    lines = [LINES[1], *({"person": "odile", "text": text, "key": text} for text in ("One.", "Two.", "Three."))]
+    load(lines)
+    one, two = (ok(hers.get("/memory", key=text))["records"][0] for text in ("One.", "Two."))
+    hers.delete(one), hers.delete(two, relearn="allow"), hers.write("Four.", key="Three.")
+    ok(hers.post("/conversations/thr_1/delete"))
+
+    report = load([*lines, {"person": "odile", "text": "one", "id": "another row"}])
+
+    assert counts(report) == (1, 0, 0, 1, 3, 1)
+    assert hers.texts() == ["Four."]
+
+
+def test_a_key_can_return_to_an_earlier_value(load, hers):
+    lines = [{"person": "odile", "text": text, "key": "city"} for text in ("Leeds", "Skarrow", "Leeds")]
+
+    assert (load(lines).imported, load(lines).duplicates, hers.texts()) == (1, 3, ["Leeds"])
+
+
+def test_the_same_text_comes_in_once_and_keeps_the_evidence(load, hers):
+    report = load(
+        [{"person": "odile", "text": "Likes tea."}, {"person": "odile", "text": "likes tea", "evidence": CITED}]
+    )
+
+    assert (report.imported, report.duplicates) == (1, 1)
+    assert hers.texts(conversation_id="thr_1") == ["Likes tea."]
+
+
+def test_bad_rows_are_reported_by_line_and_nothing_is_stored(load, hers):
+    content = '{"person": "odile", "text": "Good."}\n\n{"person": "odile"}\n{Quillon\n[]\n'
+    content += '{"person": "odile", "text": "x", "supersedes": "nothing"}\n'
+
+    with pytest.raises(BadRows) as refused:
+        load(content)
+
+    assert [problem.line for problem in refused.value.report.errors] == [3, 4, 5, 6]
+    assert "Quillon" not in repr(refused.value.report)
+    assert hers.texts() == []
+    assert counts(load(content, skip_invalid=True)) == (1, 0, 1, 0, 0, 4)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no memory and no conversation"),
+        ("[]", "no memory and no conversation"),
+        ([LINES[0]], "no memory and no conversation"),
+        ("person,text\n", "no memory and no conversation"),
+        ('[{"person": "a", "text": "b"}, {"person"', "cut short"),
+        ('{\n "person": "a"\n}', "spans several lines"),
+        ("person,text\na,café".encode("latin-1"), "not UTF-8"),
+        ("Dear diary", "header that has a text column"),
+        ("person,text,colour\na,b,c", "column colour"),
+        ('person,text\na,"open\nb,c', "line 2 has a stray quotation mark"),
+        ("person,text\na,one, two", "cell under no heading"),
+        ("person,text,written_at\na,b,01/02/2026", "could be 2026-02-01 or 2026-01-02"),
+        ("person,text,written_at\na,b,March 2026", "not a whole date"),
+        ("person,text,written_at\na,b,22 Jan 2026 10:00 CST", "not a whole date"),
+        ("text\nb", "--person"),
+    ],
+)
+def test_a_file_that_cannot_be_used_is_refused_by_cause(load, content, cause):
+    with pytest.raises(Invalid, match=cause):
+        load(content)
+
+    assert not Person.objects.exists()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'person,text,derivation,conversation_id,turn,written_at\nodile,"Tea, hot.",stated,a,3,2026-01-22T14:06:00Z\n',
+        "\ufeffMy export;;\r\n\r\nUser ID;Memory;Derivation;Conversation ID;Turn;Written At\r\n;;;;;\r\n"
+        "odile;Tea, hot.;STATED;a;3.0;22.01.2026 14:06\r\n",
+        "TEXT\tturn\tconversation_id\tperson\tderivation\twritten_at\t\n"
+        "Tea, hot. \t3\ta\t odile\tStated\tJan 22, 2026 3:06 PM +01:00\t",
+    ],
+)
+def test_csv_as_people_save_it(load, hers, content):
+    load(content)
+
+    (record,) = ok(hers.get("/memory"))["records"]
+    assert (record["text"], record["derivation"], record["evidence"]["turn"]) == ("Tea, hot.", "stated", 3)
+    assert record["written_at"] == "2026-01-22T14:06:00Z"
+
+
+def test_person_owns_a_file_that_names_one_or_none(load, hers):
+    with pytest.raises(Invalid, match="names several people"):
+        load(LINES, person="odile")
+
+    load([{"text": "One."}, {"person": "someone-else", "text": "Two."}], person="odile")
+
+    assert (sorted(hers.texts()), Person.objects.count()) == (["One.", "Two."], 1)
+
+
+def test_a_dry_run_gives_the_real_counts_and_keeps_nothing(load):
+    rehearsed = load(LINES, dry_run=True)
+
+    assert not Person.objects.exists()
+    assert counts(rehearsed) == counts(load(LINES))
+
+
+def test_an_interrupted_import_resumes(load, hers, monkeypatch):
+    lines = [{"person": "odile", "text": f"Fact {number}."} for number in range(10)]
+    start_records, calls = storing.versions.start_records, iter(range(2, -1, -1))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(importing, "LINES_A_BATCH", 3)
+        patch.setattr(storing.versions, "start_records", lambda new: (start_records(new), 1 / next(calls)))
+        load(lines)
+
+    report = load(lines)
+
+    assert (report.imported, report.duplicates, len(hers.texts())) == (4, 6, 10)
+
+
+def test_counts_are_read_back_from_the_database(load, monkeypatch):
+    monkeypatch.setattr(storing.versions, "start_records", lambda new: None)
+
+    assert load([LINES[-1]]).imported == 0
