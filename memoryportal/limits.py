@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -68,6 +69,13 @@ def _local_path(value: str) -> str:
     return value
 
 
+def _web_address(value: str) -> str:
+    parts = urlsplit(value)
+    if parts.scheme not in ("http", "https") or not parts.hostname or not value.isprintable() or " " in value:
+        raise ValueError("must be an http or https address")
+    return value
+
+
 def _moment(value: object) -> datetime:
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(value)  # type: ignore[arg-type]
@@ -114,6 +122,7 @@ Label = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_no_c
 Email = Annotated[str, Field(max_length=255, pattern=r"^[^@\s]+@[^@\s]+$"), AfterValidator(_no_controls)]
 ConversationId = Annotated[str, AfterValidator(_conversation_id)]
 LocalPath = Annotated[str, Field(max_length=2_000), AfterValidator(_local_path)]
+WebAddress = Annotated[str, Field(max_length=2_000), AfterValidator(_web_address)]
 Count = Annotated[int, Field(strict=True, ge=0, le=LARGEST_INTEGER)]
 PageSize = Annotated[int, Field(ge=1, le=200)]
 Moment = Annotated[datetime, BeforeValidator(_moment)]
@@ -122,7 +131,7 @@ Data = Annotated[Any, _json_within(64)]
 Ids = Annotated[list[Label], Field(min_length=1, max_length=1_000)]
 
 
-def checked(shape: type[T] | Any, value: object, *, name: str = "") -> T:
+def checked(shape: Any, value: object, *, name: str = "") -> Any:
     """`value` as `shape`, or a refusal that names the field."""
     try:
         return TypeAdapter(shape).validate_python(value)

@@ -1,6 +1,7 @@
 """Django's settings, from the environment. docs/configuration.md lists the variables."""
 
 import os
+from datetime import time
 from pathlib import Path
 
 import psycopg
@@ -33,6 +34,8 @@ INSTALLED_APPS = [
     "django_htmx",
     "ninja",
     "template_partials",
+    "procrastinate.contrib.django",
+    "memoryportal.ledger",
     "memoryportal.audit",
     "memoryportal.operations",
     "memoryportal.accounts",
@@ -40,6 +43,7 @@ INSTALLED_APPS = [
     "memoryportal.memories",
     "memoryportal.deletion",
     "memoryportal.transfer",
+    "memoryportal.recovery",
     "memoryportal.web",
 ]
 MIDDLEWARE = [
@@ -78,6 +82,14 @@ DATABASES = {
     }
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+LEDGER = Path(os.environ.get("MEMORYPORTAL_LEDGER") or home.home_folder() / "ledger").expanduser().resolve()
+# The scrub locks tables, so on someone else's server it waits to be given a time.
+_scrub_at = os.environ.get("MEMORYPORTAL_SCRUB_AT") or ("03:00" if PRIVATE_CLUSTER else "off")
+try:
+    SCRUB_AT = None if _scrub_at == "off" else time.fromisoformat(_scrub_at)
+except ValueError:
+    raise Invalid("MEMORYPORTAL_SCRUB_AT must be a time of day in UTC, such as 03:00, or off.") from None
 
 TEMPLATES = [
     {

@@ -1,4 +1,4 @@
-// Every action works without this file. It only reports what htmx would otherwise swallow.
+// Every action works without this file. It reports what htmx would swallow, and lets polling be paused.
 const alertBox = document.getElementById("alert");
 
 document.addEventListener("htmx:beforeSend", () => { alertBox.textContent = ""; });
@@ -26,3 +26,11 @@ const wantedTurn = location.hash.match(/^#turn-(\d+)$/)?.[1];
 if (wantedTurn && !location.search && document.querySelector("[data-has-more]") && !document.querySelector(location.hash)) {
   location.replace(`?turn=${wantedTurn}${location.hash}`);
 }
+
+// A receipt asks for news every two seconds, unless its reader has paused that or is looking elsewhere.
+document.getElementById("polling")?.removeAttribute("hidden");
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if ("polls" in event.detail.elt.dataset && (document.hidden || document.getElementById("pause").checked)) {
+    event.preventDefault();
+  }
+});

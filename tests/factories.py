@@ -1,6 +1,7 @@
 import factory
 
 from memoryportal.accounts.models import Consent, Organisation, Person
+from memoryportal.accounts.people import subject_key
 from memoryportal.ids import new_id
 
 
@@ -19,4 +20,5 @@ class PersonFactory(factory.django.DjangoModelFactory):
     organisation = factory.SubFactory(OrganisationFactory)
     public_id = factory.LazyFunction(lambda: new_id("usr"))
     subject = factory.Sequence(lambda n: f"person-{n}")
+    subject_key = factory.LazyAttribute(lambda person: subject_key(person.organisation, person.subject))
     consent = Consent.GRANTED

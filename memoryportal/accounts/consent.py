@@ -8,10 +8,11 @@ from django.utils import timezone
 from memoryportal.accounts.models import Consent, ConsentDecision, Organisation, Person
 from memoryportal.accounts.people import lock_person, require_active
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import log_access
+from memoryportal.accounts.trails import add_to_ledger, log_access
 from memoryportal.audit.models import Action
 from memoryportal.errors import Forbidden
 from memoryportal.home import public_url
+from memoryportal.ledger.models import EntryKind
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,10 @@ def decide_consent(principal: Principal, state: Consent) -> ConsentRecord:
         person.consent, person.withdrawn_in_portal = state, by_person
         person.save(update_fields=["consent", "withdrawn_in_portal"])
         person.consent_decisions.create(state=state, at=timezone.now(), actor=principal.actor_id, via=principal.via)
+        if state == Consent.WITHDRAWN:
+            add_to_ledger(
+                EntryKind.WITHDRAWAL, person, in_portal=by_person, actor=principal.actor_id, via=principal.via
+            )
     log_access(principal, Action.CONSENT)
     return _record_of(person)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from django.db import transaction
 from django.db.models import BooleanField, Q, QuerySet
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
@@ -15,6 +16,8 @@ from memoryportal.accounts.models import KEY_KINDS, Credential, Kind, Organisati
 from memoryportal.accounts.principal import Principal
 from memoryportal.errors import Unauthenticated
 from memoryportal.ids import new_id
+from memoryportal.ledger.entries import append
+from memoryportal.ledger.models import EntryKind
 
 BEARER_KINDS = (*KEY_KINDS, Kind.USER, Kind.PERSONAL)
 
@@ -85,9 +88,11 @@ def resolve(secret: str, kinds: Collection[Kind]) -> Principal:
     return Principal.of(credential)
 
 
+@transaction.atomic
 def revoke(credential: Credential) -> None:
     """Ends this credential and everything made from it."""
-    Credential.objects.filter(pk=credential.pk, revoked_at=None).update(revoked_at=timezone.now())
+    if Credential.objects.filter(pk=credential.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        append(EntryKind.REVOCATION, {"credential": credential.public_id})
 
 
 def _digest(secret: str) -> bytes:

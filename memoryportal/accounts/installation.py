@@ -6,6 +6,7 @@ from django.db.migrations.executor import MigrationExecutor
 from memoryportal.accounts.models import Installation
 from memoryportal.errors import Conflict
 from memoryportal.fingerprints import fingerprint
+from memoryportal.ids import new_id
 
 
 def pending_migrations() -> list[str]:
@@ -23,7 +24,8 @@ def key_check() -> bytes:
 
 def require_same_secret_key() -> None:
     """With another key, search would find nothing and deleted memories could be learned again."""
-    installation, _ = Installation.objects.get_or_create(pk=1, defaults={"key_check": key_check()})
+    first_time = {"key_check": key_check(), "public_id": new_id("ins")}
+    installation, _ = Installation.objects.get_or_create(pk=1, defaults=first_time)
     if bytes(installation.key_check) != key_check():
         raise Conflict(
             "This database was set up with another secret key; set MEMORYPORTAL_SECRET_KEY to that key, "

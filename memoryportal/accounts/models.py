@@ -8,7 +8,9 @@ import memoryportal.sql  # noqa: F401  (registers the __any lookup)
 class Installation(models.Model):
     """One row, which ties the database to the secret key that its fingerprints were made with."""
 
+    public_id = models.TextField()
     key_check = models.BinaryField()
+    backed_up = models.BooleanField(default=False)
 
 
 class Organisation(models.Model):
@@ -26,6 +28,8 @@ class Organisation(models.Model):
 
 
 class Role(models.TextChoices):
+    """From the fewest rights to the most."""
+
     MEMBER = "member"
     SUPPORT = "support"
     ADMIN = "admin"
@@ -46,7 +50,9 @@ class Consent(models.TextChoices):
 class Person(models.Model):
     organisation = models.ForeignKey(Organisation, models.PROTECT, db_index=False)
     public_id = models.TextField(unique=True)
-    subject = models.TextField()
+    # People are found by the fingerprint, because the ledger knows them by it and may hold no subject.
+    subject = models.TextField(null=True)
+    subject_key = models.BinaryField()
     name = models.TextField(default="")
     email = models.TextField(default="")
     role = models.TextField(choices=Role, default=Role.MEMBER)
@@ -56,11 +62,11 @@ class Person(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["organisation", "subject"], name="one_person_a_subject")]
+        constraints = [models.UniqueConstraint(fields=["organisation", "subject_key"], name="one_person_a_subject")]
 
     @property
     def display_name(self) -> str:
-        return self.name or self.subject
+        return self.name or self.subject or self.public_id
 
     @property
     def effective_consent(self) -> str:

@@ -4,22 +4,14 @@ import re
 from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from memoryportal.accounts.models import Organisation
 from memoryportal.errors import Conflict, Invalid, NotFound
-from memoryportal.limits import Input, Label, checked, printable_field
+from memoryportal.limits import Input, Label, WebAddress, checked, printable_field
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
-
-
-def _web_address(value: str) -> str:
-    parts = urlsplit(value)
-    if parts.scheme not in ("http", "https") or not parts.hostname or not value.isprintable() or " " in value:
-        raise ValueError("must be an http or https address")
-    return value
 
 
 def _names_a_conversation(value: str) -> str:
@@ -33,9 +25,6 @@ def _day_or_month(value: str) -> date:
         return date.fromisoformat(value if len(value) > len("2026-03") else f"{value}-01")
     except ValueError:
         raise ValueError("must be a date such as 2026-03-01") from None
-
-
-WebAddress = Annotated[str, Field(max_length=2_000), AfterValidator(_web_address)]
 
 
 class OrganisationSettings(Input):

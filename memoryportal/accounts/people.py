@@ -3,13 +3,24 @@
 from django.db import transaction
 
 from memoryportal.accounts.models import Organisation, Person, Role, Status
+from memoryportal.accounts.trails import add_to_ledger
 from memoryportal.errors import Forbidden, Gone, NotFound
+from memoryportal.fingerprints import fingerprint
 from memoryportal.ids import new_id
+from memoryportal.ledger.models import EntryKind
 from memoryportal.limits import Email, Label, checked
 
 
+def subject_key(organisation: Organisation, subject: str) -> bytes:
+    return fingerprint("subject", organisation.slug, subject)
+
+
+def find_person(organisation: Organisation, subject: str) -> Person | None:
+    return organisation.person_set.filter(subject_key=subject_key(organisation, subject)).first()
+
+
 def get_person(organisation: Organisation, subject: str) -> Person:
-    person = organisation.person_set.filter(subject=checked(Label, subject, name="subject")).first()
+    person = find_person(organisation, checked(Label, subject, name="subject"))
     if person is None:
         raise NotFound(f"{organisation.slug} has nobody with that subject; check its spelling, or use `person add`.")
     return person
@@ -19,8 +30,11 @@ def find_or_create_person(
     organisation: Organisation, subject: str, *, name: str | None = None, email: str | None = None
 ) -> Person:
     """For applications and imports. They may keep a member's name and address current, but never a staff member's."""
-    details = _given(name=name, email=email)
-    person, _ = organisation.person_set.get_or_create(subject=subject, defaults={"public_id": new_id("usr"), **details})
+    details = _given(subject=subject, name=name, email=email)
+    first_use = {"public_id": new_id("usr"), **details}
+    person, _ = organisation.person_set.get_or_create(
+        subject_key=subject_key(organisation, subject), defaults=first_use
+    )
     if person.role == Role.MEMBER and person.status == Status.ACTIVE:
         _update(person, details)
     return person
@@ -40,8 +54,17 @@ def add_person(
     checked(Label | None, name, name="name")
     checked(Email | None, email, name="email")
     person = lock_person(find_or_create_person(organisation, subject))
-    _update(person, _given(role=role, name=name, email=email))
+    _update(person, _given(name=name, email=email))
+    if role:
+        set_role(person, role)
     return person
+
+
+def set_role(person: Person, role: Role) -> None:
+    """The caller holds the person's lock."""
+    if Role.values.index(role) < Role.values.index(person.role):
+        add_to_ledger(EntryKind.DEMOTION, person, role=role)
+    _update(person, {"role": role})
 
 
 def lock_person(person: Person) -> Person:

@@ -23,15 +23,17 @@ class Ability(Enum):
     MINT_LINKS = "make sign-in links"
     MANAGE_TOKENS = "manage personal tokens"
     MINT_USER_TOKENS = "mint user tokens"
+    COMPLETE_JOBS = "complete deletion jobs"
+    CLEAR_GUARDS = "clear relearn guards"
     DELETE_SHARED = "delete a colleague's shared record"
 
 
 MEMBER = frozenset({Ability.READ, Ability.WRITE, Ability.RECALL, Ability.DELETE, Ability.CONSENT, Ability.MINT_LINKS})
 OF_KIND: dict[str, frozenset[Ability]] = {
-    Kind.APP: frozenset({Ability.MINT_USER_TOKENS}),
+    Kind.APP: frozenset({Ability.MINT_USER_TOKENS, Ability.COMPLETE_JOBS}),
     Kind.USER: MEMBER,
     Kind.PERSONAL: MEMBER,
-    Kind.SESSION: MEMBER | {Ability.MANAGE_TOKENS},
+    Kind.SESSION: MEMBER | {Ability.MANAGE_TOKENS, Ability.CLEAR_GUARDS},
 }
 OF_ROLE: dict[str, frozenset[Ability]] = {Role.ADMIN: frozenset({Ability.DELETE_SHARED})}
 
@@ -86,6 +88,11 @@ class Principal:
     def writer(self) -> str:
         """The default `written_by`."""
         return self.credential.name if self.credential else self.via
+
+    @property
+    def may(self) -> dict[str, bool]:
+        """For templates, as in `principal.may.DELETE`."""
+        return {ability.name: True for ability in self.abilities}
 
     def can(self, ability: Ability) -> bool:
         return ability in self.abilities

@@ -73,5 +73,11 @@ def end_session(session: Credential) -> None:
     live_credentials().filter(pk=session.pk).update(expires_at=timezone.now())
 
 
+def end_all_sign_ins() -> None:
+    """After a restore, a session that was ended or a link that was used would otherwise work again."""
+    now = timezone.now()
+    Credential.objects.filter(kind__in=[Kind.SESSION, Kind.LINK], expires_at__gt=now).update(expires_at=now)
+
+
 def _spent() -> Gone:
     return Gone("This sign-in link has been used or has expired; ask for a new one.", code="link_spent")

@@ -1,4 +1,4 @@
-"""Leaves a principal's marks in the access log and the operational record."""
+"""Leaves a principal's marks in the access log, the operational record and the ledger."""
 
 import time
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.audit.models import AccessEntry, Action
 from memoryportal.errors import Refusal
+from memoryportal.ledger.entries import append
+from memoryportal.ledger.models import EntryKind
 from memoryportal.operations.models import Event, Operation
 
 
@@ -36,6 +38,12 @@ def log_access(principal: Principal, action: Action, *, records: int = 0, subjec
         via=principal.via,
         impersonation_id=principal.impersonation_id,
     )
+
+
+def add_to_ledger(kind: EntryKind, person: Person, *, entry_id: str | None = None, **facts: object) -> None:
+    """For a change that a restore must not undo."""
+    who = {"organisation": person.organisation.slug, "person": person.public_id}
+    append(kind, {**who, "subject_key": bytes(person.subject_key).hex(), **facts}, entry_id=entry_id)
 
 
 @contextmanager

@@ -141,6 +141,8 @@ class Stage(Answer):
     status: Literal["queued", "purged", "aged_out_by", "failed"]
     basis: Literal["verified", "acknowledged", "rewritten", "declared"] | None = when_known()
     date: Annotated[date | None, when_known()]
+    job_id: str | None = when_known()
+    removed: int | None = when_known()
 
 
 class Receipt(Answer):

@@ -8,9 +8,10 @@ from pydantic import StrictBool, model_validator
 
 from memoryportal.api import answers
 from memoryportal.api.answers import Answer, Receipt
-from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
+from memoryportal.api.routing import ApiRequest, ApplicationKey, Paging, StrictRouter
 from memoryportal.deletion import delete
-from memoryportal.deletion.receipts import get_receipt, list_receipts
+from memoryportal.deletion.receipts import get_receipt, list_receipts, retry_receipt
+from memoryportal.deletion.stages import complete_job
 from memoryportal.limits import Ids, Input, Label
 
 router = StrictRouter(tags=["Deletion"])
@@ -42,6 +43,11 @@ class BulkDeletion(Input):
 
 class ConversationDeletion(Input):
     memories: KeepOrDelete = "keep"
+
+
+class Job(Answer):
+    job_id: str
+    status: str
 
 
 class Receipts(Answer):
@@ -92,3 +98,14 @@ def receipts(request: ApiRequest, paging: Query[Paging]) -> HttpResponse:
 @router.get("/receipts/{id}", response=Receipt, summary="Read a receipt")
 def receipt(request: ApiRequest, id: str) -> HttpResponse:
     return answers.receipt(get_receipt(request.auth, id))
+
+
+@router.post("/receipts/{id}/retry", response=Receipt, summary="Try a receipt's failed stages again")
+def retry(request: ApiRequest, id: str) -> HttpResponse:
+    return answers.receipt(retry_receipt(request.auth, id))
+
+
+@router.post("/deletion-jobs/{job_id}/complete", response=Job, auth=ApplicationKey(), summary="Report a purge")
+def complete(request: ApiRequest, job_id: str) -> HttpResponse:
+    """For a webhook that answered 202. The stage is purged once each of its calls is."""
+    return Job(job_id=job_id, status=complete_job(request.auth, job_id)).response()

@@ -1,6 +1,7 @@
 """Gets a command its database: running, migrated and with the right secret key."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -35,20 +36,31 @@ def ready(*, migrate: bool | None = None) -> Iterator[None]:
     """Unless told, it migrates only a database that is private or empty: when to change their own is the operator's."""
     with connected():
         from memoryportal.accounts.installation import is_empty, pending_migrations, require_same_secret_key
+        from memoryportal.ledger.folder import copy_out
+        from memoryportal.recovery.replay import catch_up
 
         if pending_migrations():
             if not (migrate or (migrate is None and (settings.PRIVATE_CLUSTER or is_empty()))):
                 raise Conflict("The database is older than this program; run `memoryportal migrate` first.")
             apply_migrations()
         require_same_secret_key()
+        if replayed := catch_up():
+            print(f"The database was behind the ledger. Entries replayed: {replayed:,}.", file=sys.stderr)
         yield
+        copy_out()  # No worker may be running, and what this command revoked must outlive the database.
 
 
 def apply_migrations() -> None:
+    with migration_lock():
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+@contextmanager
+def migration_lock() -> Iterator[None]:
     # A transaction's lock on a second connection, because a session's lock does not survive PgBouncer.
     with _plain_connection() as holder:
         holder.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
-        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        yield
 
 
 def _plain_connection() -> psycopg.Connection:

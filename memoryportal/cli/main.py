@@ -7,7 +7,7 @@ import psycopg
 import typer
 from django import db
 
-from memoryportal.cli import accounts, importing, maintenance, serving, stores
+from memoryportal.cli import accounts, importing, maintenance, serving, stores, worker
 from memoryportal.cli.output import group
 from memoryportal.errors import Refusal
 
@@ -16,7 +16,15 @@ app.command()(serving.demo)
 app.command()(serving.serve)
 app.command(hidden=True)(serving.web)
 app.command("import")(importing.import_)
-app.command()(maintenance.migrate)
+app.command()(worker.worker)
+for command in (
+    maintenance.migrate,
+    maintenance.scrub,
+    maintenance.prune_legacy,
+    maintenance.backup,
+    maintenance.restore,
+):
+    app.command()(command)
 app.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
     maintenance.manage
 )

@@ -26,10 +26,11 @@ def serve(
     port: Port = 8000,
     workers: Annotated[int, typer.Option(min=1, max=64, help="Web processes.")] = 1,
     no_migrate: Annotated[bool, typer.Option("--no-migrate", help="Refuse a database that is not up to date.")] = False,
+    no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave jobs to a separate `worker`.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Run the database and the web server until SIGINT or SIGTERM."""
-    _serve(host, port, workers=workers, migrate=not no_migrate, as_json=as_json, extras=lambda: ({}, ""))
+    """Run the database, the web server and the job worker until SIGINT or SIGTERM."""
+    _serve(host, port, workers=workers, migrate=not no_migrate, jobs=not no_worker, as_json=as_json)
 
 
 def demo(port: Port = 8000, as_json: Json = False) -> None:
@@ -64,7 +65,16 @@ def web(address: str, port: int, workers: int) -> None:
         ).serve()
 
 
-def _serve(host: str, port: int, *, workers: int, migrate: bool, as_json: bool, extras: Announcement) -> None:
+def _serve(
+    host: str,
+    port: int,
+    *,
+    workers: int,
+    migrate: bool,
+    as_json: bool,
+    jobs: bool = True,
+    extras: Announcement = lambda: ({}, ""),
+) -> None:
     address = _free_address(host, port)
     reachable = _EVERY_ADDRESS.get(address, address)
     shown = _EVERY_ADDRESS.get(host, host)
@@ -73,6 +83,8 @@ def _serve(host: str, port: int, *, workers: int, migrate: bool, as_json: bool, 
         document, text = extras()
         connection.close()
         children.start("web", address, str(port), str(workers))
+        if jobs:
+            children.start("worker", "--child")
         while not _is_healthy(reachable, port):
             if not children.still_running(after=0.05):
                 return

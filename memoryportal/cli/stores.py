@@ -1,47 +1,94 @@
-from typing import Annotated
+import sys
+from typing import Annotated, Any, Literal
 
 import typer
 
 from memoryportal.cli.database import ready
 from memoryportal.cli.output import Json, Org, answer, group
+from memoryportal.errors import Invalid
 
-store = group("Other places that hold copies, which receipts must account for.")
+store = group("Other places that hold copies, which a deletion must reach.")
 
 
 @store.command("add")
 def add_store(
     org: Org,
     name: str,
-    retention_days: Annotated[int, typer.Option(help="Copies there age out after this many days.")],
+    retention_days: Annotated[int | None, typer.Option(help="Copies there age out after this many days.")] = None,
+    webhook: Annotated[str | None, typer.Option(metavar="URL", help="Gets a signed call for each deletion.")] = None,
+    redis: Annotated[str | None, typer.Option(metavar="URL", help="A cache; needs --pattern.")] = None,
+    pattern: Annotated[str | None, typer.Option(help="A person's keys, as in 'answers:{subject}:*'.")] = None,
+    postgres: Annotated[str | None, typer.Option(metavar="URL", help="Needs --table and --column.")] = None,
+    table: str | None = None,
+    column: str | None = None,
+    match: Annotated[Literal["id", "external_id"] | None, typer.Option(help="What the column holds.")] = None,
     as_json: Json = False,
 ) -> None:
     """Declare a store."""
-    with ready():
-        from memoryportal.accounts.organisations import get_organisation
-        from memoryportal.deletion.stores import add_retention
-
-        added = add_retention(get_organisation(org), name, days=retention_days)
-        answer(as_json, {"name": added.name, "kind": added.kind}, f"Receipts now list {name}.")
-
-
-@store.command("list")
-def list_stores(org: Org, as_json: Json = False) -> None:
-    """List the declared stores."""
+    if sum(kind is not None for kind in (retention_days, webhook, redis, postgres)) != 1:
+        raise Invalid("Give exactly one of --retention-days, --webhook, --redis and --postgres.")
+    if (redis is None) != (pattern is None):
+        raise Invalid("--redis and --pattern go together, so give both or neither.")
+    if len({postgres is None, table is None, column is None}) > 1 or (match and postgres is None):
+        raise Invalid("--postgres, --table and --column go together, and --match only with them.")
     with ready():
         from memoryportal.accounts.organisations import get_organisation
         from memoryportal.deletion import stores
 
-        rows = list(stores.list_stores(get_organisation(org)).values("name", "kind", "retention_days"))
-        lines = [f"{row['name']}\t{row['kind']}\t{row['retention_days']} days" for row in rows]
-        answer(as_json, {"stores": rows}, "\n".join(lines) or "No store is declared.")
+        organisation = get_organisation(org)
+        if retention_days is not None:
+            added = stores.add_retention(organisation, name, days=retention_days)
+        elif webhook is not None:
+            added = stores.add_webhook(organisation, name, url=webhook)
+        elif redis is not None:
+            added = stores.add_redis(organisation, name, url=redis, pattern=str(pattern))
+        else:
+            place = {"table": str(table), "column": str(column), "match": match or "id"}
+            added = stores.add_postgres(organisation, name, url=str(postgres), **place)
+        if trouble := stores.trouble_with(added):
+            print(f"Warning: {name} cannot be purged just now ({trouble}); its stages will wait.", file=sys.stderr)
+        document = {"name": added.name, "kind": added.kind}
+        if secret := added.options.get("secret"):
+            answer(as_json, {**document, "secret": secret}, secret, aside="This signing secret is not shown again:")
+        else:
+            answer(as_json, document, f"Receipts now list {name}.")
+
+
+@store.command("list")
+def list_stores(org: Org, as_json: Json = False) -> None:
+    """List the declared stores, with their backlog."""
+    with ready():
+        from memoryportal.accounts.organisations import get_organisation
+        from memoryportal.deletion.stores import describe_stores
+
+        rows = describe_stores(get_organisation(org))
+        answer(as_json, {"stores": rows}, "\n".join(map(_line, rows)) or "No store is declared.")
+
+
+@store.command("retry")
+def retry_store(org: Org, name: str, as_json: Json = False) -> None:
+    """Queue this store's failed stages again."""
+    with ready():
+        from memoryportal.accounts.organisations import get_organisation
+        from memoryportal.deletion.stages import retry_store
+        from memoryportal.deletion.stores import get_store
+
+        retried = retry_store(get_store(get_organisation(org), name))
+        answer(as_json, {"retried": retried}, f"Stages queued again: {retried}.")
 
 
 @store.command("remove")
 def remove_store(org: Org, name: str, as_json: Json = False) -> None:
-    """Stop listing a store on new receipts."""
+    """Stop reaching a store. Its queued stages fail."""
     with ready():
         from memoryportal.accounts.organisations import get_organisation
         from memoryportal.deletion import stores
 
         stores.remove_store(get_organisation(org), name)
         answer(as_json, {"removed": name}, f"Removed {name}.")
+
+
+def _line(row: dict[str, Any]) -> str:
+    if row["retention_days"] is not None:
+        return f"{row['name']}\t{row['kind']}\t{row['retention_days']} days"
+    return f"{row['name']}\t{row['kind']}\t{row['queued']} queued, {row['failed']} failed\t{row['error'] or ''}"

@@ -1,4 +1,5 @@
 from django.db import models
+from django.db.models.functions import Least
 
 from memoryportal.accounts.models import Personal
 from memoryportal.accounts.scoping import Scoped
@@ -55,3 +56,11 @@ class Turn(Personal):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["conversation", "number"], name="one_turn_a_number")]
+        indexes = [
+            models.Index(
+                models.F("organisation"),
+                Least("at", "received_at"),
+                condition=models.Q(state="available"),
+                name="turns_by_age",
+            )
+        ]

@@ -15,10 +15,13 @@ from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Conversation
 from memoryportal.conversations.read import named, no_such_conversation
 from memoryportal.deletion.models import DeletedVersion, Receipt, Way
+from memoryportal.deletion.preview import find_matches
 from memoryportal.deletion.receipts import ReceiptView, readable_receipts, show_receipt
 from memoryportal.deletion.removal import Removal, carry_out
+from memoryportal.deletion.stages import try_caches
 from memoryportal.errors import Conflict, Forbidden, NotFound
 from memoryportal.ids import is_id
+from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.lookup import citing, no_such_record, not_yours, readable_version
 from memoryportal.memories.models import Evidence, Record, Version
 from memoryportal.operations.models import Operation
@@ -38,6 +41,7 @@ def deletion(
             receipt = decide(principal, *args, **kwargs)
             action = Action.DELETE_ALL if receipt.way == Way.EVERYTHING else Action.DELETE
             log_access(principal, action, records=receipt.primary_deleted)
+        try_caches(receipt)
         return show_receipt(principal, receipt)
 
     return delete
@@ -94,10 +98,20 @@ def delete_selection(principal: Principal, ids: Collection[str], *, block_relear
 
 
 @deletion
-def delete_namespace(principal: Principal, namespace: str, *, block_relearning: bool = False) -> Receipt:
+def delete_matching(principal: Principal, matching: RecordFilter, *, seal: str, block_relearning: bool) -> Receipt:
+    """`seal` comes from the preview, so that exactly what was counted goes."""
     owner = lock_person(principal.person)
-    records = records_of(Version.objects.of(owner).filter(namespace=namespace))
-    return carry_out(principal, owner, Removal(Way.NAMESPACE, records=records, guard=block_relearning))
+    matches = find_matches(principal, matching)
+    if matches.seal != seal:
+        raise Conflict("The matches have changed since they were counted; count them again.", code="matches_changed")
+    if matching.namespace and matching.is_whole_namespace:
+        return _delete_namespace(principal, owner, matching.namespace, guard=block_relearning)
+    return carry_out(principal, owner, Removal(Way.MATCHES, records=matches.records, guard=block_relearning))
+
+
+@deletion
+def delete_namespace(principal: Principal, namespace: str, *, block_relearning: bool = False) -> Receipt:
+    return _delete_namespace(principal, lock_person(principal.person), namespace, guard=block_relearning)
 
 
 @deletion
@@ -134,6 +148,11 @@ def delete_conversation(principal: Principal, conversation_id: str, *, with_memo
 
 def records_of(versions: QuerySet[Version]) -> list[int]:
     return list(versions.filter(is_current=True).values_list("record", flat=True))
+
+
+def _delete_namespace(principal: Principal, owner: Person, namespace: str, *, guard: bool) -> Receipt:
+    records = records_of(Version.objects.of(owner).filter(namespace=namespace))
+    return carry_out(principal, owner, Removal(Way.NAMESPACE, records=records, guard=guard))
 
 
 def _tombstones(principal: Principal, ids: Collection[str]) -> QuerySet[DeletedVersion]:

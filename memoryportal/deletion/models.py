@@ -7,7 +7,14 @@ from memoryportal.accounts.scoping import Scoped
 
 class StoreKind(models.TextChoices):
     SEARCH_INDEX = "search_index"
+    DATABASE_FILES = "database_files"
     RETENTION = "retention"
+    WEBHOOK = "webhook"
+    REDIS = "redis"
+    POSTGRES = "postgres"
+
+
+REMOTE_KINDS = (StoreKind.WEBHOOK, StoreKind.REDIS, StoreKind.POSTGRES)
 
 
 class Store(models.Model):
@@ -17,6 +24,8 @@ class Store(models.Model):
     name = models.TextField()
     kind = models.TextField(choices=StoreKind)
     retention_days = models.IntegerField(null=True)
+    address = models.TextField(default="")
+    options = models.JSONField(default=dict)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["organisation", "name"], name="one_store_a_name")]
@@ -28,9 +37,12 @@ class Way(models.TextChoices):
     RECORD = "record"
     VERSION = "version"
     SELECTION = "selection"
+    MATCHES = "matches"
     NAMESPACE = "namespace"
     EVERYTHING = "everything"
     CONVERSATION = "conversation"
+    EXPIRY = "expiry"
+    PRUNING = "pruning"
 
 
 class Retained(models.TextChoices):
@@ -38,7 +50,10 @@ class Retained(models.TextChoices):
     MEMORIES = "memories"
     RELEARN_GUARD = "relearn_guard"
     OPERATIONAL_HISTORY = "operational_history"
+    ROWS_WITHOUT_ID = "rows_without_id"
     DATABASE_FILES = "database_files"
+    WRITE_AHEAD_LOG = "write_ahead_log"
+    BACKUPS = "backups"
 
 
 class Receipt(Personal):
@@ -56,6 +71,11 @@ class Receipt(Personal):
     conversations_deleted = models.IntegerField()
     memories_kept = models.IntegerField(null=True)
     retained = ArrayField(models.TextField(choices=Retained))
+
+    # What other stores are asked to remove. The ids are empty where no store needs them.
+    had_shared = models.BooleanField()
+    record_ids = ArrayField(models.TextField())
+    external_ids = ArrayField(models.TextField())
 
     unscoped = models.Manager["Receipt"]()
     objects = Scoped["Receipt"]()
@@ -90,10 +110,25 @@ class Stage(models.Model):
     status = models.TextField(choices=StageStatus)
     basis = models.TextField(choices=Basis, null=True)
     date = models.DateField(null=True)
+    removed = models.IntegerField(null=True)
     finished_at = models.DateTimeField(null=True)
+
+    job_id = models.TextField(null=True)
+    due_at = models.DateTimeField(null=True)  # When the scrub runs, or when another store is given up on.
+    attempts = models.IntegerField(default=0)
+    error = models.TextField(null=True)
+    # A webhook's calls, by number: those answered 202, and those that the store has said are purged.
+    calls_accepted = ArrayField(models.IntegerField(), default=list)
+    calls_purged = ArrayField(models.IntegerField(), default=list)
 
     class Meta:
         ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["job_id"], name="one_stage_a_job")]
+        indexes = [
+            models.Index(
+                fields=["status", "kind"], condition=models.Q(status__in=["queued", "failed"]), name="unfinished"
+            )
+        ]
 
 
 class DeletedVersion(Personal):

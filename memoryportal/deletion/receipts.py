@@ -9,8 +9,10 @@ from django.utils import timezone
 
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.deletion.models import Receipt, Retained, Stage, StageStatus
+from memoryportal.deletion.stages import retry_failed
 from memoryportal.errors import NotFound
 from memoryportal.ids import is_id
+from memoryportal.ledger.entries import not_yet_copied
 from memoryportal.paging import Page, newest_first
 
 
@@ -32,6 +34,7 @@ class ReceiptView:
     turns_deleted: int
     conversations_deleted: int
     memories_kept: int | None
+    in_ledger: bool
     status: Progress
     gone_everywhere_by: date | None
     derived: list[Stage]
@@ -44,26 +47,43 @@ def readable_receipts(principal: Principal) -> QuerySet[Receipt]:
     readable = Q(person=person)
     if principal.can(Ability.DELETE_SHARED):
         readable |= Q(is_moderation=True, requested_by=person.public_id)
-    return Receipt.unscoped.filter(readable)
+    return Receipt.unscoped.filter(readable).defer("record_ids", "external_ids")
 
 
 def get_receipt(principal: Principal, receipt_id: str) -> ReceiptView:
-    receipts = readable_receipts(principal)
-    receipt = receipts.filter(public_id=receipt_id).first() if is_id(receipt_id) else None
-    if receipt is None:
-        raise NotFound("There is no such receipt; check the id.")
+    return show_receipt(principal, _find(principal, receipt_id))
+
+
+def retry_receipt(principal: Principal, receipt_id: str) -> ReceiptView:
+    receipt = _find(principal, receipt_id)
+    principal.require(Ability.DELETE)
+    retry_failed(receipt.stages.all())
     return show_receipt(principal, receipt)
 
 
 def list_receipts(principal: Principal, *, cursor: str | None = None, limit: int = 50) -> Page[ReceiptView]:
     receipts = readable_receipts(principal).prefetch_related("stages")
     page = newest_first(receipts, by=("requested_at", "public_id"), cursor=cursor, limit=limit)
-    return Page([show_receipt(principal, receipt) for receipt in page.items], page.next_cursor)
+    uncopied = not_yet_copied([receipt.public_id for receipt in page.items])
+    views = [_view(principal, receipt, in_ledger=receipt.public_id not in uncopied) for receipt in page.items]
+    return Page(views, page.next_cursor)
 
 
 def show_receipt(principal: Principal, receipt: Receipt) -> ReceiptView:
+    return _view(principal, receipt, in_ledger=not not_yet_copied([receipt.public_id]))
+
+
+def _find(principal: Principal, receipt_id: str) -> Receipt:
+    receipts = readable_receipts(principal)
+    receipt = receipts.filter(public_id=receipt_id).first() if is_id(receipt_id) else None
+    if receipt is None:
+        raise NotFound("There is no such receipt; check the id.")
+    return receipt
+
+
+def _view(principal: Principal, receipt: Receipt, *, in_ledger: bool) -> ReceiptView:
     stages = list(receipt.stages.all())
-    status = _progress(stages)
+    status = _progress(stages, in_ledger=in_ledger)
     view = ReceiptView(
         receipt_id=receipt.public_id,
         way=receipt.way,
@@ -74,32 +94,43 @@ def show_receipt(principal: Principal, receipt: Receipt) -> ReceiptView:
         turns_deleted=receipt.turns_deleted,
         conversations_deleted=receipt.conversations_deleted,
         memories_kept=receipt.memories_kept,
+        in_ledger=in_ledger,
         status=status,
-        gone_everywhere_by=_gone_by(stages, status),
+        gone_everywhere_by=_gone_by(stages, status, receipt.retained),
         derived=stages,
         retained=receipt.retained,
     )
     return view if receipt.person_id == principal.person.pk else _without_provenance(view)
 
 
-def _progress(stages: list[Stage]) -> Progress:
+def _progress(stages: list[Stage], *, in_ledger: bool) -> Progress:
     statuses = {stage.status for stage in stages}
     if StageStatus.FAILED in statuses:
         return Progress.NEEDS_ATTENTION
-    if StageStatus.QUEUED in statuses:
+    if StageStatus.QUEUED in statuses or not in_ledger:
         return Progress.IN_PROGRESS
     if any(stage.date and stage.date > timezone.now().date() for stage in stages):
         return Progress.AGEING_OUT
     return Progress.COMPLETE
 
 
-def _gone_by(stages: list[Stage], status: Progress) -> date | None:
-    if status == Progress.NEEDS_ATTENTION:
+def _gone_by(stages: list[Stage], status: Progress, retained: list[str]) -> date | None:
+    """The last date on any stage. It is None when a stage has failed, or nothing supports a date yet."""
+    if status == Progress.NEEDS_ATTENTION or {Retained.BACKUPS, Retained.ROWS_WITHOUT_ID}.intersection(retained):
         return None
-    return max((stage.date for stage in stages if stage.date), default=None)
+    dates = [stage.date for stage in stages if stage.date]
+    left_on_disk = {Retained.DATABASE_FILES, Retained.WRITE_AHEAD_LOG}.intersection(retained)
+    if not dates and (status != Progress.COMPLETE or left_on_disk):
+        return None
+    dates += [stage.finished_at.date() for stage in stages if stage.finished_at]
+    if any(stage.status == StageStatus.QUEUED for stage in stages) and max(dates) <= timezone.now().date():
+        return None  # The declared dates have passed, and something is still waiting.
+    return max(dates)
 
 
 def _without_provenance(view: ReceiptView) -> ReceiptView:
     """An admin's copy. How many versions a record had, and whether it cited a conversation, hint at its author."""
-    retained = [what for what in view.retained if what != Retained.SOURCE_CONVERSATION]
+    retained = [what for what in view.retained if what not in (Retained.SOURCE_CONVERSATION, Retained.ROWS_WITHOUT_ID)]
+    for stage in view.derived:
+        stage.removed = None
     return replace(view, versions_deleted=0, retained=retained)

@@ -26,9 +26,15 @@ class RecordFilter(Input):
     conversation_id: ConversationId | None = None
     q: Search | None = None
 
+    @property
+    def is_whole_namespace(self) -> bool:
+        return self.model_fields_set == {"namespace"}
+
     def own(self, principal: Principal) -> QuerySet[Version]:
-        exact = {"scope", "namespace", "key", "external_id", "derivation", "written_by"}
+        exact = {"scope", "namespace", "key", "derivation", "written_by"}
         found = Version.objects.owned_by(principal).filter(live(), **self.model_dump(include=exact, exclude_none=True))
+        if self.external_id:
+            found = found.filter(Q(external_id=self.external_id) | Q(more_external_ids__contains=[self.external_id]))
         if self.conversation_id:
             found = found.filter(citing(self.conversation_id))
         return found.filter(self._words())

@@ -6,13 +6,18 @@ It keeps keyed fingerprints and no text, so a reworded fact from another turn ge
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from django.db import transaction
 from django.db.models import Q
 
 from memoryportal.accounts.models import Person
+from memoryportal.accounts.people import lock_person
+from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.accounts.trails import add_to_ledger
 from memoryportal.conversations.models import Speaker, Turn
 from memoryportal.conversations.quotes import Reference
 from memoryportal.errors import Conflict
 from memoryportal.fingerprints import fingerprint
+from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.models import Channel, Derivation, Guard
 from memoryportal.memories.versions import Unsaved
 from memoryportal.sql import run_sql
@@ -41,6 +46,19 @@ def raise_guards(person: Person, fingerprints: Collection[bytes], *, since: date
 
 def lift_guard(person: Person, wording: bytes) -> None:
     Guard.objects.of(person).filter(fingerprint=wording).delete()
+
+
+def count_guards(principal: Principal) -> int:
+    return Guard.objects.owned_by(principal).count()
+
+
+@transaction.atomic
+def clear_guards(principal: Principal) -> None:
+    """Only in the portal: an application that could clear them could undo any deletion."""
+    principal.require(Ability.CLEAR_GUARDS)
+    person = lock_person(principal.person)
+    Guard.objects.of(person).delete()
+    add_to_ledger(EntryKind.GUARDS_CLEARED, person)
 
 
 def guarded(person: Person, fingerprints: Collection[bytes]) -> dict[bytes, datetime]:

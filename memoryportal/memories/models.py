@@ -2,6 +2,7 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import F, Func, Q, Value
 from django.db.models.functions import Coalesce
@@ -52,6 +53,7 @@ class Record(Personal):
     last_used_at = models.DateTimeField(null=True)
     # Set when an import said nothing about earlier use, so that a count of 0 is not shown as "never".
     counted_since = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
 
     unscoped = models.Manager["Record"]()
     objects = Scoped["Record"]()
@@ -114,6 +116,8 @@ class Version(Personal, Citation):
     namespace = models.TextField()
     key = models.TextField(null=True)
     external_id = models.TextField(null=True)
+    # The ids under which the application wrote the same text again. It has a copy under each.
+    more_external_ids = ArrayField(models.TextField(), default=list)
 
     derivation = models.TextField(choices=Derivation)
     channel = models.TextField(choices=Channel)
@@ -174,6 +178,10 @@ class Version(Personal, Citation):
     @property
     def data(self) -> Any:
         return None if self.data_json is None else json.loads(self.data_json)
+
+    @property
+    def external_ids(self) -> list[str]:
+        return [self.external_id, *self.more_external_ids] if self.external_id else []
 
     @property
     def happened_at(self) -> datetime:

@@ -1,5 +1,6 @@
 """Lists and shows records. Each public function is one request's read, and leaves one row in the access log."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -11,7 +12,7 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.memories.filters import RecordFilter
-from memoryportal.memories.lookup import no_such_record, readable_version
+from memoryportal.memories.lookup import no_such_record, readable_version, readable_versions
 from memoryportal.memories.models import Version
 from memoryportal.memories.visibility import (
     SHOWN_WITH,
@@ -101,6 +102,15 @@ def own_namespaces(principal: Principal) -> list[str]:
     """The fullest first."""
     counted = RecordFilter().own(principal).values_list("namespace").annotate(records=Count("pk"))
     return [namespace for namespace, _ in counted.order_by("-records", "namespace")[:100]]
+
+
+def get_selection(principal: Principal, ids: Collection[str]) -> list[OwnRecord]:
+    """The current versions of those of the named records that are one's own."""
+    named = readable_versions(principal, ids).values("record")
+    current = Version.objects.owned_by(principal).filter(is_current=True, record__in=named).order_by("-listed_at")
+    records = show_all_own(principal, list(current.select_related(*SHOWN_WITH)))
+    log_access(principal, Action.LIST, records=len(records))
+    return records
 
 
 def get_record(principal: Principal, version_id: str) -> History:

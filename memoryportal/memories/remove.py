@@ -14,7 +14,8 @@ def versions_to_remove(person: Person, *, records: Collection[int], versions: Co
     # In id order, as recall locks them.
     list(Record.objects.of(person).filter(pk__any=records).order_by("pk").select_for_update().values_list("pk"))
     doomed = Version.objects.of(person).filter(Q(record__any=records) | Q(pk__any=versions))
-    fields = ["public_id", "record__public_id", "is_current", "wording", "scope", "external_id", *CITATION_FIELDS]
+    fields = ["public_id", "record__public_id", "is_current", "wording", "scope", "channel", *CITATION_FIELDS]
+    fields += ["external_id", "more_external_ids"]
     return list(doomed.select_related("record").only(*fields))
 
 

@@ -69,6 +69,16 @@ def keep_as_history(current: Version, new: Unsaved) -> None:
     _join(current, new, is_current=False)
 
 
+def promote_newest(record: Record) -> bool:
+    """Gives a record that has lost its current version another, if it has any left."""
+    newest = max(record.versions.all(), key=lambda version: (version.happened_at, version.pk), default=None)
+    if newest:
+        newest.is_current = True
+        newest.save(update_fields=["is_current"])
+        add_to_index([newest])
+    return newest is not None
+
+
 def add_evidence(version: Version, new: Unsaved) -> None:
     """Merges a repeated write into the version that already says the same."""
     cited = {reference[:2] for reference in references_of([version])[version.pk]}
@@ -80,9 +90,9 @@ def add_evidence(version: Version, new: Unsaved) -> None:
         if version.derivation == Derivation.UNKNOWN:
             version.derivation = new.version.derivation
             changed.append("derivation")
-    if version.external_id is None and new.version.external_id:
-        version.external_id = new.version.external_id
-        changed.append("external_id")
+    if (external_id := new.version.external_id) and external_id not in version.external_ids:
+        version.external_id, *version.more_external_ids = [*version.external_ids, external_id]
+        changed += ["external_id", "more_external_ids"]
     version.save(update_fields=changed)
     Evidence.unscoped.bulk_create(_evidence_rows(version, fresh))
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from memoryportal.accounts.consent import decide_consent, require_memory_on
 from memoryportal.accounts.models import Consent, Organisation, Person
-from memoryportal.accounts.people import find_or_create_person, lock_person, require_active
+from memoryportal.accounts.people import find_or_create_person, find_person, lock_person, require_active
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.write import store_turns
 from memoryportal.errors import Gone, Refusal
@@ -35,7 +35,7 @@ class _Memory:
 
 
 def was_imported(organisation: Organisation, subject: str, line_id: str) -> bool:
-    person = organisation.person_set.filter(subject=subject).first()
+    person = find_person(organisation, subject)
     return person is not None and ImportedRow.objects.of(person).filter(label=_label(person, line_id)).exists()
 
 
@@ -72,7 +72,7 @@ class Importer:
         memories = []
         for place, line in lines:
             if isinstance(line, PersonLine):
-                find_or_create_person(self.organisation, person.subject, name=line.name, email=line.email)
+                find_or_create_person(self.organisation, str(person.subject), name=line.name, email=line.email)
             elif isinstance(line, ConversationLine):
                 self._store_conversation(person, place, line)
             else:

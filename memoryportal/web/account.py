@@ -13,6 +13,7 @@ from memoryportal.accounts.models import Consent
 from memoryportal.accounts.tokens import create_personal_token, list_personal_tokens, revoke_personal_token
 from memoryportal.errors import Invalid
 from memoryportal.home import public_url
+from memoryportal.memories.guard import clear_guards, count_guards
 from memoryportal.web.forms import TokenForm
 from memoryportal.web.pages import PortalRequest, page, way_back
 
@@ -30,6 +31,13 @@ def consent(request: PortalRequest) -> HttpResponse:
     decide_consent(request.principal, Consent(state))
     messages.success(request, _("Memory is on.") if state == Consent.GRANTED else _("Memory is off."))
     return redirect(way_back(request, default="/settings"))
+
+
+@page("POST")
+def clear_all_guards(request: PortalRequest) -> HttpResponse:
+    clear_guards(request.principal)
+    messages.success(request, _("Fingerprints cleared."))
+    return redirect("settings")
 
 
 @page("POST")
@@ -57,5 +65,10 @@ def who_looked(request: PortalRequest) -> HttpResponse:
 
 def _settings(request: PortalRequest, *, status: int = 200, **context: Any) -> HttpResponse:
     principal = request.principal
-    context |= {"consent": get_consent(principal), "tokens": list_personal_tokens(principal), "address": public_url()}
+    context |= {
+        "consent": get_consent(principal),
+        "tokens": list_personal_tokens(principal),
+        "address": public_url(),
+        "guards": count_guards(principal),
+    }
     return render(request, "accounts/settings.html", context, status=status)

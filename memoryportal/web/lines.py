@@ -56,6 +56,15 @@ class Line:
         return self.own.derivation != Derivation.STATED or bool(self.origin and self.origin.not_yours)
 
     @property
+    def can_be_ticked(self) -> bool:
+        return bool(self.own) and self.in_place and self.can_delete
+
+    @property
+    def cites_turns(self) -> bool:
+        """An earlier version may cite turns even when this one does not."""
+        return bool(self.own and (self.own.updated_from or any(quote.quote for quote in self.own.all_evidence)))
+
+    @property
     def can_delete(self) -> bool:
         return self.principal.can(Ability.DELETE if self.own else Ability.DELETE_SHARED)
 

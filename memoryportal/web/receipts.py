@@ -1,10 +1,25 @@
+from dataclasses import dataclass
+
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils import timezone
 
-from memoryportal.deletion.models import StageStatus
-from memoryportal.deletion.receipts import get_receipt, list_receipts
+from memoryportal.deletion.models import Stage, StageStatus
+from memoryportal.deletion.receipts import Progress, ReceiptView, get_receipt, list_receipts, retry_receipt
 from memoryportal.web.pages import PortalRequest, page
+
+
+@dataclass(frozen=True)
+class Step:
+    stage: Stage
+
+    @property
+    def name(self) -> str:
+        return self.stage.store.replace("_", " ")
+
+    @property
+    def has_aged_out(self) -> bool:
+        return self.stage.date is not None and self.stage.date <= timezone.now().date()
 
 
 @page("GET")
@@ -15,14 +30,31 @@ def receipts(request: PortalRequest) -> HttpResponse:
 
 @page("GET")
 def receipt(request: PortalRequest, id: str) -> HttpResponse:
-    found, now = get_receipt(request.principal, id), timezone.now()
-    done = [s for s in found.derived if s.status == StageStatus.PURGED or (s.date and s.date <= now.date())]
+    found = get_receipt(request.principal, id)
+    if request.htmx and request.GET.get("seen") == _state_of(found):
+        return HttpResponse(status=204)  # Nothing is swapped, so focus and selection stay where they are.
+    steps = [Step(stage) for stage in found.derived]
     context = {
         "receipt": found,
-        "now": now,
-        # The removal of the record itself is the first step, and is always done.
-        "steps": len(found.derived) + 1,
-        "steps_done": len(done) + 1,
+        "steps": steps,
+        # The first step is the removal from our own tables, and the ledger is the last.
+        "total": len(steps) + 2,
+        "done": 1
+        + sum(step.stage.status == StageStatus.PURGED or step.has_aged_out for step in steps)
+        + found.in_ledger,
         "has_declared": any(stage.date for stage in found.derived),
+        "is_changing": found.status == Progress.IN_PROGRESS
+        or any(s.status == StageStatus.QUEUED for s in found.derived),
+        "state": _state_of(found),
     }
-    return render(request, "deletion/receipt.html", context)
+    return render(request, "deletion/receipt.html#update" if request.htmx else "deletion/receipt.html", context)
+
+
+@page("POST")
+def retry(request: PortalRequest, id: str) -> HttpResponse:
+    return redirect("receipt", retry_receipt(request.principal, id).receipt_id)
+
+
+def _state_of(found: ReceiptView) -> str:
+    stages = (f"{stage.status[0]}{bool(stage.error):d}{bool(stage.calls_accepted):d}" for stage in found.derived)
+    return f"{found.in_ledger:d}{''.join(stages)}"

@@ -71,7 +71,8 @@ def delete(request: PortalRequest, id: str) -> HttpResponse:
         if not _line(request, history.current).can_delete:
             raise not_yours()
         return _show(request, history, panel="delete")
-    receipt = delete_record(request.principal, id, block_relearning="block" in request.POST)
+    options = {"block_relearning": "block" in request.POST, "with_cited_turns": "turns" in request.POST}
+    receipt = delete_record(request.principal, id, **options)
     if not request.htmx:
         return redirect("receipt", receipt.receipt_id)
     return _swap(request, receipt=receipt, status_text=_("Memory deleted."))

@@ -52,7 +52,8 @@ class Listing:
             "namespace": self.query.get("namespace"),
             "scope": self.is_shared and "org",
         }
-        return checked(RecordFilter, {name: value for name, value in asked.items() if value})
+        matching: RecordFilter = checked(RecordFilter, {name: value for name, value in asked.items() if value})
+        return matching
 
     @property
     def is_narrowed(self) -> bool:
@@ -99,7 +100,8 @@ def _draft(form: AddForm) -> Draft:
         "namespace": form.cleaned_data["namespace"] or DEFAULT_NAMESPACE,
         "source": {"type": "direct_user_input"},
     }
-    return checked(Draft, fields)
+    draft: Draft = checked(Draft, fields)
+    return draft
 
 
 def _show(request: PortalRequest, listing: Listing, form: AddForm, *, here: str, status: int = 200) -> HttpResponse:

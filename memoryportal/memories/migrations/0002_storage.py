@@ -4,7 +4,17 @@ from django.db import migrations
 
 # Without this, the planner's statistics would keep samples of these columns after their rows are deleted.
 UNSAMPLED = {
-    "memories_version": ["text", "data_json", "metadata", "key", "external_id", "source_id", "written_by", "namespace"],
+    "memories_version": [
+        "text",
+        "data_json",
+        "metadata",
+        "key",
+        "external_id",
+        "more_external_ids",
+        "source_id",
+        "written_by",
+        "namespace",
+    ],
     "conversations_conversation": ["title"],
     "conversations_turn": ["text", "speaker"],
     "accounts_person": ["subject", "name", "email"],

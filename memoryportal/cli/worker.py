@@ -1,0 +1,65 @@
+import asyncio
+import logging
+import signal
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+from django.conf import settings
+from django.db import connection
+
+from memoryportal.cli.database import ready
+from memoryportal.cli.processes import stop_with_parent
+
+logger = logging.getLogger(__name__)
+
+JOBS_AT_ONCE = 6
+
+
+def worker(child: Annotated[bool, typer.Option("--child", hidden=True)] = False) -> None:
+    """Run the job worker alone: other stores, the ledger, expiry and the nightly scrub."""
+    if child:
+        stop_with_parent()
+    with ready(migrate=False if child else None), suppress(asyncio.CancelledError):
+        connection.close()
+        asyncio.run(_work_until_stopped())
+
+
+async def _work_until_stopped() -> None:
+    stopping = asyncio.Event()
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
+    stopped = asyncio.create_task(stopping.wait())
+    while not stopping.is_set():
+        working = asyncio.create_task(_work())
+        await asyncio.wait([working, stopped], return_when=asyncio.FIRST_COMPLETED)
+        if stopping.is_set():
+            working.cancel()
+            await asyncio.wait([working], timeout=8)
+            return
+        # procrastinate stops when it loses the database.
+        logger.warning("The worker lost its database, and is starting again.", exc_info=working.exception())
+        await asyncio.wait([stopped], timeout=2)
+        if settings.PRIVATE_CLUSTER:
+            settings.PRIVATE_CLUSTER.ensure_running()
+
+
+async def _work() -> None:
+    from procrastinate import PsycopgConnector
+    from procrastinate.contrib.django import app
+    from procrastinate.contrib.django.utils import connector_params
+
+    from memoryportal.recovery.tasks import HEARTBEAT_SECONDS
+
+    connector = PsycopgConnector(kwargs=connector_params(), min_size=1, max_size=3, timeout=5)
+    with app.replace_connector(connector) as connected:
+        async with connected.open_async():
+            await connected.run_worker_async(
+                concurrency=JOBS_AT_ONCE,
+                listen_notify=False,  # LISTEN does not pass PgBouncer.
+                fetch_job_polling_interval=0.5,
+                update_heartbeat_interval=HEARTBEAT_SECONDS,
+                shutdown_graceful_timeout=3,
+                delete_jobs="always",
+                install_signal_handlers=False,
+            )

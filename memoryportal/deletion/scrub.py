@@ -1,0 +1,148 @@
+"""Rewrites the database's files, so that deleted text leaves the disk.
+
+DELETE and VACUUM leave it in the table's file and in the write-ahead log. VACUUM FULL writes a new file without it,
+unless an older snapshot can still see it; a checkpoint then drops the log segments that held it.
+"""
+
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from django.conf import settings
+from django.db import DatabaseError, OperationalError, transaction
+from django.db.models import F, Func, Value
+from django.utils import timezone
+
+from memoryportal.deletion.models import Basis, Receipt, Retained, Stage, StageStatus, StoreKind
+from memoryportal.errors import Conflict
+from memoryportal.sql import run_sql
+
+# Every table from which a deletion removes something that a person or an application wrote.
+TABLES = [
+    "memories_version",
+    "memories_evidence",
+    "memories_posting",
+    "memories_guard",
+    "conversations_turn",
+    "conversations_conversation",
+    "accounts_person",
+    "accounts_credential",
+]
+SNAPSHOT_WAIT_SECONDS = 10
+LOCK_ATTEMPTS = 5
+RETRY_AFTER = timedelta(minutes=15)
+
+# Transactions in other databases count too: they hold back the snapshot that the rewrite itself takes.
+_SOMETHING_OLDER = """
+WITH marker AS (
+    SELECT age(%(marker)s::xid8::xid) - coalesce(current_setting('vacuum_defer_cleanup_age', true), '0')::int AS age
+)
+SELECT pg_snapshot_xmin(pg_current_snapshot()) <= %(marker)s::xid8
+    OR EXISTS (SELECT FROM pg_stat_activity, marker
+               WHERE coalesce(datname, current_database()) = current_database() AND age(backend_xmin) >= marker.age)
+    OR EXISTS (SELECT FROM pg_replication_slots, marker WHERE age(pg_replication_slots.xmin) >= marker.age)
+"""
+
+
+@dataclass(frozen=True)
+class Scrubbed:
+    receipts: int
+    log_cleared: bool
+
+
+def next_scrub(after: datetime) -> datetime | None:
+    if settings.SCRUB_AT is None:
+        return None
+    today = datetime.combine(after.astimezone(UTC).date(), settings.SCRUB_AT, UTC)
+    return today if today > after else today + timedelta(days=1)
+
+
+def scrub_if_due() -> None:
+    """Putting the time off first keeps a second worker from starting too, and is the retry if this one fails."""
+    now = timezone.now()
+    waiting = Stage.objects.filter(kind=StoreKind.DATABASE_FILES, status=StageStatus.QUEUED)
+    if settings.SCRUB_AT is not None and waiting.filter(due_at__lte=now).update(due_at=now + RETRY_AFTER):
+        try:
+            scrub()
+        except Conflict as obstacle:
+            waiting.update(error=obstacle.detail)
+
+
+def scrub() -> Scrubbed:
+    # Listed first: a deletion that commits while the tables are being rewritten must wait for the next scrub.
+    waiting = Stage.objects.filter(kind=StoreKind.DATABASE_FILES, status=StageStatus.QUEUED)
+    staged = list(waiting.values_list("receipt", flat=True))
+    unstaged = list(Receipt.unscoped.filter(retained__contains=[Retained.DATABASE_FILES]).values_list("pk", flat=True))
+
+    _wait_for_older_snapshots()
+    for table in TABLES:
+        _rewrite(table)
+    log_cleared = _clear_log()
+    if settings.PRIVATE_CLUSTER and not log_cleared:
+        raise Conflict("The write-ahead log still holds older segments; end any replication slot, and scrub again.")
+
+    with transaction.atomic():
+        done = {"status": StageStatus.PURGED, "basis": Basis.REWRITTEN, "finished_at": timezone.now(), "error": None}
+        waiting.filter(receipt__any=staged).update(**done)
+        newly_staged = _stop_listing(Retained.DATABASE_FILES, unstaged)
+        files = StoreKind.DATABASE_FILES
+        Stage.objects.bulk_create(
+            [Stage(receipt_id=key, store=files, kind=files, **done) for key in newly_staged], batch_size=1_000
+        )
+        if not log_cleared:
+            unaware = Receipt.unscoped.filter(pk__any=staged + unstaged).exclude(
+                retained__contains=[Retained.WRITE_AHEAD_LOG]
+            )
+            unaware.update(retained=Func(F("retained"), Value(Retained.WRITE_AHEAD_LOG.value), function="array_append"))
+    return Scrubbed(len(staged) + len(unstaged), log_cleared)
+
+
+def _stop_listing(remnant: Retained, receipt_keys: list[int]) -> list[int]:
+    statement = """UPDATE deletion_receipt SET retained = array_remove(retained, %(remnant)s::text)
+                   WHERE id = ANY(%(keys)s::bigint[]) AND %(remnant)s::text = ANY(retained) RETURNING id"""
+    return [key for (key,) in run_sql(statement, {"remnant": remnant.value, "keys": receipt_keys})]
+
+
+def _wait_for_older_snapshots() -> None:
+    """Once nothing is older than the marker, nothing can become so."""
+    ((marker,),) = run_sql("SELECT pg_current_xact_id()::text")
+    deadline = time.monotonic() + SNAPSHOT_WAIT_SECONDS
+    while run_sql(_SOMETHING_OLDER, {"marker": marker})[0][0]:
+        if time.monotonic() > deadline:
+            raise Conflict(
+                "An older transaction, backup or standby can still see the deleted rows, so a rewrite would keep them; "
+                "let it end, and scrub again."
+            )
+        time.sleep(0.1)
+
+
+def _rewrite(table: str) -> None:
+    """Requests queue behind a waiting lock, so it waits only briefly, and tries again."""
+    file_of_table = f"SELECT pg_relation_filenode('{table}')"
+    old_file = run_sql(file_of_table)
+    for _ in range(LOCK_ATTEMPTS):
+        run_sql("SET lock_timeout = '1s'")
+        try:
+            run_sql(f"VACUUM FULL {table}")
+        except OperationalError:
+            time.sleep(1)
+            continue
+        finally:
+            run_sql("RESET lock_timeout")
+        if run_sql(file_of_table) == old_file:  # Without the right, PostgreSQL only warns.
+            raise Conflict(f"This database user may not rewrite {table}; run the scrub as the table's owner.")
+        return
+    raise Conflict(f"{table} could not be rewritten, because it stayed in use or the disk is full; scrub again later.")
+
+
+def _clear_log() -> bool:
+    """Whether every log segment from before the rewrite is gone. A recycled one keeps its content under a new name."""
+    try:
+        ((last_segment, recycles),) = run_sql("SELECT pg_walfile_name(pg_switch_wal()), current_setting('wal_recycle')")
+        run_sql("CHECKPOINT")
+        older = "SELECT FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{24}$' AND name <= %(last)s"
+        if run_sql(older, {"last": last_segment}):
+            run_sql("CHECKPOINT")  # One that was already under way may have begun before the switch.
+        return recycles == "off" and not run_sql(older, {"last": last_segment})
+    except DatabaseError:  # These need rights that hosted databases rarely give.
+        return False

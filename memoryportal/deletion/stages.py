@@ -1,0 +1,161 @@
+"""Takes a stage from queued to purged. The stage's row is the truth; a job only says when to look at it again."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from procrastinate import RetryStrategy
+from procrastinate.contrib.django import app
+
+from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.deletion.models import REMOTE_KINDS, Basis, Receipt, Stage, StageStatus, Store, StoreKind
+from memoryportal.deletion.plan import PlannedStage
+from memoryportal.deletion.purgers import redis_keys, table_rows, webhook
+from memoryportal.deletion.purgers.order import NotPurged, Order
+from memoryportal.deletion.scrub import next_scrub
+from memoryportal.errors import NotFound
+from memoryportal.ids import new_id
+
+PATIENCE = timedelta(days=3)
+LONGEST_WAIT = timedelta(hours=1)
+SECONDS_BEFORE_ANSWER = 1.5
+SECONDS_IN_A_JOB = 300
+
+_JOB_ID = re.compile(r"(job_[0-9a-f]{24})(?:-([1-9][0-9]{0,6}))?")
+
+
+def open_stages(receipt: Receipt, planned: Iterable[PlannedStage], *, index_is_clear: bool) -> None:
+    now, stages = timezone.now(), []
+    for plan in planned:
+        stage = Stage(receipt=receipt, store=plan.store, kind=plan.kind, status=StageStatus.QUEUED)
+        if plan.kind == StoreKind.RETENTION:
+            stage.status, stage.basis, stage.date = StageStatus.AGED_OUT_BY, Basis.DECLARED, plan.aged_out_by
+        elif plan.kind != StoreKind.SEARCH_INDEX:
+            stage.job_id = new_id("job")
+            stage.due_at = next_scrub(now) if plan.kind == StoreKind.DATABASE_FILES else now + PATIENCE
+        elif index_is_clear:
+            stage.status, stage.basis, stage.finished_at = StageStatus.PURGED, Basis.VERIFIED, now
+        else:
+            stage.status = StageStatus.FAILED
+        stages.append(stage)
+    for stage in Stage.objects.bulk_create(stages):
+        if stage.kind in REMOTE_KINDS:
+            # A cache is tried before the answer goes out, so its job gives that attempt time to finish.
+            enqueue(stage, at=now + timedelta(seconds=3) if stage.kind == StoreKind.REDIS else None)
+
+
+def enqueue(stage: Stage, *, at: datetime | None = None) -> None:
+    run_stage.configure(schedule_at=at).defer(job_id=stage.job_id)
+
+
+def try_caches(receipt: Receipt) -> None:
+    """Call it after the commit. Until a cache is emptied, the assistant may still answer from it."""
+    for stage in _queued().filter(receipt=receipt, kind=StoreKind.REDIS):
+        _attempt(stage, seconds=SECONDS_BEFORE_ANSWER)
+
+
+# The retry here is for our own failures, such as a lost database. A store's failure is scheduled below.
+@app.task(name="run_stage", retry=RetryStrategy(wait=5))
+def run_stage(job_id: str) -> None:
+    stage = _queued().filter(job_id=job_id).first()
+    if stage is None:
+        return
+    _attempt(stage, seconds=SECONDS_IN_A_JOB)
+    with transaction.atomic():
+        stage = Stage.objects.select_for_update().get(pk=stage.pk)
+        now = timezone.now()
+        if stage.status != StageStatus.QUEUED or stage.due_at is None:
+            return
+        if now >= stage.due_at:
+            stage.status, stage.error = StageStatus.FAILED, stage.error or "the store never said that it had finished"
+        else:
+            wait = min(timedelta(seconds=3 * 2 ** min(stage.attempts, 20)), LONGEST_WAIT)
+            enqueue(stage, at=min(now + wait, stage.due_at) if stage.error else stage.due_at)
+        stage.attempts += 1
+        stage.save(update_fields=["status", "error", "attempts"])
+
+
+def complete_job(principal: Principal, job_id: str) -> str:
+    """For a webhook that answered 202. Returns the status of its whole stage."""
+    principal.require(Ability.COMPLETE_JOBS)
+    if parts := _JOB_ID.fullmatch(job_id):
+        stages = Stage.objects.filter(receipt__organisation=principal.organisation, kind=StoreKind.WEBHOOK)
+        stage, call = stages.filter(job_id=parts[1]).first(), int(parts[2] or 0)
+        if stage and call < (calls := webhook.calls_needed(_order_of(stage.receipt))):
+            return _record_answer(stage, call, purged=True, calls=calls)
+    raise NotFound("There is no such job; send the job_id from the webhook's body.")
+
+
+def retry_store(store: Store) -> int:
+    return retry_failed(Stage.objects.filter(receipt__organisation=store.organisation_id, store=store.name))
+
+
+@transaction.atomic
+def retry_failed(stages: QuerySet[Stage]) -> int:
+    """Gives each failed stage another three days."""
+    failed = list(stages.filter(status=StageStatus.FAILED, kind__in=REMOTE_KINDS).select_for_update(of=["self"]))
+    for stage in failed:
+        stage.status, stage.due_at = StageStatus.QUEUED, timezone.now() + PATIENCE
+        stage.attempts, stage.error, stage.calls_accepted = 0, None, []
+        stage.save()
+        enqueue(stage)
+    return len(failed)
+
+
+def _queued() -> QuerySet[Stage]:
+    return Stage.objects.filter(status=StageStatus.QUEUED).select_related("receipt__person")
+
+
+def _attempt(stage: Stage, *, seconds: float) -> None:
+    """No transaction is open while a store is called, so a slow one holds up nothing else."""
+    order, unfinished = _order_of(stage.receipt), Stage.objects.filter(pk=stage.pk).exclude(status=StageStatus.PURGED)
+    store = Store.objects.filter(organisation=stage.receipt.organisation_id, name=stage.store, kind=stage.kind).first()
+    if store is None:
+        unfinished.update(status=StageStatus.FAILED, error="the store is not declared")
+        return
+    try:
+        if store.kind == StoreKind.WEBHOOK:
+            _deliver(stage, store, order)
+            unfinished.update(error=None)
+            return
+        is_cache = store.kind == StoreKind.REDIS
+        removed = redis_keys.purge(store, order, seconds=seconds) if is_cache else table_rows.purge(store, order)
+    except NotPurged as error:
+        unfinished.update(error=str(error))
+    else:
+        now = timezone.now()
+        unfinished.update(status=StageStatus.PURGED, basis=Basis.VERIFIED, removed=removed, finished_at=now, error=None)
+
+
+def _deliver(stage: Stage, store: Store, order: Order) -> None:
+    calls = webhook.calls_needed(order)
+    for call in sorted(set(range(calls)) - {*stage.calls_purged, *stage.calls_accepted}):
+        purged = webhook.send(store, order, stage_job_id=str(stage.job_id), call=call)
+        _record_answer(stage, call, purged=purged, calls=calls)
+
+
+@transaction.atomic
+def _record_answer(stage: Stage, call: int, *, purged: bool, calls: int) -> str:
+    # Locked, because `complete` can arrive before the 202 that announced it has been recorded.
+    stage = Stage.objects.select_for_update().get(pk=stage.pk)
+    answered = stage.calls_purged if purged else stage.calls_accepted
+    if call not in answered:
+        answered.append(call)
+    if len(stage.calls_purged) == calls and stage.status != StageStatus.PURGED:
+        stage.status, stage.basis, stage.finished_at = StageStatus.PURGED, Basis.ACKNOWLEDGED, timezone.now()
+        stage.error = None
+    stage.save()
+    return stage.status
+
+
+def _order_of(receipt: Receipt) -> Order:
+    return Order(
+        receipt_id=receipt.public_id,
+        subject=None if receipt.is_moderation else receipt.person.subject,
+        for_everyone=receipt.had_shared,
+        record_ids=receipt.record_ids,
+        external_ids=receipt.external_ids,
+    )

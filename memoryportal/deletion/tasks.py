@@ -1,0 +1,21 @@
+from django.utils import timezone
+from procrastinate.contrib.django import app
+
+from memoryportal.deletion.ageing import expire_records, expire_turns
+from memoryportal.deletion.scrub import scrub_if_due
+
+EVERY_15_SECONDS = "* * * * * */15"
+
+
+@app.periodic(cron=EVERY_15_SECONDS)
+@app.task(name="expire")
+def expire(timestamp: int) -> None:
+    expire_records(timezone.now())
+    expire_turns(timezone.now())
+
+
+@app.periodic(cron="* * * * *")
+@app.task(name="scrub")
+def nightly_scrub(timestamp: int) -> None:
+    """Looks every minute, so that a server which was off at the set time catches up."""
+    scrub_if_due()

@@ -1,0 +1,1 @@
+"""What must survive a restore: deletions, revocations, demotions and withdrawals, as ids and fingerprints."""

@@ -1,0 +1,1 @@
+"""Backups, and the replay of the ledger that keeps a restore from undoing a deletion."""

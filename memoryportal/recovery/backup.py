@@ -1,0 +1,56 @@
+import zipfile
+from pathlib import Path
+
+from django.db import connection, transaction
+from django.db.migrations.recorder import MigrationRecorder
+from django.utils import timezone
+from psycopg import sql
+
+from memoryportal.accounts.installation import key_check
+from memoryportal.accounts.models import Installation
+from memoryportal.errors import Invalid
+from memoryportal.home import written_whole
+from memoryportal.ledger.models import Segment
+from memoryportal.recovery.archive import (
+    FORMAT,
+    FORMAT_VERSION,
+    MANIFEST,
+    Manifest,
+    copy_statement,
+    our_apps,
+    our_models,
+)
+from memoryportal.sql import run_sql
+
+
+def back_up(path: Path) -> Manifest:
+    """One consistent moment, taken while the server runs. An older file of that name stays until this one is whole."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise Invalid(f"{path} cannot be written; name a file in a folder that exists.")
+    Installation.objects.update(backed_up=True)
+    with written_whole(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        with transaction.atomic(), connection.cursor() as cursor:
+            run_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            manifest = _manifest()
+            archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
+            for table, columns in manifest.tables.items():
+                statement = copy_statement(table, columns, sql.SQL("TO STDOUT"))
+                with archive.open(table, "w", force_zip64=True) as member, cursor.copy(statement) as rows:
+                    member.writelines(rows)
+        return manifest
+
+
+def _manifest() -> Manifest:
+    return Manifest(
+        format=FORMAT,
+        version=FORMAT_VERSION,
+        made_at=timezone.now(),
+        installation=Installation.objects.get().public_id,
+        key_check=key_check().hex(),
+        migrations=[key for key in MigrationRecorder(connection).applied_migrations() if key[0] in our_apps()],
+        ledger_segments=list(Segment.objects.values_list("name", flat=True)),
+        tables={
+            model._meta.db_table: [str(field.column) for field in model._meta.concrete_fields if not field.generated]
+            for model in our_models()
+        },
+    )

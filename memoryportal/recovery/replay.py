@@ -1,0 +1,126 @@
+"""Does again what the ledger holds and the database has forgotten, as after a restore."""
+
+import json
+import logging
+from collections.abc import Callable
+
+from django.db import transaction
+
+from memoryportal.accounts.models import Consent, Credential, Installation, Organisation, Person, Role
+from memoryportal.accounts.people import lock_person
+from memoryportal.accounts.sign_in import end_all_sign_ins
+from memoryportal.conversations.remove import remove_conversations, remove_turns
+from memoryportal.deletion.removal import Deletion, issue_receipt, state_of_turns
+from memoryportal.errors import Conflict
+from memoryportal.ledger import folder
+from memoryportal.ledger.models import Entry, EntryKind, Segment
+from memoryportal.memories.guard import raise_guards
+from memoryportal.memories.models import Guard, Record, Version
+from memoryportal.memories.remove import remove_versions, versions_to_remove
+from memoryportal.memories.versions import promote_newest
+
+logger = logging.getLogger(__name__)
+
+
+def catch_up() -> int:
+    """Brings the database and the ledger folder level with each other. Returns the number of entries replayed."""
+    known = set(Segment.objects.values_list("name", flat=True))  # First, since a file is written before it is known.
+    on_disk = folder.segment_names()
+    unknown = sorted(on_disk - known)
+    forgotten = sorted(_forgotten_in(unknown), key=lambda entry: entry.at)
+    if forgotten:
+        end_all_sign_ins()  # Before the first entry, so that a crash cannot skip it.
+    replayed = sum(map(_replay, forgotten))
+    Segment.objects.bulk_create([Segment(name=name) for name in unknown], ignore_conflicts=True)
+
+    if lost := known - on_disk:
+        logger.warning("The ledger folder lacked %d files, now written again; check MEMORYPORTAL_LEDGER.", len(lost))
+        with transaction.atomic():
+            Entry.objects.filter(segment__any=lost).update(segment=None)
+            Segment.objects.filter(name__any=lost).delete()
+    folder.leave_mark(Installation.objects.get().public_id)
+    folder.copy_out()
+    return replayed
+
+
+def _forgotten_in(segments: list[str]) -> list[Entry]:
+    entries = {entry.public_id: entry for name in segments for entry in folder.read_segment(name)}
+    for entry_id in Entry.objects.filter(public_id__any=entries).values_list("public_id", flat=True):
+        del entries[entry_id]
+    return list(entries.values())
+
+
+@transaction.atomic
+def _replay(entry: Entry) -> bool:
+    if entry.kind not in EntryKind.values:
+        raise Conflict("The ledger was written by a newer Memory Portal; upgrade this one.")
+    fields = {"kind": entry.kind, "at": entry.at, "facts": entry.facts, "segment": entry.segment}
+    if not Entry.objects.get_or_create(public_id=entry.public_id, defaults=fields)[1]:
+        return False  # Another process got there first.
+    if entry.kind == EntryKind.REVOCATION:
+        Credential.objects.filter(public_id=entry.facts["credential"], revoked_at=None).update(revoked_at=entry.at)
+    elif person := _person_of(entry):
+        _FOR_A_PERSON[EntryKind(entry.kind)](lock_person(person), entry)
+    return True
+
+
+def _person_of(entry: Entry) -> Person | None:
+    """Someone newer than the backup gets an account with no subject, which is theirs when they next appear.
+
+    That keeps their guards and their withdrawal. An organisation newer than the backup has nothing left to protect.
+    """
+    organisation = Organisation.objects.filter(slug=entry.facts["organisation"]).first()
+    if organisation is None:
+        return None
+    subject_key = bytes.fromhex(entry.facts["subject_key"])
+    return (
+        organisation.person_set.filter(public_id=entry.facts["person"]).first()
+        or organisation.person_set.get_or_create(
+            subject_key=subject_key, defaults={"public_id": entry.facts["person"]}
+        )[0]
+    )
+
+
+def _delete(owner: Person, entry: Entry) -> None:
+    deletion = Deletion.model_validate_json(json.dumps(entry.facts["deletion"]))
+    receipt, versions = deletion.receipt, Version.objects.of(owner)
+    whole = set(
+        versions.filter(is_current=True, record__public_id__any=deletion.records).values_list("record", flat=True)
+    )
+    alone = list(versions.filter(public_id__any=deletion.versions).values_list("pk", flat=True))
+    doomed = versions_to_remove(owner, records=whole, versions=alone)
+    raise_guards(owner, deletion.guards, since=receipt.requested_at)
+    remove_versions(owner, doomed, records=whole)
+    # A version that was an earlier one when it was deleted may have been the current one when the backup was made.
+    for version in doomed:
+        if version.is_current and version.record_id not in whole and not promote_newest(version.record):
+            Record.objects.of(owner).filter(pk=version.record_id).delete()
+    remove_turns(owner, deletion.turns, state=state_of_turns(receipt.way), now=receipt.requested_at)
+    remove_conversations(owner, deletion.conversations, receipt_id=receipt.public_id, now=receipt.requested_at)
+    issue_receipt(owner, deletion, doomed, whole)
+
+
+def _clear_guards(person: Person, entry: Entry) -> None:
+    Guard.objects.of(person).filter(since__lte=entry.at).delete()
+
+
+def _demote(person: Person, entry: Entry) -> None:
+    person.role = min(person.role, entry.facts["role"], key=Role.values.index)
+    person.save(update_fields=["role"])
+
+
+def _withdraw(person: Person, entry: Entry) -> None:
+    person.consent = Consent.WITHDRAWN
+    person.withdrawn_in_portal |= entry.facts["in_portal"]
+    person.save(update_fields=["consent", "withdrawn_in_portal"])
+    person.consent_decisions.create(
+        state=person.consent, at=entry.at, actor=entry.facts["actor"], via=entry.facts["via"]
+    )
+
+
+_FOR_A_PERSON: dict[EntryKind, Callable[[Person, Entry], None]] = {
+    EntryKind.DELETION: _delete,
+    EntryKind.GUARDS_CLEARED: _clear_guards,
+    EntryKind.DEMOTION: _demote,
+    EntryKind.WITHDRAWAL: _withdraw,
+}
