@@ -52,9 +52,10 @@ def _with_progress_bar(path: Path, purpose: str) -> Iterator[IO[bytes]]:
 
 
 def _problems(report: "Report") -> str:
-    lines = [f"{problem.file}, line {problem.line}: {problem.message}" for problem in report.errors[:PROBLEMS_PRINTED]]
-    if report.skipped > len(lines):
-        lines.append(f"…and {report.skipped - len(lines):,} more; --json lists up to 1,000.")
+    listed = report.errors[:PROBLEMS_PRINTED]
+    lines = [f"{problem.file}, line {problem.line}: {problem.message}" for problem in report.notes + listed]
+    if report.skipped > len(listed):
+        lines.append(f"…and {report.skipped - len(listed):,} more; --json lists up to 1,000.")
     return "\n".join(lines)
 
 

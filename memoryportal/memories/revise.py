@@ -21,7 +21,7 @@ from memoryportal.memories.write import channel_of, not_current
 from memoryportal.operations.models import Operation
 
 # A restored version has the origin of the words that it brings back.
-_RESTORED = ("derivation", "channel", "written_by", "source_type", "source_id", "data_json", "metadata")
+_RESTORED = ("derivation", "channel", "source_type", "source_id", "data_json", "metadata")
 
 
 def correct_record(principal: Principal, version_id: str, *, text: str) -> OwnRecord:
@@ -58,8 +58,7 @@ def confirm_record(principal: Principal, version_id: str) -> OwnRecord:
     principal.require(Ability.WRITE)
     lock_person(principal.person)
     current = _own_current(principal, version_id)
-    current.confirmed_at, current.pinned = timezone.now(), True
-    current.save(update_fields=["confirmed_at", "pinned"])
+    versions.confirm(current, timezone.now())
     log_access(principal, Action.VIEW, records=1)
     return show_own(principal, current)
 
@@ -76,6 +75,7 @@ def restore_version(principal: Principal, version_id: str) -> OwnRecord:
             text=earlier.text,
             references=versions.references_of([earlier])[earlier.pk],
             change=Change.RESTORED,
+            written_by=principal.writer,
             written_at=now,
             event_time=now,
             pinned=True,

@@ -21,6 +21,7 @@ _OPTIONAL_MARKS = regex.compile(
     r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}])\p{Mn}+|[\p{Variation_Selector}\N{ARABIC TATWEEL}\N{SOFT HYPHEN}]"
 )
 _STANDS_ALONE = regex.compile(r"\p{Han}|^\p{Hangul}")
+_SPELT_AS_A_NAME = regex.compile(r"\b[A-Z]{2,}\b|(?<=[a-z] )[A-Z][a-z]+\b")  # Works in IT; is called Will.
 _ARABIC_ARTICLE = regex.compile(r"^(?:[وبكف]?ال|لل)(?=..)")
 
 STOP_WORDS = frozenset(
@@ -44,10 +45,11 @@ _this_thread = _PerThread()
 
 
 def terms_of(text: str) -> list[str]:
-    """In order, with repeats. Stop words are dropped unless there is nothing else, as in "The Who"."""
+    """In order, with repeats. Stop words are dropped, unless spelt as a name or there is nothing else."""
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text).casefold())
     tokens = list(_tokens(unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", decomposed))))
-    stems: list[str] = _this_thread.stemmer.stemWords([token for token in tokens if token not in STOP_WORDS] or tokens)
+    dropped = STOP_WORDS.difference(name.lower() for name in _SPELT_AS_A_NAME.findall(text))
+    stems: list[str] = _this_thread.stemmer.stemWords([token for token in tokens if token not in dropped] or tokens)
     return stems
 
 

@@ -7,6 +7,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from memoryportal.accounts.models import Person
@@ -67,6 +68,11 @@ def replace(current: Version, new: Unsaved) -> None:
 
 def keep_as_history(current: Version, new: Unsaved) -> None:
     _join(current, new, is_current=False)
+
+
+def confirm(version: Version, now: datetime) -> None:
+    version.confirmed_at, version.pinned = now, True
+    version.save(update_fields=["confirmed_at", "pinned"])
 
 
 def promote_newest(record: Record) -> bool:

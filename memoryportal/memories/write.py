@@ -66,14 +66,15 @@ def apply_write(
 
     if duplicate := _duplicate(person, new.version, current, by_text=not (draft.key or superseded)):
         versions.add_evidence(duplicate, new)
+        if new.version.channel == Channel.PORTAL:  # Typing what is already there is a way to say "that's right".
+            versions.confirm(duplicate, now)
         return duplicate, Outcome.DUPLICATE
     pass_guard(person, new, claimed_time=draft.event_time)
     if current is None:
         versions.start_records([new])
         return new.version, Outcome.CREATED
     if draft.key and new.version.happened_at < current.happened_at:
-        versions.keep_as_history(current, new)
-        return new.version, Outcome.HISTORY
+        return _as_history(current, new), Outcome.HISTORY
     if current.pinned and new.version.derivation != Derivation.STATED:
         detail = "The person corrected or confirmed this record, so only a stated write may replace it."
         raise Conflict(detail, code="pinned")
@@ -122,6 +123,18 @@ def _duplicate(person: Person, new: Version, current: Version | None, *, by_text
     if current and bytes(current.wording) == new.wording and _canonical(current) == _canonical(new):
         return current
     return None
+
+
+def _as_history(current: Version, new: Unsaved) -> Version:
+    """A late write that is sent again adds no second copy."""
+    version = new.version
+    alike = current.record.versions.filter(wording=version.wording, event_time=version.event_time, is_current=False)
+    for earlier in alike:
+        if earlier.happened_at == version.happened_at and _canonical(earlier) == _canonical(version):
+            versions.add_evidence(earlier, new)
+            return earlier
+    versions.keep_as_history(current, new)
+    return version
 
 
 def _canonical(version: Version) -> str:

@@ -2,11 +2,16 @@
 
 import re
 from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 
 from dateutil import parser
 
 _UNREADABLE = "is not a whole date; write it as 2026-01-22 or 2026-01-22T14:06:11Z"
 _YEAR_FIRST = re.compile(r"\d{4}\D")
+_ALL_DIGITS = re.compile(r"\d+\W\d+\W\d+")
+# dateutil reads GMT+2 as POSIX does, two hours behind. People and JavaScript mean ahead, and add the zone's name.
+_ZONE_WORDS = re.compile(r"(?:GMT|UTC)\s*(?=[+-]\d)|\s*\(.*\)$", re.IGNORECASE)
 _EPOCH_SECONDS = re.compile(r"\d{9,10}(\.\d+)?")
 # Parts that a spelling leaves out are taken from a default, so two defaults reveal what is missing.
 _DEFAULTS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
@@ -25,17 +30,21 @@ def read_date(value: object) -> datetime:
 
 
 def _spelt_out(text: str) -> datetime:
+    read = partial(parser.parse, _ZONE_WORDS.sub("", text[:100]), tzinfos=_zone)
     try:
-        month_first, with_other_default = (parser.parse(text[:100], default=d, tzinfos=_zone) for d in _DEFAULTS)
-        day_first = parser.parse(text[:100], default=_DEFAULTS[0], tzinfos=_zone, dayfirst=not _YEAR_FIRST.match(text))
-    except (parser.ParserError, OverflowError):
+        reading = read(default=_DEFAULTS[0])
+        is_whole = reading == read(default=_DEFAULTS[1])
+        orders: list[dict[str, Any]] = (
+            [] if _YEAR_FIRST.match(text) else [{"dayfirst": True}, {"yearfirst": _ALL_DIGITS.match(text)}]
+        )
+        others = {read(default=_DEFAULTS[0], **order) for order in orders} - {reading}
+    except (ValueError, OverflowError):
         raise ValueError(_UNREADABLE) from None
-    if month_first != with_other_default:
+    if not is_whole:
         raise ValueError(_UNREADABLE)
-    if month_first != day_first:
-        readings = f"{day_first:%Y-%m-%d} or {month_first:%Y-%m-%d}"
-        raise ValueError(f"could be {readings}; write dates with the year first")
-    return month_first
+    if others:
+        raise ValueError(f"could be {max(others):%Y-%m-%d} or {reading:%Y-%m-%d}; write dates as year-month-day")
+    return reading
 
 
 def _zone(name: str | None, offset: int | None) -> int:

@@ -16,7 +16,7 @@ from memoryportal.errors import Invalid, TooLarge
 from memoryportal.limits import Label, checked
 from memoryportal.memories.models import Version
 from memoryportal.transfer.data_file import read_rows
-from memoryportal.transfer.lines import Line, MemoryLine, PersonLine, Place, parse_line
+from memoryportal.transfer.lines import Line, MemoryLine, Note, PersonLine, Place, Problem, parse_line
 from memoryportal.transfer.report import Report
 from memoryportal.transfer.storing import Importer, was_imported
 
@@ -44,12 +44,12 @@ class Files:
     owner: str | None = None  # Whose the rows are, whomever they name.
     opener: Opener = lambda path, _: path.open("rb")
 
-    def lines(self, purpose: str) -> Iterator[tuple[Place, Line | Invalid]]:
+    def lines(self, purpose: str) -> Iterator[tuple[Place, Line | Invalid | Note]]:
         for path in self.paths:
             try:
                 with self.opener(path, purpose) as file:
                     for number, row in read_rows(file):
-                        yield Place(path.name, number), row if isinstance(row, Invalid) else self._parsed(row)
+                        yield Place(path.name, number), row if isinstance(row, Invalid | Note) else self._parsed(row)
             except Invalid as problem:
                 raise Invalid(f"{path.name} cannot be read: {problem.detail}") from None
 
@@ -87,6 +87,9 @@ def _check(organisation: Organisation, files: Files, report: Report, *, skip_inv
     dangling = set()
     has_content = False
     for place, line in files.lines("Checking"):
+        if isinstance(line, Note):
+            report.notes.append(Problem.at(place, line.message))
+            continue
         if isinstance(line, Invalid):
             report.skip(place, line.detail)
             continue
@@ -112,11 +115,7 @@ def _check(organisation: Organisation, files: Files, report: Report, *, skip_inv
 
 def _store(organisation: Organisation, files: Files, report: Report, unusable: set[Place]) -> None:
     importer = Importer(organisation, report)
-    good = (
-        (place, line)
-        for place, line in files.lines("Storing")
-        if not isinstance(line, Invalid) and place not in unusable
-    )
+    good = ((place, line) for place, line in files.lines("Storing") if isinstance(line, Line) and place not in unusable)
     batch: dict[str, list[tuple[Place, Line]]] = defaultdict(list)
     weight = 0
     for place, line in good:

@@ -1,5 +1,6 @@
 """The three kinds of line in our data file. A reader of any format produces these."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
@@ -61,6 +62,7 @@ class MemoryLine(Draft):
 
 Line = PersonLine | ConversationLine | MemoryLine
 _OF_TYPE: dict[str, type[Line]] = {"person": PersonLine, "conversation": ConversationLine, "memory": MemoryLine}
+_WHOLE_NUMBER = re.compile(r"(\d{1,18})(?:[.,]0+)?")
 ALIASES = {"user_id": "person", "memory": "text"}
 
 
@@ -81,6 +83,13 @@ class Problem:
         return cls(place.file, place.line, message)
 
 
+@dataclass(frozen=True)
+class Note:
+    """Something about a file that is worth saying and stops nothing."""
+
+    message: str
+
+
 def parse_line(row: Any, *, default_person: str | None) -> Line:
     if not isinstance(row, Mapping):
         raise Invalid("This is not a JSON object; give one object for each person, conversation or memory.")
@@ -96,6 +105,17 @@ def parse_line(row: Any, *, default_person: str | None) -> Line:
     if shape is None:
         raise Invalid("type: must be person, conversation or memory.")
     try:
-        return shape.model_validate(fields)
+        return shape.model_validate(_with_whole_numbers(fields))
     except ValidationError as error:
         raise Invalid(describe(error.errors())) from None
+
+
+def _with_whole_numbers(value: Any, name: str = "") -> Any:
+    """Spreadsheets and data frames write 3 as "3" or 3.0."""
+    if name in ("turn", "start", "end", "use_count") and (number := _WHOLE_NUMBER.fullmatch(str(value))):
+        return int(number[1])
+    if name in ("", "turns", "evidence") and isinstance(value, list):
+        return [_with_whole_numbers(item, name) for item in value]
+    if name in ("", "turns", "evidence") and isinstance(value, dict):
+        return {key: _with_whole_numbers(item, key or "-") for key, item in value.items()}
+    return value

@@ -19,6 +19,7 @@ class Report:
     suppressed: int = 0
     skipped: int = 0
     errors: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
 
     def skip(self, place: Place, reason: str) -> None:
         self.skipped += 1

@@ -4,19 +4,19 @@ import csv
 import itertools
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Any
 
 from pydantic_core import from_json
 
 from memoryportal.errors import Invalid
 from memoryportal.limits import printable_field
-from memoryportal.transfer.lines import ALIASES, MemoryLine
+from memoryportal.transfer.lines import ALIASES, MemoryLine, Note
 
 SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER = 20
 _EVIDENCE = ("conversation_id", "turn", "start", "end")
 _COLUMNS = {*MemoryLine.model_fields, *_EVIDENCE, "type", "name", "email", "title", "turns", "source_type", "source_id"}
-_WHOLE_NUMBER = re.compile(r"(\d{1,18})(?:[.,]0)?")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 csv.field_size_limit(64 * 1024 * 1024)  # So that an overlong text is reported as that, by its row.
@@ -24,6 +24,8 @@ csv.field_size_limit(64 * 1024 * 1024)  # So that an overlong text is reported a
 
 def csv_rows(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
     header_line, separator, columns = _find_header(lines)
+    if unknown := [printable_field(column) for column in columns if column and column not in _COLUMNS]:
+        yield header_line, Note(f"These columns are not the data file's, and were left out: {', '.join(unknown)}.")
     reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
     while True:
         number = header_line + reader.line_num + 1
@@ -59,10 +61,11 @@ def _columns_of(cells: list[str]) -> list[str]:
 
 def _check_columns(columns: list[str]) -> None:
     for column in filter(None, columns):
-        if column not in _COLUMNS:
-            raise Invalid(f"the column {printable_field(column)} is not one of the data file's; rename or remove it.")
-        if columns.count(column) > 1:
+        if column in _COLUMNS and columns.count(column) > 1:
             raise Invalid(f"two columns give {column}; remove one.")
+        # Leaving out a misspelt column would lose what the file meant to say.
+        if column not in _COLUMNS and (meant := get_close_matches(column, _COLUMNS - set(columns), n=1, cutoff=0.85)):
+            raise Invalid(f"the column {printable_field(column)} may mean {meant[0]}; rename or remove it.")
 
 
 def _row(columns: list[str], cells: list[str]) -> dict[str, Any]:
@@ -72,7 +75,7 @@ def _row(columns: list[str], cells: list[str]) -> dict[str, Any]:
             raise Invalid(
                 "This row has a cell under no heading; put quotation marks round text that holds a separator."
             )
-        if cell.strip():
+        if cell.strip() and column in _COLUMNS:
             row[column] = _value(column, cell.strip())
     if evidence := {name: row.pop(name) for name in _EVIDENCE if name in row}:
         if "evidence" in row:
@@ -85,8 +88,6 @@ def _row(columns: list[str], cells: list[str]) -> dict[str, Any]:
 
 def _value(column: str, cell: str) -> Any:
     """A cell that does not fit its column is passed on as it is, for the line's own check to name."""
-    if column in ("turn", "start", "end", "use_count"):
-        return int(number[1]) if (number := _WHOLE_NUMBER.fullmatch(cell)) else cell
     if column in ("derivation", "scope", "source_type"):
         return cell.lower()
     if column == "pinned":

@@ -87,7 +87,9 @@ def add(request: PortalRequest) -> HttpResponse:
             form.add_error("text", explain(refusal))
         else:
             is_new = written.outcome != Outcome.DUPLICATE
-            messages.success(request, _("Memory added.") if is_new else _("You already have that memory."))
+            messages.success(
+                request, _("Memory added.") if is_new else _("You already had that memory. It is now marked as right.")
+            )
             return redirect("/")
     return _show(request, Listing(False, QueryDict()), form, here="/", status=422)
 

@@ -24,6 +24,8 @@ FOUND_BY = {
     "वह हिंदी बोलती है": "हिंदी",
     "Μένει στην Αθήνα": "ΑΘΗΝΑ",
     "用Python写代码": "python",
+    "Works in IT support": "it",
+    "Her brother is called Will": "Where is Will?",
     "The Who": "the who",
     "Signs off with 🦩": "🦩",
 }

@@ -32,11 +32,14 @@ def test_confirming_leaves_an_inference_an_inference(hers):
 
 
 def test_restoring_makes_a_new_version_with_the_old_origin(hers):
-    first = hers.write("Likes tea.", evidence=[hers.say("a", 1, "Tea?"), hers.say("a", 2, "Tea!")], data=[1])
+    first = hers.write(
+        "Likes tea.", evidence=[hers.say("a", 1, "Tea?"), hers.say("a", 2, "Tea!")], data=[1], written_by="extractor"
+    )
     second = ok(correct(hers, first, "Likes coffee."))["record"]
 
     third = ok(hers.post(f"/memory/{first['id']}/restore"))["record"]
 
+    assert (first["written_by"], third["written_by"]) == ("extractor", "assistant")
     assert third["id"] not in (first["id"], second["id"])
     for field in ("text", "derivation", "evidence", "more_evidence", "data", "record_id"):
         assert third[field] == first[field]

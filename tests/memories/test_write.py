@@ -197,3 +197,11 @@ def test_simultaneous_writes_by_key_queue(hers):
 
     assert sorted(ok(answer, 201)["outcome"] for answer in answers) == ["created"] + ["superseded"] * 5
     assert len(hers.texts()) == 1
+
+
+def test_a_late_write_sent_twice_is_kept_once(hers):
+    current = hers.write("Lives on Skarrow.", key="city")
+
+    first, again = (hers.write("Lives in York.", key="city", event_time="2020-01-01T00:00:00Z") for _ in range(2))
+
+    assert [version["id"] for version in hers.record(current)["versions"]] == [first["id"]] == [again["id"]]

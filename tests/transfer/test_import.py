@@ -97,7 +97,9 @@ def test_bad_rows_are_reported_by_line_and_nothing_is_stored(load, hers):
         ('{\n "person": "a"\n}', "spans several lines"),
         ("person,text\na,café".encode("latin-1"), "not UTF-8"),
         ("Dear diary", "header that has a text column"),
-        ("person,text,colour\na,b,c", "column colour"),
+        ("person,text,derivaton\na,b,stated", "derivaton may mean derivation"),
+        ("person,text,written_at\na,b,24-03-25", "could be"),
+        ("person,text,written_at\na,b,2026-01-22 10:00 +99:99", "not a whole date"),
         ('person,text\na,"open\nb,c', "line 2 has a stray quotation mark"),
         ("person,text\na,one, two", "cell under no heading"),
         ("person,text,written_at\na,b,01/02/2026", "could be 2026-02-01 or 2026-01-02"),
@@ -121,9 +123,13 @@ def test_a_file_that_cannot_be_used_is_refused_by_cause(load, content, cause):
         "odile;Tea, hot.;STATED;a;3.0;22.01.2026 14:06\r\n",
         "TEXT\tturn\tconversation_id\tperson\tderivation\twritten_at\t\n"
         "Tea, hot. \t3\ta\t odile\tStated\tJan 22, 2026 3:06 PM +01:00\t",
+        "person|text|derivation|conversation_id|turn|written_at\n"
+        "odile|Tea, hot.|stated|a|3|Thu Jan 22 2026 16:06:00 GMT+0200 (Eastern European Standard Time)",
+        '{"person": "odile", "text": "Tea, hot.", "derivation": "stated", "written_at": "2026-01-22 09:06 UTC-5",'
+        ' "evidence": {"conversation_id": "a", "turn": 3.0}}',
     ],
 )
-def test_csv_as_people_save_it(load, hers, content):
+def test_files_as_people_save_them(load, hers, content):
     load(content)
 
     (record,) = ok(hers.get("/memory"))["records"]
@@ -164,3 +170,9 @@ def test_counts_are_read_back_from_the_database(load, monkeypatch):
     monkeypatch.setattr(storing.versions, "start_records", lambda new: None)
 
     assert load([LINES[-1]]).imported == 0
+
+
+def test_a_column_of_ones_own_is_left_out_with_a_note(load):
+    report = load("person,text,notes\nodile,Likes tea.,check this")
+
+    assert (report.imported, report.notes[0].message.endswith("left out: notes.")) == (1, True)

@@ -181,3 +181,11 @@ def test_a_signed_out_visitor_goes_to_the_organisations_sign_in(pellam):
     answer = Client().get("/receipts", {"q": "Quillon"})
 
     assert answer["Location"] == "https://app.example/in?from=portal&next=%2Freceipts"
+
+
+def test_typing_what_was_inferred_confirms_it(hers, browser):
+    inferred = hers.write("Likes tea.")
+
+    browser.post("/memories/add", {"text": "likes tea"})
+
+    assert hers.try_write("Hates tea.", supersedes=inferred["id"]).json()["code"] == "pinned"
