@@ -5,13 +5,16 @@ from contextlib import nullcontext
 
 import pytest
 from django.conf import settings
+from django.utils import timezone
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
+from procrastinate.contrib.django import app
 
 from memoryportal.accounts.keys import create_key
 from memoryportal.accounts.models import Role
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.tokens import create_personal_token
+from memoryportal.sql import run_sql
 from memoryportal.transfer.importing import Files, import_files
 from tests.clients import Api, ok
 from tests.factories import OrganisationFactory, PersonFactory
@@ -105,3 +108,23 @@ def load(pellam, tmp_path):
 def installation(tmp_path):
     with Installation(tmp_path / "my home") as installed:
         yield installed
+
+
+@pytest.fixture
+def work(db, settings, tmp_path):
+    """Does the worker's part in this process: runs the jobs that are due, with a ledger folder of its own."""
+    settings.LEDGER = tmp_path / "ledger"
+    run_sql("DELETE FROM procrastinate_jobs")  # Django does not manage that table, so does not empty it.
+    take = (
+        "DELETE FROM procrastinate_jobs WHERE coalesce(scheduled_at <= %(now)s, true) RETURNING task_name, args::text"
+    )
+
+    def work():
+        for name, arguments in run_sql(take, {"now": timezone.now()}):
+            app.tasks[name](**json.loads(arguments))
+
+    return work
+
+
+def pytest_addoption(parser):
+    parser.addoption("--crashes", type=int, default=4, help="How many times the crash drill kills the server.")

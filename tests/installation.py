@@ -94,3 +94,47 @@ class Server:
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+
+
+def files_containing(word, *places):
+    files = [path for place in places for path in (place, *place.rglob("*")) if path.is_file()]
+    found = set()
+    for path in files:
+        with suppress(FileNotFoundError):
+            if word.lower().encode() in path.read_bytes().lower():
+                found.add(path)
+    return found
+
+
+class Shop:
+    """A running installation with one organisation, its key, and Odile."""
+
+    def __init__(self, installation, *serve_arguments):
+        self.installation = installation
+        self.server = installation.start("serve", *serve_arguments)
+        installation.run("org", "create", "shop")
+        self.key = self.run("key", "create", "--name", "bot")["key"]
+        self.odile = self.server.acting_for("odile", self.key)
+
+    def run(self, *arguments):
+        return self.installation.run(*arguments, "--org", "shop")
+
+    def post(self, path, body=None):
+        return self.odile.post(f"/v1{path}", json=body).raise_for_status().json()
+
+    def write(self, text, **fields):
+        return self.post("/memory", {"text": text, "derivation": "inferred", **fields})["record"]
+
+    def texts(self):
+        return [record["text"] for record in self.odile.get("/v1/memory").json()["records"]]
+
+    def receipt(self, receipt):
+        return self.odile.get(f"/v1/receipts/{receipt['receipt_id']}").raise_for_status().json()
+
+    def stages(self, receipt):
+        return {stage["store"]: stage["status"] for stage in self.receipt(receipt)["derived"]}
+
+    def restart(self, installation=None):
+        self.installation = installation or self.installation
+        self.server = self.installation.start("serve")
+        self.odile.base_url = self.server.url

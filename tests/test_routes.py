@@ -14,6 +14,7 @@ from memoryportal.accounts.models import Kind
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.sign_in import create_link
 from memoryportal.api.urls import api as ninja_api
+from memoryportal.deletion.stores import add_webhook
 from memoryportal.web.pages import SESSION_COOKIE
 from memoryportal.web.urls import urlpatterns
 from tests.clients import Api, ok, signed_in, signed_in_by
@@ -53,6 +54,8 @@ API = [
     ("POST /memory/delete", {"ids": ["{shared}"]}, HERS_ONLY),
     ("GET /receipts", None, ANYONES),
     ("GET /receipts/{receipt}", None, HERS_ONLY),
+    ("POST /receipts/{receipt}/retry", None, HERS_ONLY),
+    ("POST /deletion-jobs/{job}/complete", None, "200 403 403 403 403 403 403 403 403"),
 ]
 
 NO_SESSION = ["nothing", "made up", "expired", "revoked", "a token as cookie", "a bearer header"]
@@ -76,6 +79,18 @@ PAGES = [
     ("GET /memories/{shared}/delete", None, "200 403 403 200 403 404"),
     ("POST /memories/{private}/delete", None, HER_ACTION),
     ("POST /memories/{shared}/delete", None, "302 403 403 302 403 404"),
+    ("GET /memories/{earlier_shared}/delete-version", None, HER_PAGE),
+    ("POST /memories/{earlier_shared}/delete-version", None, HER_ACTION),
+    ("GET /memories/delete-selected", {"memory": "{private}"}, ANY_PAGE),
+    ("POST /memories/delete-selected", {"memory": "{shared}"}, HER_ACTION),
+    ("GET /memories/delete-matching", {"origin": "inferred"}, ANY_PAGE),
+    ("POST /memories/delete-matching", None, "302 302 302 302 302 302"),
+    ("GET /memories/delete-everything", None, ANY_PAGE),
+    ("POST /memories/delete-everything", None, "302 302 302 302 302 302"),
+    ("GET /conversations/{conversation}/delete", None, HER_PAGE),
+    ("POST /conversations/{conversation}/delete", None, HER_ACTION),
+    ("POST /receipts/{receipt}/retry", None, HER_ACTION),
+    ("POST /settings/guards/clear", None, "302 302 302 302 302 302"),
     ("GET /conversations", None, ANY_PAGE),
     ("GET /conversations/{conversation}", None, HER_PAGE),
     ("GET /receipts", None, ANY_PAGE),
@@ -103,6 +118,7 @@ def test_the_tables_hold_every_route():
 
 @pytest.fixture
 def ids(hers, odile, api):
+    add_webhook(odile.organisation, "notes", url="http://127.0.0.1:1/never-called")
     deleted = hers.write("Deleted.")
     return {
         "conversation": "chat",
@@ -111,6 +127,7 @@ def ids(hers, odile, api):
         "shared": hers.write("Shared.", scope="org", key="k")["id"],
         "deleted": deleted["id"],
         "receipt": hers.delete(deleted)["receipt_id"],
+        "job": hers.delete(deleted)["derived"][1]["job_id"],
         "token": find_credential(api(odile).secret, [Kind.PERSONAL]).public_id,
     }
 

@@ -27,11 +27,14 @@ def test_deleting_a_record_leaves_its_text_in_no_table(hers):
     assert hers.get(f"/memory/{first['id']}").status_code == 404
 
 
-def test_the_receipt_separates_what_was_checked_from_what_was_declared(hers, odile, pellam):
+def test_the_receipt_separates_what_was_checked_from_what_was_declared(hers, odile, pellam, settings, work):
+    settings.SCRUB_AT = None
     add_retention(pellam, "backups", days=90)
     add_retention(pellam, "traces", days=30)
     record = hers.write("Keeps a heron.", evidence=hers.say("a", 1, "My heron."))
 
+    assert hers.delete(record)["status"] == "in_progress"  # Until it is in the ledger.
+    work()
     receipt = hers.delete(record)
 
     in_30, in_90 = (str(timezone.now().date() + timedelta(days=days)) for days in (30, 90))
@@ -48,10 +51,12 @@ def test_the_receipt_separates_what_was_checked_from_what_was_declared(hers, odi
     assert ok(hers.get("/receipts"))["receipts"] == [receipt]
 
 
-def test_a_receipt_is_complete_once_its_dates_have_passed(odile, api, pellam):
+def test_a_receipt_is_complete_once_its_dates_have_passed(odile, api, pellam, settings, work):
+    settings.SCRUB_AT = None
     add_retention(pellam, "backups", days=90)
     hers = api(odile)
     receipt = hers.delete(hers.write("Keeps a heron."))
+    work()
 
     with time_machine.travel(timedelta(days=90)):
         assert ok(hers.get(f"/receipts/{receipt['receipt_id']}"))["status"] == "complete"
@@ -67,7 +72,7 @@ def test_the_search_index_is_really_checked(hers, monkeypatch):
 
 def test_without_its_receipt_nothing_is_deleted(hers, monkeypatch):
     record = hers.write("Keeps a heron.")
-    monkeypatch.setattr(removal, "_leave_tombstones", lambda *_: 1 / 0)
+    monkeypatch.setattr(removal, "open_stages", lambda *_, **__: 1 / 0)
     hers.client.raise_request_exception = False
 
     assert refusal(hers.post(f"/memory/{record['id']}/delete")) == (500, "server_error")

@@ -189,3 +189,17 @@ def test_typing_what_was_inferred_confirms_it(hers, browser):
     browser.post("/memories/add", {"text": "likes tea"})
 
     assert hers.try_write("Hates tea.", supersedes=inferred["id"]).json()["code"] == "pinned"
+
+
+def test_deleting_matches_takes_only_what_was_counted(hers, browser):
+    hers.write("heron one"), hers.write("cat")
+    address = "/memories/delete-matching?q=heron"
+    counted = browser.get(address).context["matches"].seal
+    hers.write("heron two")
+
+    asked_again = browser.post(address, {"seal": counted})
+
+    assert (asked_again.status_code, len(hers.texts())) == (409, 3)
+    assert "Delete all 2 memories that match?" in words_of(asked_again)
+    browser.post(address, {"seal": asked_again.context["matches"].seal})
+    assert hers.texts() == ["cat"]

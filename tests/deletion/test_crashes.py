@@ -1,0 +1,98 @@
+"""Kills the server and its worker at seeded random points during deletions.
+
+The long version: ./run test tests/deletion/test_crashes.py --crashes 50 -n 0 -s
+"""
+
+import random
+import threading
+import time
+from contextlib import suppress
+
+import httpx
+import psycopg
+
+from tests.installation import Shop, eventually
+
+RECORDS_A_ROUND = 30
+
+_STATE = """
+SELECT (SELECT count(*) FROM memories_version WHERE public_id = ANY(%(ids)s)),
+       (SELECT count(DISTINCT version_id) FROM memories_posting JOIN memories_version v ON v.id = version_id
+        WHERE v.public_id = ANY(%(ids)s)),
+       (SELECT count(*) FROM deletion_deletedversion gone JOIN deletion_receipt r ON r.id = gone.receipt_id
+        JOIN ledger_entry entry ON entry.public_id = r.public_id WHERE gone.public_id = ANY(%(ids)s))
+"""
+WHOLE, GONE = (2, 1, 0), (0, 0, 2)
+_PURGED = """
+SELECT stage.store, receipt.record_ids FROM deletion_stage stage
+JOIN deletion_receipt receipt ON receipt.id = receipt_id
+WHERE status = 'purged' AND kind IN ('webhook', 'redis', 'postgres')
+"""
+_UNFINISHED = """
+SELECT (SELECT count(*) FROM deletion_stage WHERE status <> 'purged' AND kind <> 'database_files')
+     + (SELECT count(*) FROM ledger_entry WHERE segment IS NULL)
+"""
+
+
+def test_a_record_is_whole_or_gone_and_its_stages_finish(installation, valkey, vectors, webhook, request):
+    installation.enter_context(installation.cluster.in_use())
+    database = installation.enter_context(psycopg.connect(**installation.cluster.address, autocommit=True))
+    shop, chance = Shop(installation), random.Random(3)
+    shop.run("store", "add", "cache", "--redis", valkey.url, "--pattern", "answers:{subject}:*")
+    shop.run("store", "add", "vectors", "--postgres", vectors.url, "--table", "Embeddings", "--column", "memory_id")
+    shop.run("store", "add", "hook", "--webhook", webhook.url)
+    records, waiting, answered, mid_request, mid_job = [], [], set(), 0, 0
+
+    def delete_until_killed():
+        with suppress(httpx.TransportError):
+            for ids in waiting:
+                valkey.set(f"answers:odile:{ids[0]}", "cached")
+                shop.post(f"/memory/{ids[0]}/delete")
+                answered.add(ids[0])
+
+    def state(ids):
+        return database.execute(_STATE, {"ids": ids}).fetchone()
+
+    def assert_no_false_purge():
+        claims = database.execute(_PURGED).fetchall()
+        held = {
+            "cache": {key.rpartition(":")[2] for key in valkey.keys()},  # noqa: SIM118
+            "vectors": set(vectors.run('SELECT memory_id FROM "Embeddings"')),
+            "hook": {id_ for ids in records for id_ in ids} - {i for call in webhook.calls for i in call["record_ids"]},
+        }
+        assert [(store, ids) for store, ids in claims if held[store].intersection(ids)] == []
+
+    for _ in range(request.config.getoption("crashes")):
+        while len(waiting) < RECORDS_A_ROUND:
+            ids = [shop.write(f"Fact {len(records)}, version {n}.", key=str(len(records)))["id"] for n in (1, 2)]
+            vectors.add(ids[0], "first"), vectors.add(ids[1], "second")
+            records.append(ids), waiting.append(ids)
+        deleting = threading.Thread(target=delete_until_killed)
+        deleting.start()
+        time.sleep(chance.uniform(0, 1.5))
+        mid_request += deleting.is_alive()
+        shop.server.kill_all()
+        deleting.join()
+        eventually(
+            lambda: (
+                database.execute(
+                    "SELECT count(*) FROM pg_stat_activity WHERE usename = user AND datname IS NOT NULL"
+                ).fetchone()
+                == (1,)
+            )
+        )
+        mid_job += bool(database.execute("SELECT FROM procrastinate_jobs WHERE status = 'doing'").fetchall())
+
+        states = {ids[0]: state(ids) for ids in records}
+        assert set(states.values()) <= {WHOLE, GONE}
+        assert {states[id_] for id_ in answered} <= {GONE}
+        assert_no_false_purge()
+        waiting = [ids for ids in waiting if states[ids[0]] == WHOLE]
+        shop.restart()
+
+    eventually(lambda: database.execute(_UNFINISHED).fetchone() == (0,), seconds=120)
+    assert_no_false_purge()
+    gone = len(records) - len(waiting)
+    assert len(database.execute(_PURGED).fetchall()) == 3 * gone > 0
+    assert len(vectors.bodies()) == 2 * len(waiting)
+    print(f"{gone} deletions; killed during a request {mid_request} times, and during a job {mid_job} times")

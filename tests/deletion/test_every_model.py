@@ -1,0 +1,102 @@
+"""What each kind of deletion does to each model. A model that is missing from the table fails the test."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from memoryportal.accounts.organisations import change_settings
+from memoryportal.deletion.ageing import expire_records, expire_turns, prune, unused_legacy
+from memoryportal.deletion.stores import add_retention
+from memoryportal.recovery.archive import our_models
+from tests.clients import ok, tables_containing
+
+WAYS = "record version turns selection namespace everything with-chats chat chat-and-all expiry chat-expiry pruning"
+# For each way, in that order:  - rows go   + rows are added   ~ rows are blanked or changed   . untouched
+TABLE = {
+    "memories.Record":            "- . - - - - - . - - . -",
+    "memories.Version":           "- ~ - - - - - . - - . -",
+    "memories.Evidence":          "- - - - - - - . - - . .",
+    "memories.Posting":           "- . - - - - - . - - . -",
+    "memories.Corpus":            "~ . ~ ~ ~ ~ ~ . ~ ~ . ~",
+    "memories.Guard":             "+ + + + . + + . + . . .",
+    "conversations.Conversation": ". . ~ . . . ~ ~ ~ . ~ .",
+    "conversations.Turn":         ". . ~ . . . ~ ~ ~ . ~ .",
+    "deletion.Receipt":           "+ + + + + + + + + + + +",
+    "deletion.Stage":             "+ + + + + + + + + + + +",
+    "deletion.DeletedVersion":    "+ + + + + + + . + + . +",
+    "deletion.Store":             ". . . . . . . . . . . .",
+    "transfer.ImportedRow":       ". . . . . . . . . . . .",
+    "ledger.Entry":               "+ + + + + + + + + + + +",
+    "ledger.Segment":             ". . . . . . . . . . . .",
+    "audit.AccessEntry":          "+ + + + + + + + + + + +",
+    "operations.Event":           "+ + + + + + + + + . . .",
+    "accounts.Installation":      ". . . . . . . . . . . .",
+    "accounts.Organisation":      ". . . . . . . . . . . .",
+    "accounts.Person":            ". . . . . . . . . . . .",
+    "accounts.ConsentDecision":   ". . . . . . . . . . . .",
+    "accounts.Credential":        ". . . . . . . . . . . .",
+}  # fmt: skip
+# Words in the earlier version, the current version, the turns, and the imported record, that must then be nowhere.
+GONE = {
+    "version": ["Earlierword"],
+    "turns": ["Earlierword", "Currentword", "Turnword"],
+    "everything": ["Earlierword", "Currentword", "Legacyword"],
+    "with-chats": ["Earlierword", "Currentword", "Legacyword", "Turnword"],
+    "chat": ["Turnword"],
+    "chat-and-all": ["Earlierword", "Currentword", "Turnword"],
+    "chat-expiry": ["Turnword"],
+    "pruning": ["Legacyword"],
+}
+WORDS = ["Earlierword", "Currentword", "Turnword", "Legacyword", "Colleagueword"]
+
+
+def snapshot():
+    return {
+        model._meta.label: {repr(row) for row in model._base_manager.values_list().order_by()} for model in our_models()
+    }
+
+
+def effect(before, after):
+    if before == after:
+        return "."
+    return "+" if before < after else "-" if after < before else "~"
+
+
+def test_the_table_holds_every_model(db):
+    assert set(TABLE) == set(snapshot())
+
+
+@pytest.mark.parametrize("way", WAYS.split())
+def test_what_a_deletion_does(hers, his, pellam, load, way):
+    add_retention(pellam, "backups", days=30)
+    change_settings(pellam, {"conversation_days": "1"})
+    load([{"person": "odile", "text": "Legacyword"}])
+    his.write("Colleagueword", namespace="n")
+    turns = [hers.say("a", number, "Turnword", title="Turnword", speaker="Turnword") for number in (1, 2)]
+    later = timezone.now() + timedelta(days=200)
+    fields = {"key": "k", "namespace": "n", "evidence": turns, "expires_at": later.isoformat()}
+    earlier, current = (hers.write(word, data=word, metadata={"a": word}, **fields) for word in WORDS[:2])
+    assert all(map(tables_containing, WORDS))
+    before = snapshot()
+
+    {
+        "record": lambda: hers.delete(current),
+        "version": lambda: hers.delete(earlier, only_this_version=True),
+        "turns": lambda: hers.delete(current, evidence="delete"),
+        "selection": lambda: ok(hers.post("/memory/delete", {"ids": [current["id"]]})),
+        "namespace": lambda: ok(hers.post("/memory/delete", {"namespace": "n"})),
+        "everything": lambda: ok(hers.post("/memory/delete", {"all": True})),
+        "with-chats": lambda: ok(hers.post("/memory/delete", {"all": True, "conversations": "delete"})),
+        "chat": lambda: ok(hers.post("/conversations/a/delete")),
+        "chat-and-all": lambda: ok(hers.post("/conversations/a/delete", {"memories": "delete"})),
+        "expiry": lambda: expire_records(later),
+        "chat-expiry": lambda: expire_turns(later),
+        "pruning": lambda: prune(unused_legacy(pellam, unused_days=180, now=later)),
+    }[way]()
+
+    after, column = snapshot(), WAYS.split().index(way)
+    assert {model: effect(before[model], after[model]) for model in TABLE} == {
+        model: effects.split()[column] for model, effects in TABLE.items()
+    }
+    assert [word for word in WORDS if not tables_containing(word)] == sorted(GONE.get(way, WORDS[:2]), key=WORDS.index)

@@ -1,0 +1,227 @@
+from datetime import timedelta
+from uuid import uuid4
+
+import pytest
+import time_machine
+from standardwebhooks.webhooks import Webhook
+
+from memoryportal.accounts.keys import create_key
+from memoryportal.deletion import stores
+from memoryportal.deletion.purgers import redis_keys
+from memoryportal.errors import Invalid
+from memoryportal.sql import run_sql
+from tests.clients import Api, ok, refusal, signed_in, words_of
+from tests.installation import free_port
+
+
+@pytest.fixture
+def hers(odile, api):
+    """A token that does not expire while a test travels in time."""
+    return api(odile)
+
+
+def stage(api, receipt, store):
+    return next(each for each in ok(api.get(f"/receipts/{receipt['receipt_id']}"))["derived"] if each["store"] == store)
+
+
+def add_vectors(organisation, vectors, column="memory_id", match="id"):
+    return stores.add_postgres(
+        organisation, "vectors", url=vectors.url, table="public.Embeddings", column=column, match=match
+    )
+
+
+def test_a_cache_is_emptied_before_the_answer_and_the_subject_is_literal(pellam, user_token, valkey):
+    stores.add_redis(pellam, "cache", url=valkey.url, pattern="answers:{subject}:*")
+    odd = user_token("a*[b]?\\")
+    ok(odd.post("/consent", {"state": "granted"}))
+    others = {"answers:aXb!\\:1", "answers:abc:1", "other:a*[b]?\\:1"}
+    valkey.mset(dict.fromkeys([*others, *(f"answers:a*[b]?\\:{n}" for n in range(2500))], "cached"))
+
+    receipt = odd.delete(odd.write("Keeps a heron."))
+
+    assert receipt["derived"][1] | {"job_id": ""} == {
+        "store": "cache", "status": "purged", "basis": "verified", "removed": 2500, "job_id": ""
+    }  # fmt: skip
+    assert set(valkey.keys()) == others
+
+
+def test_a_shared_record_empties_everyones_cache(pellam, hers, valkey):
+    stores.add_redis(pellam, "cache", url=valkey.url, pattern="answers:{subject}:*")
+    valkey.mset({"answers:odile:1": "x", "answers:bram:1": "x", "sessions:bram": "x"})
+
+    hers.delete(hers.write("Ours.", scope="org"))
+
+    assert valkey.keys() == ["sessions:bram"]
+
+
+def test_a_cache_is_not_purged_while_keys_can_be_read_back(pellam, hers, valkey, work, monkeypatch):
+    stores.add_redis(pellam, "cache", url=valkey.url, pattern="answers:{subject}")
+    valkey.set("answers:odile", "x")
+    with monkeypatch.context() as patch:
+        patch.setattr(redis_keys.redis.Redis, "unlink", lambda *_: 0)
+        receipt = hers.delete(hers.write("Keeps a heron."))
+    assert stage(hers, receipt, "cache")["status"] == "queued"
+
+    with time_machine.travel(timedelta(seconds=9)):
+        work()
+
+    assert (stage(hers, receipt, "cache")["status"], valkey.keys()) == ("purged", [])
+
+
+@pytest.mark.parametrize("pattern", ["answers:*", "{subject}:*", "*{subject}*"])
+def test_a_pattern_that_could_match_everything_is_refused(pellam, pattern):
+    with pytest.raises(Invalid, match="--pattern"):
+        stores.add_redis(pellam, "cache", url="redis://127.0.0.1:1", pattern=pattern)
+
+
+def test_every_versions_rows_leave_the_vector_table(pellam, hers, vectors, work):
+    add_vectors(pellam, vectors)
+    records = [hers.write("One.", key="k"), hers.write("Two.", key="k"), hers.write("Kept.")]
+    for record in records:
+        vectors.add(record["id"], record["text"])
+    receipt = hers.delete(records[1])
+    assert (stage(hers, receipt, "vectors")["status"], len(vectors.bodies())) == ("queued", 3)
+
+    work()
+
+    done = stage(hers, receipt, "vectors")
+    assert (done["status"], done["basis"], done["removed"], vectors.bodies()) == ("purged", "verified", 2, ["Kept."])
+
+
+def test_rows_are_found_by_each_id_the_application_gave(pellam, hers, vectors, work):
+    add_vectors(pellam, vectors, column="row_id", match="external_id")
+    rows = [str(uuid4()).upper() for _ in range(3)]
+    for row, body in zip(rows, ("first", "duplicate", "kept"), strict=True):
+        vectors.add(None, body, row)
+    record = hers.write("One.", external_id=rows[0])
+    for external_id in (rows[1], "'; DROP TABLE x; --"):
+        ok(hers.try_write("One.", external_id=external_id))
+
+    receipt = hers.delete(record)
+    work()
+
+    assert (vectors.bodies(), "rows_without_id" in receipt["retained"]) == (["kept"], False)
+
+
+def test_with_no_id_to_look_for_the_receipt_claims_no_purge(pellam, hers, vectors):
+    add_vectors(pellam, vectors, column="row_id", match="external_id")
+
+    receipt = hers.delete(hers.write("One."))
+
+    assert "vectors" not in [each["store"] for each in receipt["derived"]]
+    assert "rows_without_id" in receipt["retained"]
+
+
+@pytest.mark.parametrize(
+    "obstacle",
+    [
+        'CREATE RULE keep AS ON DELETE TO "Embeddings" DO INSTEAD NOTHING',
+        'ALTER TABLE "Embeddings" RENAME memory_id TO other',
+        'ALTER TABLE "Embeddings" ALTER memory_id TYPE text[] USING ARRAY[memory_id]',
+        'ALTER TABLE "Embeddings" ENABLE ROW LEVEL SECURITY',
+    ],
+)
+def test_rows_that_stay_or_are_hidden_are_never_called_purged(pellam, hers, vectors, work, obstacle):
+    vectors.run('DROP ROLE IF EXISTS app; CREATE ROLE app LOGIN; GRANT ALL ON "Embeddings" TO app')
+    url = vectors.url.replace("user=memoryportal", "user=app")
+    store = stores.add_postgres(pellam, "vectors", url=url, table="Embeddings", column="memory_id", match="id")
+    assert stores.trouble_with(store) is None
+    record = hers.write("One.")
+    vectors.add(record["id"], "stays")
+    vectors.run(obstacle)
+
+    receipt = hers.delete(record)
+    work()
+
+    assert (stage(hers, receipt, "vectors")["status"], vectors.bodies()) == ("queued", ["stays"])
+    assert stores.describe_stores(pellam)[0]["error"]
+
+
+def test_a_webhook_gets_a_signed_call_with_ids_and_no_text(pellam, hers, webhook, work):
+    secret = stores.add_webhook(pellam, "notes", url=webhook.url).options["secret"]
+    first, second = hers.write("One.", key="k", external_id="row-1"), hers.write("Two.", key="k", external_id="row-2")
+    receipt = hers.delete(second)
+
+    work()
+
+    done = stage(hers, receipt, "notes")
+    assert Webhook(secret).verify(*webhook.requests[0]) == {
+        "type": "memory.deleted",
+        "receipt_id": receipt["receipt_id"],
+        "job_id": done["job_id"],
+        "subject": "odile",
+        "record_ids": sorted([first["id"], second["id"]]),
+        "external_ids": ["row-1", "row-2"],
+    }
+    assert (done["status"], done["basis"]) == ("purged", "acknowledged")
+
+
+def test_a_webhook_is_not_told_whose_shared_record_an_admin_deleted(pellam, hers, admin, api, webhook, work):
+    stores.add_webhook(pellam, "notes", url=webhook.url)
+    api(admin).delete(hers.write("Ours.", scope="org"))
+
+    work()
+
+    assert webhook.calls[0]["subject"] is None
+
+
+def test_after_202_each_call_must_be_completed(pellam, hers, key, stranger, webhook, work, load):
+    stores.add_webhook(pellam, "notes", url=webhook.url)
+    load([{"person": "odile", "text": f"Fact {number}"} for number in range(1001)])
+    webhook.status = 202
+    receipt = ok(hers.post("/memory/delete", {"all": True}))
+    work()
+    first, second = (f"/deletion-jobs/{call['job_id']}/complete" for call in webhook.calls)
+    assert [len(call["record_ids"]) for call in webhook.calls] == [1000, 1]
+
+    foreign = Api(create_key(stranger.organisation, name="other").secret)
+    assert refusal(foreign.post(first)) == refusal(key.post(second.replace("-1/", "-2/"))) == (404, "not_found")
+    files = stage(hers, receipt, "database_files")["job_id"]
+    assert refusal(key.post(f"/deletion-jobs/{files}/complete")) == (404, "not_found")
+    assert [ok(key.post(first))["status"] for _ in range(2)] == ["queued", "queued"]
+    assert ok(key.post(second))["status"] == stage(hers, receipt, "notes")["status"] == "purged"
+
+
+@pytest.mark.parametrize("status", [500, 302, 201, 202, None])
+def test_a_store_fails_after_three_days_and_can_be_retried(pellam, hers, odile, webhook, work, status):
+    store = stores.add_webhook(pellam, "notes", url=webhook.url if status else f"http://127.0.0.1:{free_port()}/")
+    webhook.status = status
+    receipt = hers.delete(hers.write("One."))
+    page = f"/receipts/{receipt['receipt_id']}"
+    for later in (timedelta(), timedelta(seconds=9), timedelta(days=2, hours=23)):
+        with time_machine.travel(later):
+            work()
+    assert (stage(hers, receipt, "notes")["status"], len(webhook.calls)) == ("queued", {202: 1, None: 0}.get(status, 3))
+
+    with time_machine.travel(timedelta(days=3, seconds=1)):
+        work()
+
+    failed, browser = ok(hers.get(page)), signed_in(odile)
+    assert (failed["status"], failed["gone_everywhere_by"]) == ("needs_attention", None)
+    assert "We could not remove the copies there" in words_of(browser.get(page))
+    webhook.status, store.address = 200, webhook.url
+    store.save()
+    browser.post(f"{page}/retry")
+    work()
+    assert stage(hers, receipt, "notes")["status"] == "purged"
+
+
+def test_removing_a_store_fails_its_queued_stages(pellam, hers, webhook, work):
+    stores.add_webhook(pellam, "notes", url=webhook.url)
+    receipt = hers.delete(hers.write("One."))
+
+    stores.remove_store(pellam, "notes")
+    work()
+
+    assert (stage(hers, receipt, "notes")["status"], webhook.calls) == ("failed", [])
+
+
+def test_a_deletion_that_rolls_back_leaves_no_job(pellam, hers, webhook, work, monkeypatch):
+    stores.add_webhook(pellam, "notes", url=webhook.url)
+    record = hers.write("One.")
+    monkeypatch.setattr("memoryportal.deletion.delete.log_access", lambda *_, **__: 1 / 0)
+    hers.client.raise_request_exception = False
+
+    assert hers.post(f"/memory/{record['id']}/delete").status_code == 500
+
+    assert (run_sql("SELECT FROM procrastinate_jobs"), hers.texts()) == ([], ["One."])

@@ -1,0 +1,165 @@
+import zipfile
+
+import pytest
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from memoryportal.accounts.installation import pending_migrations, require_same_secret_key
+from memoryportal.accounts.keys import create_key, revoke_key
+from memoryportal.accounts.models import Person, Role
+from memoryportal.accounts.people import add_person
+from memoryportal.deletion.stores import add_webhook
+from memoryportal.errors import Conflict, Invalid
+from memoryportal.ledger.folder import copy_out, segment_names
+from memoryportal.recovery.backup import back_up
+from memoryportal.recovery.replay import catch_up
+from memoryportal.recovery.restore import restore
+from tests.clients import Api, ok, refusal, signed_in, tables_containing
+from tests.installation import files_containing
+from tests.other_stores import RecordingWebhook
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def backup(work, tmp_path):
+    require_same_secret_key()
+    catch_up()
+
+    def backup():
+        back_up(tmp_path / "backup")
+        return tmp_path / "backup"
+
+    return backup
+
+
+def test_what_was_deleted_or_revoked_stays_so_and_the_rest_is_whole(hers, odile, pellam, backup, settings):
+    odd = hers.write("Tab\t, newline\n, \\N and 🦩 stay.", data={"b": 1.0, "a": None}, evidence=hers.say("b", 1, "\\."))
+    hers.recall("newline")
+    doomed = hers.write("Keeps Quillon.", evidence=hers.say("a", 1, "Quillon!", title="Quillon"))
+    hers.say("c", 1, "More Quillon")
+    old_key, browser, kept = Api(create_key(pellam, name="old").secret), signed_in(odile), hers.record(odd)
+    file = backup()
+
+    receipt = hers.delete(doomed, evidence="delete")
+    ok(hers.post("/conversations/c/delete"))
+    revoke_key(pellam, name="old")
+    hers.write("Written after the backup.")
+
+    assert restore(file).replayed == 3
+
+    assert (hers.texts(), hers.record(odd), tables_containing("Quillon")) == ([odd["text"]], kept, set())
+    assert old_key.post("/tokens", {"subject": "odile"}).status_code == browser.get("/").status_code == 401
+    again = hers.delete(doomed)
+    for field in ("receipt_id", "requested_at", "requested_by", "primary_deleted", "retained"):
+        assert again[field] == receipt[field]
+    assert "backups" in receipt["retained"]
+    assert refusal(hers.try_write("Keeps Quillon.")) == (409, "suppressed")
+    assert hers.recalled("newline") == [odd["text"]]
+    assert hers.write("New rows get new keys.")
+    assert files_containing("Quillon", settings.LEDGER) == files_containing("odile", settings.LEDGER) == set()
+    assert restore(file).replayed == 3
+
+
+def test_demotions_withdrawals_and_cleared_guards_are_replayed(hers, odile, admin, pellam, backup):
+    hers.delete(hers.write("Keeps a heron."))
+    file = backup()
+    add_person(pellam, "ansel", role=Role.SUPPORT)
+    add_person(pellam, "odile", role=Role.ADMIN)
+    signed_in(odile).post("/settings/guards/clear")
+    signed_in(odile).post("/settings/consent", {"state": "withdrawn"})
+
+    restore(file)
+
+    assert dict(Person.objects.values_list("subject", "role")) == {"ansel": "support", "odile": "member"}
+    assert refusal(hers.post("/consent", {"state": "granted"})) == (403, "withdrawn_by_person")
+    signed_in(odile).post("/settings/consent", {"state": "granted"})
+    assert hers.write("Keeps a heron.")
+
+
+def test_someone_newer_than_the_backup_keeps_their_guards(key, user_token, backup, load):
+    file = backup()
+    load([{"person": "newcomer", "text": "Keeps a heron."}])
+    newcomer = user_token("newcomer")
+    newcomer.delete(ok(newcomer.get("/memory"))["records"][0])
+
+    restore(file)
+
+    assert load([{"person": "newcomer", "text": "Keeps a heron."}]).suppressed == 1
+    assert len(ok(user_token("newcomer").get("/receipts"))["receipts"]) == 1
+
+
+def test_a_deleted_version_that_was_current_in_the_backup_does_not_return(hers, backup):
+    hers.write("Oldest.", key="k")
+    deleted = [hers.write("Quillon.", key="k"), hers.write("Quillon alone.", key="other")]
+    file = backup()
+    for record in deleted:
+        hers.write("Newest.", key=record["key"])
+        hers.delete(record, only_this_version=True)
+
+    restore(file)
+
+    assert (hers.recalled("oldest"), hers.texts(), tables_containing("Quillon")) == (["Oldest."], ["Oldest."], set())
+
+
+def test_other_stores_are_asked_again(hers, pellam, backup, work):
+    with RecordingWebhook() as webhook:
+        add_webhook(pellam, "notes", url=webhook.url)
+        before, after = hers.write("One."), hers.write("Two.")
+        hers.delete(before)
+        file = backup()
+        hers.delete(after)
+
+        restore(file)
+        work()
+
+    assert sorted(call["record_ids"][0] for call in webhook.calls) == sorted([before["id"], after["id"]])
+
+
+def test_a_backup_of_an_older_schema_is_migrated(hers, backup):
+    hers.write("Kept.")
+    MigrationExecutor(connection).migrate([("memories", "0001_initial")])
+    file = backup()
+
+    restore(file)
+
+    assert (pending_migrations(), hers.recalled("kept")) == ([], ["Kept."])
+
+
+@pytest.mark.parametrize("damage", ["cut", "flipped", "no zip"])
+def test_a_damaged_backup_changes_nothing(hers, backup, damage):
+    hers.write("Before.")
+    file = backup()
+    hers.write("After.")
+    content, middle = file.read_bytes(), zipfile.ZipFile(file).getinfo("memories_version").header_offset + 120
+    flipped = content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
+    file.write_bytes({"cut": content[:-200], "flipped": flipped, "no zip": b"Dear diary"}[damage])
+
+    with pytest.raises(Invalid, match="not a whole"):
+        restore(file)
+
+    assert hers.texts() == ["After.", "Before."]
+
+
+def test_a_changed_ledger_stops_a_restore(hers, backup, settings):
+    record = hers.write("One.")
+    file = backup()
+    hers.delete(record)
+    copy_out()
+    (segment,) = settings.LEDGER.glob("*.ledger")
+    segment.write_text(segment.read_text().replace(record["id"], "mem_" + "0" * 24))
+
+    with pytest.raises(Conflict, match="damaged"):
+        restore(file)
+
+    assert hers.texts() == []
+
+
+def test_a_lost_ledger_file_is_written_again_from_the_database(hers, backup, settings):
+    receipt = hers.delete(hers.write("One."))
+    copy_out()
+    (settings.LEDGER / segment_names().pop()).unlink()
+
+    catch_up()
+
+    assert files_containing(receipt["receipt_id"], settings.LEDGER)
