@@ -14,8 +14,8 @@ def expire(timestamp: int) -> None:
     expire_turns(timezone.now())
 
 
-@app.periodic(cron="* * * * *")
+@app.periodic(cron=EVERY_15_SECONDS)
 @app.task(name="scrub")
 def nightly_scrub(timestamp: int) -> None:
-    """Looks every minute, so that a server which was off at the set time catches up."""
+    """Looks all day, so that a server which was off at the set time catches up."""
     scrub_if_due()
