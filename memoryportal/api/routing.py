@@ -15,7 +15,7 @@ from memoryportal.accounts.credentials import BEARER_KINDS, resolve
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.rate_limit import rate_limiter
 from memoryportal.api.problems import Problem
-from memoryportal.errors import Invalid
+from memoryportal.errors import Forbidden, Invalid
 from memoryportal.limits import Input, PageSize, checked, printable_field
 
 ANY_ERROR = frozenset({401, 403, 404, 409, 410, 413, 422, 429, 503})
@@ -50,7 +50,8 @@ class Token(HttpBearer):
 
 class ApplicationKey(Token):
     def admit(self, principal: Principal) -> None:
-        principal.require(Ability.MINT_USER_TOKENS)
+        if not principal.can(Ability.MINT_USER_TOKENS):
+            raise Forbidden("This route takes an application key, which `key create` makes.")
 
 
 class StrictJson(Parser):

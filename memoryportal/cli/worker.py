@@ -1,6 +1,8 @@
 import asyncio
 import logging
 import signal
+from collections.abc import Awaitable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Annotated
 
@@ -10,10 +12,12 @@ from django.db import connection
 
 from memoryportal.cli.database import ready
 from memoryportal.cli.processes import stop_with_parent
+from memoryportal.errors import Unavailable
 
 logger = logging.getLogger(__name__)
 
-JOBS_AT_ONCE = 6
+# Calls to other stores have slots of their own, so that they cannot hold up the ledger or the scrub.
+SLOTS = {"default": 3, "stores": 6}
 
 
 def worker(child: Annotated[bool, typer.Option("--child", hidden=True)] = False) -> None:
@@ -26,6 +30,7 @@ def worker(child: Annotated[bool, typer.Option("--child", hidden=True)] = False)
 
 
 async def _work_until_stopped() -> None:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(sum(SLOTS.values()) + 2))
     stopping = asyncio.Event()
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
@@ -53,13 +58,21 @@ async def _work() -> None:
 
     connector = PsycopgConnector(kwargs=connector_params(), min_size=1, max_size=3, timeout=5)
     with app.replace_connector(connector) as connected:
-        async with connected.open_async():
-            await connected.run_worker_async(
-                concurrency=JOBS_AT_ONCE,
-                listen_notify=False,  # LISTEN does not pass PgBouncer.
-                fetch_job_polling_interval=0.5,
-                update_heartbeat_interval=HEARTBEAT_SECONDS,
-                shutdown_graceful_timeout=3,
-                delete_jobs="always",
-                install_signal_handlers=False,
-            )
+        async with connected.open_async(), asyncio.TaskGroup() as workers:
+            for queue, slots in SLOTS.items():
+                running = connected.run_worker_async(
+                    queues=[queue],
+                    concurrency=slots,
+                    listen_notify=False,  # LISTEN does not pass PgBouncer.
+                    fetch_job_polling_interval=0.5,
+                    update_heartbeat_interval=HEARTBEAT_SECONDS,
+                    shutdown_graceful_timeout=3,
+                    delete_jobs="always",
+                    install_signal_handlers=False,
+                )
+                workers.create_task(_never_ending(running))
+
+
+async def _never_ending(running: Awaitable[None]) -> None:
+    await running
+    raise Unavailable("A queue's worker stopped.")  # So that the others stop too, and all start again.

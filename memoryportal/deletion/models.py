@@ -48,6 +48,7 @@ class Way(models.TextChoices):
 class Retained(models.TextChoices):
     SOURCE_CONVERSATION = "source_conversation"
     MEMORIES = "memories"
+    SAME_WORDING = "same_wording"
     RELEARN_GUARD = "relearn_guard"
     OPERATIONAL_HISTORY = "operational_history"
     ROWS_WITHOUT_ID = "rows_without_id"

@@ -15,6 +15,9 @@ from memoryportal.ids import is_id
 from memoryportal.ledger.entries import not_yet_copied
 from memoryportal.paging import Page, newest_first
 
+_UNDATED = {Retained.BACKUPS, Retained.ROWS_WITHOUT_ID, Retained.DATABASE_FILES, Retained.WRITE_AHEAD_LOG}
+_PROVENANCE = {Retained.SOURCE_CONVERSATION, Retained.ROWS_WITHOUT_ID, Retained.SAME_WORDING}
+
 
 class Progress(StrEnum):
     NEEDS_ATTENTION = "needs_attention"
@@ -115,12 +118,11 @@ def _progress(stages: list[Stage], *, in_ledger: bool) -> Progress:
 
 
 def _gone_by(stages: list[Stage], status: Progress, retained: list[str]) -> date | None:
-    """The last date on any stage. It is None when a stage has failed, or nothing supports a date yet."""
-    if status == Progress.NEEDS_ATTENTION or {Retained.BACKUPS, Retained.ROWS_WITHOUT_ID}.intersection(retained):
+    """The last date on any stage. It is None when a stage has failed, or a copy remains that has no date."""
+    if status == Progress.NEEDS_ATTENTION or _UNDATED.intersection(retained):
         return None
     dates = [stage.date for stage in stages if stage.date]
-    left_on_disk = {Retained.DATABASE_FILES, Retained.WRITE_AHEAD_LOG}.intersection(retained)
-    if not dates and (status != Progress.COMPLETE or left_on_disk):
+    if not dates and status != Progress.COMPLETE:
         return None
     dates += [stage.finished_at.date() for stage in stages if stage.finished_at]
     if any(stage.status == StageStatus.QUEUED for stage in stages) and max(dates) <= timezone.now().date():
@@ -130,7 +132,7 @@ def _gone_by(stages: list[Stage], status: Progress, retained: list[str]) -> date
 
 def _without_provenance(view: ReceiptView) -> ReceiptView:
     """An admin's copy. How many versions a record had, and whether it cited a conversation, hint at its author."""
-    retained = [what for what in view.retained if what not in (Retained.SOURCE_CONVERSATION, Retained.ROWS_WITHOUT_ID)]
+    retained = [what for what in view.retained if what not in _PROVENANCE]
     for stage in view.derived:
         stage.removed = None
     return replace(view, versions_deleted=0, retained=retained)

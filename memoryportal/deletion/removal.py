@@ -93,6 +93,7 @@ def carry_out(principal: Principal, owner: Person, removal: Removal) -> Receipt:
     kept = {
         Retained.SOURCE_CONVERSATION: _any_source_remains(owner, cited),
         Retained.MEMORIES: removal.memories_kept,
+        Retained.SAME_WORDING: Version.objects.of(owner).filter(wording__any=[v.wording for v in doomed]).exists(),
         Retained.RELEARN_GUARD: guards,
         Retained.OPERATIONAL_HISTORY: True,
     }

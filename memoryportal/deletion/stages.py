@@ -11,6 +11,7 @@ from procrastinate import RetryStrategy
 from procrastinate.contrib.django import app
 
 from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.deletion.fair_share import turn_at
 from memoryportal.deletion.models import REMOTE_KINDS, Basis, Receipt, Stage, StageStatus, Store, StoreKind
 from memoryportal.deletion.plan import PlannedStage
 from memoryportal.deletion.purgers import redis_keys, table_rows, webhook
@@ -21,6 +22,8 @@ from memoryportal.ids import new_id
 
 PATIENCE = timedelta(days=3)
 LONGEST_WAIT = timedelta(hours=1)
+WAIT_FOR_A_BUSY_STORE = timedelta(seconds=5)
+STORES_QUEUE = "stores"
 SECONDS_BEFORE_ANSWER = 1.5
 SECONDS_IN_A_JOB = 300
 
@@ -58,12 +61,15 @@ def try_caches(receipt: Receipt) -> None:
 
 
 # The retry here is for our own failures, such as a lost database. A store's failure is scheduled below.
-@app.task(name="run_stage", retry=RetryStrategy(wait=5))
+@app.task(name="run_stage", queue=STORES_QUEUE, retry=RetryStrategy(wait=5))
 def run_stage(job_id: str) -> None:
     stage = _queued().filter(job_id=job_id).first()
     if stage is None:
         return
-    _attempt(stage, seconds=SECONDS_IN_A_JOB)
+    with turn_at((stage.receipt.organisation_id, stage.store)) as granted:
+        if not granted:
+            return enqueue(stage, at=timezone.now() + WAIT_FOR_A_BUSY_STORE)
+        _attempt(stage, seconds=SECONDS_IN_A_JOB)
     with transaction.atomic():
         stage = Stage.objects.select_for_update().get(pk=stage.pk)
         now = timezone.now()

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models import F, Func, Q, Value
+from django.db.models import Func, Q, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -166,7 +166,7 @@ class Version(Personal, Citation):
                 condition=Q(is_current=True, scope="org"),
                 name="shared_list",
             ),
-            models.Index(F("wording"), condition=Q(is_current=True), name="versions_by_wording"),
+            models.Index(fields=["wording"], name="versions_by_wording"),
             models.Index(fields=["person", "cited_conversation"], name="versions_by_conversation"),
             models.Index(fields=["replaces"], condition=Q(replaces__isnull=False), name="versions_by_predecessor"),
             models.Index(fields=["import_id"], condition=Q(import_id__isnull=False), name="versions_by_import"),

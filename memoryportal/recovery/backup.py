@@ -8,7 +8,7 @@ from psycopg import sql
 
 from memoryportal.accounts.installation import key_check
 from memoryportal.accounts.models import Installation
-from memoryportal.errors import Invalid
+from memoryportal.errors import Conflict, Invalid
 from memoryportal.home import written_whole
 from memoryportal.ledger.models import Segment
 from memoryportal.recovery.archive import (
@@ -27,6 +27,8 @@ def back_up(path: Path) -> Manifest:
     """One consistent moment, taken while the server runs. An older file of that name stays until this one is whole."""
     if path.is_dir() or not path.parent.is_dir():
         raise Invalid(f"{path} cannot be written; name a file in a folder that exists.")
+    if path.exists() and path.stat().st_size and not _is_backup(path):
+        raise Conflict(f"{path} exists and is no backup, so it was left alone; choose another name.")
     Installation.objects.update(backed_up=True)
     with written_whole(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with transaction.atomic(), connection.cursor() as cursor:
@@ -38,6 +40,10 @@ def back_up(path: Path) -> Manifest:
                 with archive.open(table, "w", force_zip64=True) as member, cursor.copy(statement) as rows:
                     member.writelines(rows)
         return manifest
+
+
+def _is_backup(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, Installation._meta.db_table).exists()
 
 
 def _manifest() -> Manifest:

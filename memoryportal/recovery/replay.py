@@ -59,9 +59,10 @@ def _replay(entry: Entry) -> bool:
         return False  # Another process got there first.
     if entry.kind == EntryKind.REVOCATION:
         Credential.objects.filter(public_id=entry.facts["credential"], revoked_at=None).update(revoked_at=entry.at)
-    elif person := _person_of(entry):
+        return True
+    if person := _person_of(entry):
         _FOR_A_PERSON[EntryKind(entry.kind)](lock_person(person), entry)
-    return True
+    return person is not None
 
 
 def _person_of(entry: Entry) -> Person | None:

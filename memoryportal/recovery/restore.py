@@ -15,13 +15,15 @@ from django.core.management.color import no_style
 from django.db import ProgrammingError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
+from django.utils import timezone
 from psycopg import sql
 from pydantic import ValidationError
 
 from memoryportal.accounts.installation import key_check
 from memoryportal.accounts.models import Installation
 from memoryportal.accounts.sign_in import end_all_sign_ins
-from memoryportal.deletion.models import REMOTE_KINDS, Stage, StageStatus
+from memoryportal.deletion.models import REMOTE_KINDS, Stage, StageStatus, StoreKind
+from memoryportal.deletion.scrub import next_scrub
 from memoryportal.deletion.stages import enqueue
 from memoryportal.errors import Conflict, Invalid
 from memoryportal.ledger import folder
@@ -34,6 +36,7 @@ from memoryportal.recovery.archive import (
     our_apps,
     our_models,
 )
+from memoryportal.recovery.exclusive import shut_out_requests
 from memoryportal.recovery.replay import catch_up
 from memoryportal.sql import run_sql
 
@@ -49,6 +52,10 @@ def restore(path: Path, *, without_ledger: bool = False) -> Restored:
         with zipfile.ZipFile(path) as archive:
             manifest = Manifest.model_validate_json(archive.read(MANIFEST))
             _require_usable(manifest, without_ledger=without_ledger)
+            if archive.testzip():
+                raise zipfile.BadZipFile
+            _migrate_job_queue()
+            _owe_a_scrub(since=manifest.made_at)
             with transaction.atomic():
                 _empty_database()
                 _migrate(manifest.migrations)
@@ -78,10 +85,23 @@ def _require_usable(manifest: Manifest, *, without_ledger: bool) -> None:
         )
 
 
+def _migrate_job_queue() -> None:
+    """Beforehand, because its migrations add values to an enum and use them, which one transaction cannot do."""
+    executor = MigrationExecutor(connection)
+    executor.migrate([leaf for leaf in executor.loader.graph.leaf_nodes() if leaf[0] not in our_apps()])
+
+
+def _owe_a_scrub(*, since: datetime) -> None:
+    """Loading the backup puts what was deleted since on the disk again, even if the restore then fails."""
+    scrubbed = Stage.objects.filter(kind=StoreKind.DATABASE_FILES, receipt__requested_at__gte=since)
+    with suppress(ProgrammingError):  # An empty database has no receipts.
+        scrubbed.update(status=StageStatus.QUEUED, basis=None, finished_at=None, due_at=next_scrub(timezone.now()))
+
+
 def _empty_database() -> None:
     present = set(connection.introspection.table_names())
     if tables := ", ".join(model._meta.db_table for model in our_models() if model._meta.db_table in present):
-        run_sql(f"LOCK TABLE {tables}")
+        shut_out_requests(tables)
         # With every writer now shut out, save what no worker has copied yet. A half-made database has nothing to save.
         with suppress(ProgrammingError), transaction.atomic():
             if Installation.objects.filter(key_check=key_check()).exists():

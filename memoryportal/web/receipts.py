@@ -18,6 +18,10 @@ class Step:
         return self.stage.store.replace("_", " ")
 
     @property
+    def days(self) -> int:
+        return (self.stage.date - self.stage.receipt.requested_at.date()).days if self.stage.date else 0
+
+    @property
     def has_aged_out(self) -> bool:
         return self.stage.date is not None and self.stage.date <= timezone.now().date()
 

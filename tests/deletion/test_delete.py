@@ -9,7 +9,7 @@ from django.utils import timezone
 from memoryportal.deletion import removal
 from memoryportal.deletion.stores import add_retention
 from memoryportal.memories.models import Posting
-from tests.clients import ok, refusal, tables_containing
+from tests.clients import ok, refusal, signed_in, tables_containing, words_of
 
 
 def test_deleting_a_record_leaves_its_text_in_no_table(hers):
@@ -43,12 +43,21 @@ def test_the_receipt_separates_what_was_checked_from_what_was_declared(hers, odi
         {"store": "traces", "status": "aged_out_by", "basis": "declared", "date": in_30},
         {"store": "backups", "status": "aged_out_by", "basis": "declared", "date": in_90},
     ]
-    assert (receipt["status"], receipt["gone_everywhere_by"]) == ("ageing_out", in_90)
+    assert (receipt["status"], receipt["gone_everywhere_by"]) == ("ageing_out", None)  # The files have no date.
     assert receipt["requested_by"] == odile.public_id
     assert receipt["retained"] == ["source_conversation", "relearn_guard", "operational_history", "database_files"]
     assert receipt["data_policy"]["deletion"] == {"private_memory_removed": True, "operational_history_retained": True}
     assert hers.delete(record) == receipt == ok(hers.get(f"/receipts/{receipt['receipt_id']}"))
     assert ok(hers.get("/receipts"))["receipts"] == [receipt]
+
+
+def test_the_last_date_is_the_longest_retention(hers, pellam):
+    add_retention(pellam, "backups", days=90)
+    add_retention(pellam, "traces", days=30)
+
+    receipt = hers.delete(hers.write("Keeps a heron."))
+
+    assert receipt["gone_everywhere_by"] == str(timezone.now().date() + timedelta(days=90))
 
 
 def test_a_receipt_is_complete_once_its_dates_have_passed(odile, api, pellam, settings, work):
@@ -191,3 +200,24 @@ def test_an_admin_deletes_a_shared_record_without_learning_whose(hers, odile, ad
     assert moderator.delete(record) == copy
     assert odile.public_id not in moderator.get("/access-log").content.decode()
     assert "delete" not in [entry["action"] for entry in ok(hers.get("/access-log"))["entries"]]
+
+
+def test_a_receipt_admits_that_the_same_words_remain_elsewhere(hers, odile):
+    first, second = hers.write("Keeps a heron."), hers.write("keeps a heron", namespace="other")
+
+    receipt = hers.delete(first)
+
+    assert "same_wording" in receipt["retained"]
+    assert "The same words remain" in words_of(signed_in(odile).get(f"/receipts/{receipt['receipt_id']}"))
+    assert "same_wording" not in hers.delete(second)["retained"]
+
+
+def test_no_date_is_given_while_the_disk_keeps_a_copy(hers, odile, pellam, settings, work):
+    settings.SCRUB_AT = None
+    add_retention(pellam, "backups", days=30)
+
+    receipt = hers.delete(hers.write("Keeps a heron."))
+    work()
+
+    assert ("database_files" in receipt["retained"], receipt["gone_everywhere_by"]) == (True, None)
+    assert "Some copies remain" in words_of(signed_in(odile).get("/receipts"))

@@ -1,6 +1,9 @@
 """Restores with the real commands: onto another machine, and by a provider behind the server's back."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, takewhile
+from threading import Event
 
 from tests.installation import Installation, Shop, eventually
 
@@ -19,7 +22,6 @@ def test_a_restore_onto_a_new_machine_needs_the_key_and_the_ledger(installation,
         assert "--yes" in new.failure("restore", file)
         assert "secret key" in new.failure("restore", file, "--yes")
         new.environment["MEMORYPORTAL_SECRET_KEY"] = (installation.home / "secret_key").read_text()
-        new.run("org", "create", "made-by-mistake")
         assert "--without-ledger" in new.failure("restore", file, "--yes")
         assert new.run("restore", file, "--yes", "--without-ledger")["replayed"] == 0
         shutil.copytree(installation.home / "ledger", new.home / "ledger", dirs_exist_ok=True)
@@ -54,3 +56,26 @@ def test_serve_replays_the_ledger_over_a_database_that_went_back_in_time(install
 
     assert (shop.texts(), shop.receipt(receipt)["primary_deleted"]) == (["Stays."], 1)
     assert shop.server.client().get(link).status_code == 410
+
+
+def test_a_restore_under_load_fails_no_request(installation, tmp_path):
+    shop, file, done = Shop(installation), tmp_path / "backup", Event()
+    shop.write("Stays.")
+    installation.run("backup", file)
+
+    def keep_busy(worker):
+        statuses = set()
+        for turn in takewhile(lambda _: not done.is_set(), count()):
+            body = {"text": f"Fact {worker} {turn}.", "derivation": "stated"}
+            statuses.add(shop.odile.post("/v1/memory", json=body).status_code)
+            statuses.add(shop.odile.post("/v1/recall", json={"cue": "fact"}).status_code)
+        return statuses
+
+    with ThreadPoolExecutor(4) as pool:
+        load = pool.map(keep_busy, range(4))
+        try:
+            installation.run("restore", file, "--yes")
+        finally:
+            done.set()
+        assert set().union(*load) == {200, 201}
+    assert shop.post("/recall", {"cue": "stays"})["records"]

@@ -8,6 +8,7 @@ from memoryportal.accounts.installation import pending_migrations, require_same_
 from memoryportal.accounts.keys import create_key, revoke_key
 from memoryportal.accounts.models import Person, Role
 from memoryportal.accounts.people import add_person
+from memoryportal.deletion.models import Stage
 from memoryportal.deletion.stores import add_webhook
 from memoryportal.errors import Conflict, Invalid
 from memoryportal.ledger.folder import copy_out, segment_names
@@ -144,8 +145,9 @@ def test_a_damaged_backup_changes_nothing(hers, backup, damage):
 def test_a_changed_ledger_stops_a_restore(hers, backup, settings):
     record = hers.write("One.")
     file = backup()
-    hers.delete(record)
+    receipt = hers.delete(record)
     copy_out()
+    Stage.objects.update(status="purged")
     (segment,) = settings.LEDGER.glob("*.ledger")
     segment.write_text(segment.read_text().replace(record["id"], "mem_" + "0" * 24))
 
@@ -153,6 +155,19 @@ def test_a_changed_ledger_stops_a_restore(hers, backup, settings):
         restore(file)
 
     assert hers.texts() == []
+    stages = ok(hers.get(f"/receipts/{receipt['receipt_id']}"))["derived"]
+    assert {each["store"]: each["status"] for each in stages}["database_files"] == "queued"
+
+
+def test_a_backup_replaces_only_a_backup(backup):
+    file = backup()
+    assert backup() == file
+    file.write_text("Dear diary")
+
+    with pytest.raises(Conflict, match="is no backup"):
+        backup()
+
+    assert file.read_text() == "Dear diary"
 
 
 def test_a_lost_ledger_file_is_written_again_from_the_database(hers, backup, settings):

@@ -48,6 +48,7 @@ class Migration(migrations.Migration):
                             choices=[
                                 ("source_conversation", "Source Conversation"),
                                 ("memories", "Memories"),
+                                ("same_wording", "Same Wording"),
                                 ("relearn_guard", "Relearn Guard"),
                                 ("operational_history", "Operational History"),
                                 ("rows_without_id", "Rows Without Id"),

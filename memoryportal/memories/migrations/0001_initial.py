@@ -274,9 +274,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="version",
-            index=models.Index(
-                models.F("wording"), condition=models.Q(("is_current", True)), name="versions_by_wording"
-            ),
+            index=models.Index(fields=["wording"], name="versions_by_wording"),
         ),
         migrations.AddIndex(
             model_name="version",
