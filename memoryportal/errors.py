@@ -58,8 +58,8 @@ class RateLimited(Refusal):
     status = 429
     code = "rate_limited"
 
-    def __init__(self, retry_after: int) -> None:
-        super().__init__(f"Too many requests this minute; try again in {retry_after} seconds.")
+    def __init__(self, retry_after: int, *, code: str | None = None) -> None:
+        super().__init__(f"Too many requests; try again in {retry_after} seconds.", code=code)
         self.retry_after = retry_after
 
 

@@ -13,3 +13,8 @@ def new_id(prefix: str) -> str:
 def is_id(candidate: str) -> bool:
     """Whether a string from outside is worth looking up. One that is not may hold bytes that the database refuses."""
     return _SHAPE.fullmatch(candidate) is not None
+
+
+def ids_in(text: str, *prefixes: str) -> list[str]:
+    """The ids with these prefixes in a pasted link or sentence."""
+    return [found for found in _SHAPE.findall(text) if found[:3] in prefixes]

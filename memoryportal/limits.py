@@ -116,6 +116,7 @@ Cue = Annotated[str, Field(max_length=TEXT_LENGTH), AfterValidator(_storable)]
 Text = Annotated[
     str, Field(min_length=1, max_length=TEXT_LENGTH), AfterValidator(_storable), AfterValidator(_not_blank)
 ]
+Explanation = Annotated[str, Field(max_length=1_000), AfterValidator(_storable), AfterValidator(_not_blank)]
 TurnText = Annotated[str, Field(max_length=TURN_LENGTH), AfterValidator(_storable)]
 Search = Annotated[str, Field(max_length=255), AfterValidator(_storable)]
 Label = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_no_controls)]

@@ -3,6 +3,7 @@
 import os
 from datetime import time
 from pathlib import Path
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import psycopg
 from csp.constants import NONE, SELF
@@ -43,6 +44,7 @@ INSTALLED_APPS = [
     "memoryportal.memories",
     "memoryportal.deletion",
     "memoryportal.transfer",
+    "memoryportal.departures",
     "memoryportal.recovery",
     "memoryportal.web",
 ]
@@ -90,6 +92,25 @@ try:
     SCRUB_AT = None if _scrub_at == "off" else time.fromisoformat(_scrub_at)
 except ValueError:
     raise Invalid("MEMORYPORTAL_SCRUB_AT must be a time of day in UTC, such as 03:00, or off.") from None
+
+TRUSTED_PROXIES = os.environ.get("MEMORYPORTAL_TRUSTED_PROXIES", "").replace(",", " ").split()
+_mail = urlsplit(os.environ.get("MEMORYPORTAL_EMAIL_URL", ""))
+_MAIL_PORTS = {"": 25, "smtp": 25, "smtp+tls": 587, "smtps": 465}
+if _mail.scheme not in _MAIL_PORTS or bool(_mail.geturl()) != bool(_mail.hostname):
+    raise Invalid("MEMORYPORTAL_EMAIL_URL must be as in smtp+tls://user:password@host:587?from=portal@example.org.")
+EMAIL_HOST, EMAIL_PORT, EMAIL_TIMEOUT = _mail.hostname or "", _mail.port or _MAIL_PORTS[_mail.scheme], 20
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_mail.username or ""), unquote(_mail.password or "")
+EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtps"
+DEFAULT_FROM_EMAIL = dict(parse_qsl(_mail.query)).get("from", f"memoryportal@{urlsplit(PUBLIC_URL).hostname}")
+
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+# Django's session only carries the state of a trip to an OpenID provider. A sign-in is a Credential.
+SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
+SESSION_COOKIE_NAME, SESSION_COOKIE_AGE = "memoryportal_sso", 600
 
 TEMPLATES = [
     {

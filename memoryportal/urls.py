@@ -1,6 +1,11 @@
 from django.urls import include, path
 
-urlpatterns = [path("", include("memoryportal.api.urls")), path("", include("memoryportal.web.urls"))]
+urlpatterns = [
+    path("", include("memoryportal.api.urls")),
+    path("", include("memoryportal.api.scim")),
+    path("", include("memoryportal.web.urls")),
+    path("", include("memoryportal.web.console.urls")),
+]
 
 handler400 = "memoryportal.web.failures.bad_request"
 handler404 = "memoryportal.web.failures.not_found"

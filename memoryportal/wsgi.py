@@ -5,9 +5,12 @@ from typing import Any
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from granian.utils.proxies import wrap_wsgi_with_proxy_headers
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memoryportal.settings")
-_django = get_wsgi_application()
+_django: Any = get_wsgi_application()
+if settings.TRUSTED_PROXIES:
+    _django = wrap_wsgi_with_proxy_headers(_django, trusted_hosts=settings.TRUSTED_PROXIES)
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
@@ -15,4 +18,5 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
     if "HTTP_TRANSFER_ENCODING" in environ:
         body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
         environ |= {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
-    return _django(environ, start_response)
+    answer: Iterable[bytes] = _django(environ, start_response)
+    return answer

@@ -34,3 +34,12 @@ document.addEventListener("htmx:beforeRequest", (event) => {
     event.preventDefault();
   }
 });
+
+// A link that staff send to the person is copied, where the browser allows it, and not followed.
+document.addEventListener("click", async (event) => {
+  const link = event.target.closest("[data-copied]");
+  if (!link || !navigator.clipboard) return;
+  event.preventDefault();
+  await navigator.clipboard.writeText(link.href);
+  link.textContent = document.getElementById("status").textContent = link.dataset.copied;
+});

@@ -12,6 +12,7 @@ from django.test import Client
 
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.sign_in import create_link
+from memoryportal.sql import run_sql
 
 
 class Api:
@@ -25,6 +26,17 @@ class Api:
     def post(self, path, body=None, **options):
         raw = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body)
         return self.client.generic("POST", f"/v1{path}", raw, content_type="application/json", **options)
+
+    def impersonate(self, subject, **fields):
+        started = ok(self.post("/impersonations", {"subject": subject, "reason": "A ticket", **fields}), 201)
+        token = Api(started["token"])
+        token.id = started["id"]
+        return token
+
+    def export(self):
+        response = self.get("/export")
+        assert response.status_code == 200
+        return json.loads(content_of(response))
 
     def try_write(self, text, **fields):
         return self.post("/memory", {"text": text, "derivation": "inferred", **fields})
@@ -76,6 +88,16 @@ def signed_in(person):
     return signed_in_by(create_link(Principal.operator(person)).url)
 
 
+def viewing(staff, person):
+    client = signed_in(staff)
+    assert client.post(f"/support/view-as/{person.public_id}", {"reason": "A ticket"}).status_code == 302
+    return client
+
+
+def content_of(response):
+    return b"".join(response.streaming_content) if response.streaming else response.content
+
+
 def words_of(response):
     """A page's visible text, with single spaces."""
     markup = re.sub(r"</?(?:bdi|strong|time|q|a|code|mark)\b[^>]*>", "", response.content.decode())
@@ -109,3 +131,8 @@ def at_once(*actions):
 
     with ThreadPoolExecutor(len(actions)) as pool:
         return list(pool.map(run, actions))
+
+
+def allow_emptying_the_log():
+    """Django empties every table between tests."""
+    run_sql("DROP TRIGGER IF EXISTS never_emptied ON audit_accessentry")

@@ -16,7 +16,7 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.tokens import create_personal_token
 from memoryportal.sql import run_sql
 from memoryportal.transfer.importing import Files, import_files
-from tests.clients import Api, ok
+from tests.clients import Api, allow_emptying_the_log, ok
 from tests.factories import OrganisationFactory, PersonFactory
 from tests.installation import Installation
 
@@ -30,6 +30,12 @@ hypothesis_settings.load_profile("seeded")
 def django_db_modify_db_settings():
     with settings.PRIVATE_CLUSTER.in_use() if settings.PRIVATE_CLUSTER else nullcontext():
         yield
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        allow_emptying_the_log()
 
 
 @pytest.fixture

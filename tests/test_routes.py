@@ -1,107 +1,33 @@
-"""Every route against every kind of credential. A route that is missing from these tables fails the test."""
+"""Every route against every kind of credential. A route that is missing from the tables fails the test."""
 
+import json
 import re
 from datetime import timedelta
+from functools import partial
 
 import pytest
 import time_machine
 from django.db import transaction
 from django.test import Client
+from django.utils import timezone
 
 from memoryportal.accounts.credentials import find_credential
 from memoryportal.accounts.keys import create_key, revoke_key
-from memoryportal.accounts.models import Kind
+from memoryportal.accounts.models import Impersonation, Kind, Role
+from memoryportal.accounts.people import add_person
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.sign_in import create_link
 from memoryportal.api.urls import api as ninja_api
+from memoryportal.audit.models import AccessEntry
 from memoryportal.deletion.stores import add_webhook
+from memoryportal.departures.access import end_access
+from memoryportal.sql import run_sql
+from memoryportal.web.console.urls import urlpatterns as staff_patterns
 from memoryportal.web.pages import SESSION_COOKIE
 from memoryportal.web.urls import urlpatterns
-from tests.clients import Api, ok, signed_in, signed_in_by
-
-# Every id belongs to Odile. These credentials are no good anywhere, and every /v1 route answers them 401:
-NO_GOOD = ["nothing", "made up", "expired", "revoked", "a cookie", "a session as bearer", "a link as bearer"]
-# The others, in the order of the columns:
-TOKENS = ["app key", "scim key", "hers", "her own", "colleague", "support", "admin", "admin by app", "stranger"]
-ANYONES = "403 403 200 200 200 200 200 200 200"
-HERS_ONLY = "403 403 200 200 404 404 404 404 404"
-TURNS = {"turns": [{"turn": 2, "role": "user", "text": "Hi"}]}
-API = [
-    ("POST /tokens", {"subject": "odile"}, "201 403 403 403 403 403 403 403 403"),
-    ("POST /portal-links", None, "403 403 201 201 201 201 201 201 201"),
-    ("GET /consent", None, ANYONES),
-    ("POST /consent", {"state": "granted"}, ANYONES),
-    ("GET /access-log", None, ANYONES),
-    ("POST /conversations/{conversation}/turns", TURNS, ANYONES),
-    ("GET /conversations/{conversation}", None, HERS_ONLY),
-    ("POST /conversations/{conversation}/delete", None, HERS_ONLY),
-    ("POST /memory", {"text": "New.", "derivation": "stated"}, "403 403 201 201 201 201 201 201 201"),
-    ("GET /memory", None, ANYONES),
-    ("POST /recall", {"cue": "Quillon"}, ANYONES),
-    ("POST /memory/used", {"ids": ["{private}"]}, HERS_ONLY),
-    ("GET /memory/{private}", None, HERS_ONLY),
-    ("GET /memory/{shared}", None, "403 403 200 200 200 200 200 200 404"),
-    ("GET /memory/{earlier_shared}", None, HERS_ONLY),
-    ("POST /memory/{private}/correct", {"text": "New."}, HERS_ONLY),
-    ("POST /memory/{shared}/correct", {"text": "New."}, "403 403 200 200 403 403 403 403 404"),
-    ("POST /memory/{private}/confirm", None, HERS_ONLY),
-    ("POST /memory/{shared}/confirm", None, "403 403 200 200 403 403 403 403 404"),
-    ("POST /memory/{earlier_shared}/restore", None, HERS_ONLY),
-    ("POST /memory/{private}/delete", None, HERS_ONLY),
-    ("POST /memory/{shared}/delete", None, "403 403 200 200 403 403 200 403 404"),
-    ("POST /memory/{earlier_shared}/delete", None, HERS_ONLY),
-    ("POST /memory/{deleted}/delete", None, HERS_ONLY),
-    ("POST /memory/delete", {"ids": ["{shared}"]}, HERS_ONLY),
-    ("GET /receipts", None, ANYONES),
-    ("GET /receipts/{receipt}", None, HERS_ONLY),
-    ("POST /receipts/{receipt}/retry", None, HERS_ONLY),
-    ("POST /deletion-jobs/{job}/complete", None, "200 403 403 403 403 403 403 403 403"),
-]
-
-NO_SESSION = ["nothing", "made up", "expired", "revoked", "a token as cookie", "a bearer header"]
-SESSIONS = ["hers", "colleague", "support", "admin", "admin by app", "stranger"]
-ANY_PAGE = "200 200 200 200 200 200"
-HER_PAGE = "200 404 404 404 404 404"
-HER_ACTION = "302 404 404 404 404 404"
-PAGES = [
-    ("GET /", None, ANY_PAGE),
-    ("GET /shared", None, ANY_PAGE),
-    ("POST /memories/add", {"text": "New."}, "302 302 302 302 302 302"),
-    ("GET /memories/{private}", None, HER_PAGE),
-    ("GET /memories/{shared}", None, "200 200 200 200 200 404"),
-    ("GET /memories/{private}/correct", None, HER_PAGE),
-    ("GET /memories/{shared}/correct", None, "200 403 403 403 403 404"),
-    ("POST /memories/{private}/correct", {"text": "New."}, HER_ACTION),
-    ("POST /memories/{shared}/correct", {"text": "New."}, "302 403 403 403 403 404"),
-    ("POST /memories/{private}/confirm", None, HER_ACTION),
-    ("POST /memories/{earlier_shared}/restore", None, HER_ACTION),
-    ("GET /memories/{private}/delete", None, HER_PAGE),
-    ("GET /memories/{shared}/delete", None, "200 403 403 200 403 404"),
-    ("POST /memories/{private}/delete", None, HER_ACTION),
-    ("POST /memories/{shared}/delete", None, "302 403 403 302 403 404"),
-    ("GET /memories/{earlier_shared}/delete-version", None, HER_PAGE),
-    ("POST /memories/{earlier_shared}/delete-version", None, HER_ACTION),
-    ("GET /memories/delete-selected", {"memory": "{private}"}, ANY_PAGE),
-    ("POST /memories/delete-selected", {"memory": "{shared}"}, HER_ACTION),
-    ("GET /memories/delete-matching", {"origin": "inferred"}, ANY_PAGE),
-    ("POST /memories/delete-matching", None, "302 302 302 302 302 302"),
-    ("GET /memories/delete-everything", None, ANY_PAGE),
-    ("POST /memories/delete-everything", None, "302 302 302 302 302 302"),
-    ("GET /conversations/{conversation}/delete", None, HER_PAGE),
-    ("POST /conversations/{conversation}/delete", None, HER_ACTION),
-    ("POST /receipts/{receipt}/retry", None, HER_ACTION),
-    ("POST /settings/guards/clear", None, "302 302 302 302 302 302"),
-    ("GET /conversations", None, ANY_PAGE),
-    ("GET /conversations/{conversation}", None, HER_PAGE),
-    ("GET /receipts", None, ANY_PAGE),
-    ("GET /receipts/{receipt}", None, HER_PAGE),
-    ("GET /who-looked", None, ANY_PAGE),
-    ("GET /settings", None, ANY_PAGE),
-    ("POST /settings/consent", {"state": "withdrawn"}, "302 302 302 302 302 302"),
-    ("POST /settings/tokens", {"name": "Laptop"}, ANY_PAGE),
-    ("POST /settings/tokens/{token}/revoke", None, HER_ACTION),
-]
-PUBLIC = {"/sign-in/{}", "/sign-out", "/signed-out", "/healthz"}
+from tests.clients import Api, content_of, ok, signed_in, signed_in_by, viewing
+from tests.factories import PersonFactory
+from tests.routes import API, NO_GOOD, NO_SESSION, OVER, PAGES, PUBLIC, SCIM, SESSIONS, STAFF_PAGES, TOKENS
 
 
 def shape(route):
@@ -113,11 +39,13 @@ def test_the_tables_hold_every_route():
     api_routes = {shape(f"{method.upper()} {path[3:]}") for path in described for method in described[path]}
 
     assert {shape(route) for route, *_ in API} == api_routes
-    assert {shape(route.split()[1]) for route, *_ in PAGES} | PUBLIC == {shape(f"/{p.pattern}") for p in urlpatterns}
+    assert {shape(route.split()[1]) for route, *_ in PAGES + STAFF_PAGES} | PUBLIC == {
+        shape(f"/{p.pattern}") for p in urlpatterns + staff_patterns
+    }
 
 
 @pytest.fixture
-def ids(hers, odile, api):
+def ids(hers, odile, support, api):
     add_webhook(odile.organisation, "notes", url="http://127.0.0.1:1/never-called")
     deleted = hers.write("Deleted.")
     return {
@@ -128,6 +56,11 @@ def ids(hers, odile, api):
         "deleted": deleted["id"],
         "receipt": hers.delete(deleted)["receipt_id"],
         "job": hers.delete(deleted)["derived"][1]["job_id"],
+        "her": odile.public_id,
+        "viewing": api(support).impersonate("odile").id,
+        "case": end_access(PersonFactory(organisation=odile.organisation), reason="Leaves", opened_by=None).pk,
+        "key": create_key(odile.organisation, name="spare").credential.public_id,
+        "store": "notes",
         "token": find_credential(api(odile).secret, [Kind.PERSONAL]).public_id,
     }
 
@@ -146,6 +79,23 @@ def dead(pellam, odile, user_token):
     revoked = token, signed_in_by(link_from(token))
     revoke_key(pellam, name="old")
     return {"expired": expired, "revoked": revoked}
+
+
+def former_staff(odile, admin, sign_in, view):
+    """Staff whose right has lapsed in each way, and the two who are viewing as her."""
+    pellam = odile.organisation
+    demoted, deactivated = PersonFactory.create_batch(2, organisation=pellam, role=Role.ADMIN)
+    helper, staff = PersonFactory(organisation=pellam, role=Role.SUPPORT), {}
+    for name, lapsed in (("expired viewing", "expires_at"), ("ended viewing", "ended_at")):
+        staff[name] = view(helper)
+        Impersonation.objects.filter(actor=helper, ended_at=None, expires_at__gt=timezone.now()).update(
+            **{lapsed: timezone.now()}
+        )
+    staff |= {"demoted admin": sign_in(demoted), "demoted viewer": view(demoted)}
+    staff |= {"deactivated admin": sign_in(deactivated), "deactivated viewer": view(deactivated)}
+    add_person(pellam, demoted.subject, role=Role.MEMBER)
+    end_access(deactivated, reason="Leaves", opened_by=None)
+    return staff | {"support as her": view(helper), "admin as her": view(admin)}
 
 
 @pytest.fixture
@@ -169,6 +119,7 @@ def bearers(key, hers, his, odile, support, admin, stranger, api, user_token, pe
         "admin": api(admin),
         "admin by app": user_token("ansel"),
         "stranger": api(stranger),
+        **former_staff(odile, admin, api, lambda staff: api(staff).impersonate("odile")),
     }
 
 
@@ -192,20 +143,29 @@ def browsers(hers, odile, bram, support, admin, stranger, user_token, dead):
         "admin": signed_in(admin),
         "admin by app": signed_in_by(link_from(user_token("ansel"))),
         "stranger": signed_in(stranger),
+        **former_staff(odile, admin, signed_in, lambda staff: viewing(staff, odile)),
     }
 
 
-def statuses(callers, call, entitled):
+def statuses(callers, call, *, is_staff_page=False):
     """Each caller meets the same data, because each call is rolled back."""
     found = {}
     for name, caller in callers.items():
         with transaction.atomic():
+            rows_before = AccessEntry.objects.count()
             answer = call(caller)
-            content = b"".join(answer.streaming_content) if answer.streaming else answer.content
+            content = content_of(answer)
+            if name.endswith("as her") and answer.status_code < 300 and not is_staff_page:
+                assert AccessEntry.objects.count() == rows_before + 1, "Each look by staff leaves exactly one row."
             transaction.set_rollback(True)
         found[name] = answer.status_code
-        assert name in entitled or b"Quillon" not in content
+        is_entitled = name in ("hers", "her own", "support as her", "admin as her") and not is_staff_page
+        assert is_entitled or b"Quillon" not in content
     return found
+
+
+def in_columns(callers, expected):
+    return dict(zip(callers, map(int, expected.split()), strict=True))
 
 
 def filled(body, ids):
@@ -216,31 +176,69 @@ def filled(body, ids):
     return body.format(**ids) if isinstance(body, str) else body
 
 
-@pytest.mark.parametrize(("route", "body", "expected"), API, ids=[route for route, *_ in API])
-def test_api_route(ids, bearers, route, body, expected):
+def call_api(route, body, ids):
+    method, path = route.format(**ids).split()
+    return lambda api: api.get(path) if method == "GET" else api.post(path, filled(body, ids))
+
+
+def call_page(route, body, ids):
+    method, path = route.format(**ids).split()
+    return lambda browser: (browser.get if method == "GET" else browser.post)(path, filled(body, ids))
+
+
+def test_api_routes(ids, bearers, subtests):
+    for route, body, expected in API:
+        with subtests.test(route):
+            wanted = dict.fromkeys(NO_GOOD, 401) | in_columns(TOKENS, expected)
+            assert statuses(bearers, call_api(route, body, ids)) == wanted
+
+
+@pytest.mark.parametrize(("route", "body", "status"), SCIM)
+def test_scim_routes(ids, bearers, route, body, status):
     method, path = route.format(**ids).split()
 
-    def call(api):
-        return api.get(path) if method == "GET" else api.post(path, filled(body, ids))
+    found = statuses(bearers, lambda api: api.client.generic(method, f"/scim/v2{path}", json.dumps(body)))
 
-    wanted = dict.fromkeys(NO_GOOD, 401) | dict(zip(TOKENS, map(int, expected.split()), strict=True))
-    assert statuses(bearers, call, entitled={"hers", "her own"}) == wanted
+    assert found == dict.fromkeys(NO_GOOD, 401) | dict.fromkeys(TOKENS, 403) | {"scim key": status}
 
 
-@pytest.mark.parametrize(("route", "body", "expected"), PAGES, ids=[route for route, *_ in PAGES])
-def test_page(ids, browsers, route, body, expected):
-    method, path = route.format(**ids).split()
-
-    def call(browser):
-        return browser.get(path, filled(body, ids)) if method == "GET" else browser.post(path, filled(body, ids))
-
-    wanted = dict.fromkeys(NO_SESSION, 401) | dict(zip(SESSIONS, map(int, expected.split()), strict=True))
-    assert statuses(browsers, call, entitled={"hers"}) == wanted
+def test_pages(ids, browsers, subtests):
+    for route, body, expected in PAGES:
+        with subtests.test(route):
+            wanted = dict.fromkeys(NO_SESSION + OVER, 401) | in_columns(SESSIONS, expected)
+            assert statuses(browsers, call_page(route, body, ids)) == wanted
 
 
-@pytest.mark.parametrize("route", [route for route, *_ in PAGES if route.startswith("POST")])
-def test_a_page_takes_no_post_from_another_site(ids, odile, route):
+def test_staff_pages(ids, browsers, subtests):
+    for route, body, expected in STAFF_PAGES:
+        with subtests.test(route):
+            wanted = dict.fromkeys([*NO_SESSION, "deactivated viewer"], 401) | in_columns(SESSIONS, expected)
+            wanted |= dict.fromkeys(["expired viewing", "ended viewing"], wanted["support"])
+            wanted["demoted viewer"] = wanted["colleague"]
+            assert statuses(browsers, call_page(route, body, ids), is_staff_page=True) == wanted
+
+
+def test_staff_see_nothing_when_the_log_row_cannot_be_written(ids, odile, admin, api):
+    token, browser = api(admin).impersonate("odile"), viewing(admin, odile)
+    token.client.raise_request_exception = browser.raise_request_exception = False
+    reads = [
+        partial(call(route, body, ids), caller)
+        for table, call, caller in ((API, call_api, token), (PAGES, call_page, browser))
+        for route, body, expected in table
+        if route.startswith("GET") and expected.endswith("200")
+    ]
+    run_sql("ALTER TABLE audit_accessentry ADD CHECK (false) NOT VALID")
+
+    for read in reads:
+        with transaction.atomic():
+            answer = read()
+            transaction.set_rollback(True)
+        assert (answer.status_code, b"Quillon" in content_of(answer)) == (500, False)
+
+
+def test_a_page_takes_no_post_from_another_site(ids, admin):
     forger = Client(enforce_csrf_checks=True)
-    forger.cookies = signed_in(odile).cookies
+    forger.cookies = signed_in(admin).cookies
+    paths = [route.format(**ids).split()[1] for route, *_ in PAGES + STAFF_PAGES if route.startswith("POST")]
 
-    assert forger.post(route.format(**ids).split()[1]).status_code == 403
+    assert {b"open for too long" in forger.post(path).content for path in [*paths, "/sign-in"]} == {True}

@@ -8,7 +8,7 @@ from django.utils import timezone
 from memoryportal.accounts.models import Consent, ConsentDecision, Organisation, Person
 from memoryportal.accounts.people import lock_person, require_active
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import add_to_ledger, log_access
+from memoryportal.accounts.trails import add_to_ledger, log_access, log_if_staff
 from memoryportal.audit.models import Action
 from memoryportal.errors import Forbidden
 from memoryportal.home import public_url
@@ -49,6 +49,7 @@ def lock_for_writing(principal: Principal) -> Person:
 
 def get_consent(principal: Principal) -> ConsentRecord:
     principal.require(Ability.READ)
+    log_if_staff(principal)
     return _record_of(principal.person)
 
 

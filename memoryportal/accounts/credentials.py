@@ -12,14 +12,14 @@ from django.db.models import BooleanField, Q, QuerySet
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
-from memoryportal.accounts.models import KEY_KINDS, Credential, Kind, Organisation, Person, Status
+from memoryportal.accounts.models import KEY_KINDS, Credential, Impersonation, Kind, Organisation, Person, Status
 from memoryportal.accounts.principal import Principal
 from memoryportal.errors import Unauthenticated
 from memoryportal.ids import new_id
 from memoryportal.ledger.entries import append
 from memoryportal.ledger.models import EntryKind
 
-BEARER_KINDS = (*KEY_KINDS, Kind.USER, Kind.PERSONAL)
+BEARER_KINDS = (*KEY_KINDS, Kind.USER, Kind.PERSONAL, Kind.IMPERSONATION)
 
 _A_MAKER_IS_REVOKED = RawSQL(
     """EXISTS (SELECT FROM accounts_credential maker
@@ -67,7 +67,7 @@ def issue(
 def live_credentials() -> QuerySet[Credential]:
     return Credential.objects.filter(
         Q(expires_at=None) | Q(expires_at__gt=timezone.now()),
-        Q(person=None) | Q(person__status=Status.ACTIVE),
+        Q(person=None) | Q(person__status=Status.ACTIVE) | Q(kind=Kind.EXPORT),  # An export link is for a leaver.
         revoked_at=None,
     ).exclude(_A_MAKER_IS_REVOKED)
 
@@ -81,11 +81,18 @@ def find_credential(secret: str, kinds: Collection[Kind]) -> Credential | None:
     return None
 
 
-def resolve(secret: str, kinds: Collection[Kind]) -> Principal:
+def resolve(secret: str, kinds: Collection[Kind], *, as_oneself: bool = False) -> Principal:
+    """`as_oneself` is for the staff pages, which a session can reach while it is viewing as someone else."""
     credential = find_credential(secret, kinds)
     if credential is None:
         raise Unauthenticated("Send a key or token that is neither expired nor revoked as `Authorization: Bearer …`.")
-    return Principal.of(credential)
+    if credential.impersonation_id:  # All that the banner shows, since an error page must need no database.
+        viewings = Impersonation.objects.select_related("reason", "subject")
+        credential.impersonation = viewings.get(pk=credential.impersonation_id)
+    principal = Principal.of(credential)
+    if credential.impersonation and not as_oneself:
+        return principal.impersonating(credential.impersonation)
+    return principal
 
 
 @transaction.atomic

@@ -18,6 +18,10 @@ def is_empty() -> bool:
     return Installation._meta.db_table not in connection.introspection.table_names()
 
 
+def installation_id() -> str:
+    return Installation.objects.get().public_id
+
+
 def key_check() -> bytes:
     return fingerprint("key check")
 

@@ -5,14 +5,14 @@ from django.db.models import QuerySet
 
 from memoryportal.accounts.credentials import Issued, issue, revoke
 from memoryportal.accounts.models import Credential, Kind, Organisation
-from memoryportal.accounts.principal import OPERATOR, PERSONAL_TOKEN, PORTAL
+from memoryportal.accounts.principal import EXPORT_LINK, OPERATOR, PERSONAL_TOKEN, PORTAL
 from memoryportal.errors import Conflict, Invalid, NotFound
 from memoryportal.limits import Label, checked
 
 
 def create_key(organisation: Organisation, *, name: str, kind: Kind = Kind.APP, may_erase: bool = False) -> Issued:
     checked(Label, name, name="name")
-    if name in (PORTAL, OPERATOR, PERSONAL_TOKEN):
+    if name in (PORTAL, OPERATOR, PERSONAL_TOKEN, EXPORT_LINK):
         raise Invalid(f"In the access log, {name} means something other than a key; choose another name.")
     if may_erase and kind != Kind.APP:
         raise Invalid("Only an application key may erase people; leave out --may-erase.")

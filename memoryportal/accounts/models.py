@@ -1,5 +1,6 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.db.models.functions import Upper
 from django.utils import timezone
 
 import memoryportal.sql  # noqa: F401  (registers the __any lookup)
@@ -24,7 +25,16 @@ class Organisation(models.Model):
     conversation_url = models.TextField(null=True)
     sign_in_url = models.TextField(null=True)
     data_request_url = models.TextField(null=True)
+    oidc_subject_claim = models.TextField(default="sub")
+    scim_subject_attribute = models.TextField(default="userName")
     created_at = models.DateTimeField(default=timezone.now)
+
+
+class Issuer(models.Model):
+    organisation = models.OneToOneField(Organisation, models.PROTECT)
+    url = models.TextField(unique=True)
+    client_id = models.TextField()
+    client_secret = models.TextField()
 
 
 class Role(models.TextChoices):
@@ -55,6 +65,12 @@ class Person(models.Model):
     subject_key = models.BinaryField()
     name = models.TextField(default="")
     email = models.TextField(default="")
+    # Only when the operator or the person gave the address. An application's is for staff to search by.
+    email_signs_in = models.BooleanField(default=False)
+    password = models.TextField(default="")
+    scim_user_name = models.TextField(default="")
+    scim_external_id = models.TextField(default="")
+    scim_deleted = models.BooleanField(default=False)
     role = models.TextField(choices=Role, default=Role.MEMBER)
     status = models.TextField(choices=Status, default=Status.ACTIVE)
     consent = models.TextField(choices=Consent, default=Consent.UNDECIDED)
@@ -62,11 +78,21 @@ class Person(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["organisation", "subject_key"], name="one_person_a_subject")]
+        constraints = [
+            models.UniqueConstraint(fields=["organisation", "subject_key"], name="one_person_a_subject"),
+            models.UniqueConstraint(
+                Upper("email"), "organisation", condition=models.Q(email_signs_in=True), name="one_person_an_address"
+            ),
+        ]
+        indexes = [
+            models.Index(
+                fields=["status"], condition=models.Q(status="erased", subject__isnull=False), name="erased_but_named"
+            )
+        ]
 
     @property
     def display_name(self) -> str:
-        return self.name or self.subject or self.public_id
+        return self.public_id if self.status == Status.ERASED else self.name or self.subject or self.public_id
 
     @property
     def effective_consent(self) -> str:
@@ -99,6 +125,35 @@ class ConsentDecision(models.Model):
     via = models.TextField()
 
 
+class Reason(models.Model):
+    """Why staff looked at someone, in their own words. It has the id of its impersonation, case or investigation."""
+
+    public_id = models.TextField(primary_key=True)
+    subject = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    text = models.TextField()
+    ticket = models.TextField()
+
+
+class Impersonation(models.Model):
+    reason = models.OneToOneField(Reason, models.PROTECT, primary_key=True)
+    actor = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    subject = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    expires_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True)
+
+    @property
+    def is_live(self) -> bool:
+        return self.ended_at is None and self.expires_at > timezone.now()
+
+
+class SignInAttempt(models.Model):
+    """Fingerprints of the address that was tried and of where it was tried from."""
+
+    target = models.BinaryField(db_index=True)
+    origin = models.BinaryField(db_index=True)
+    at = models.DateTimeField()
+
+
 class Kind(models.TextChoices):
     APP = "app"
     SCIM = "scim"
@@ -107,9 +162,12 @@ class Kind(models.TextChoices):
     PERSONAL = "personal"
     LINK = "link"
     SESSION = "session"
+    IMPERSONATION = "impersonation"
+    EXPORT = "export"
 
 
 KEY_KINDS = (Kind.APP, Kind.SCIM, Kind.METRICS)
+SIGN_IN_KINDS = (Kind.SESSION, Kind.LINK, Kind.EXPORT, Kind.IMPERSONATION)
 
 
 class Credential(models.Model):
@@ -126,6 +184,8 @@ class Credential(models.Model):
     makers = ArrayField(models.BigIntegerField(), default=list)
     carries_role = models.BooleanField(default=False)
     may_erase = models.BooleanField(default=False)
+    # What an impersonation token is for, or whom a session is viewing as.
+    impersonation = models.ForeignKey(Impersonation, models.PROTECT, null=True, db_index=False)
     next_path = models.TextField(default="/")
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)

@@ -39,6 +39,21 @@ class OrganisationSettings(Input):
     conversation_url: Annotated[WebAddress, AfterValidator(_names_a_conversation)] | None = None
     sign_in_url: WebAddress | None = None
     data_request_url: WebAddress | None = None
+    oidc_subject_claim: Label = "sub"
+    scim_subject_attribute: Literal["userName", "externalId", "email"] = "userName"
+
+
+# The rest decide who someone is, where people type their password, or what the server calls, so are the operator's.
+ADMIN_SETTINGS = (
+    "name",
+    "consent_default",
+    "storage",
+    "sharing",
+    "provenance_since",
+    "conversation_days",
+    "conversation_url",
+    "data_request_url",
+)
 
 
 def create_organisation(slug: str, *, name: str | None = None) -> Organisation:

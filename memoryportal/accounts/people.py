@@ -1,10 +1,10 @@
 """Finds, adds and locks people."""
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
 from memoryportal.accounts.models import Organisation, Person, Role, Status
 from memoryportal.accounts.trails import add_to_ledger
-from memoryportal.errors import Forbidden, Gone, NotFound
+from memoryportal.errors import Conflict, Forbidden, Gone, NotFound
 from memoryportal.fingerprints import fingerprint
 from memoryportal.ids import new_id
 from memoryportal.ledger.models import EntryKind
@@ -35,9 +35,21 @@ def find_or_create_person(
     person, _ = organisation.person_set.get_or_create(
         subject_key=subject_key(organisation, subject), defaults=first_use
     )
-    if person.role == Role.MEMBER and person.status == Status.ACTIVE:
-        _update(person, details)
+    changed = {name: value for name, value in details.items() if getattr(person, name) != value}
+    if person.email_signs_in:
+        changed.pop("email", None)
+    # The conditions are in the statement, because no lock is held and an erasure may have got there first.
+    unchanged_since = {"role": Role.MEMBER, "status": Status.ACTIVE, "email_signs_in": person.email_signs_in}
+    if changed and Person.objects.filter(pk=person.pk, **unchanged_since).update(**changed):
+        person.refresh_from_db(fields=list(changed))
     return person
+
+
+def nobody_in(organisation: Organisation) -> Person:
+    """The owner of shared records that were kept when their author was erased."""
+    first_use = {"public_id": new_id("usr"), "status": Status.ERASED}
+    key = fingerprint("nobody", organisation.slug)
+    return organisation.person_set.get_or_create(subject_key=key, defaults=first_use)[0]
 
 
 @transaction.atomic
@@ -53,18 +65,46 @@ def add_person(
     checked(Label, subject, name="subject")
     checked(Label | None, name, name="name")
     checked(Email | None, email, name="email")
-    person = lock_person(find_or_create_person(organisation, subject))
-    _update(person, _given(name=name, email=email))
+    person = lock_membership(find_or_create_person(organisation, subject))
+    if person.status == Status.ERASED:
+        # The old account keeps its receipts and log rows under its own id.
+        Person.objects.filter(pk=person.pk).update(subject_key=fingerprint("former", person.public_id))
+        person = find_or_create_person(organisation, subject)
+    _update(person, _given(name=name))
+    if email:
+        set_sign_in_address(person, email)
     if role:
         set_role(person, role)
     return person
 
 
 def set_role(person: Person, role: Role) -> None:
-    """The caller holds the person's lock."""
+    """The caller holds the membership lock."""
     if Role.values.index(role) < Role.values.index(person.role):
+        require_another_admin(person)
         add_to_ledger(EntryKind.DEMOTION, person, role=role)
     _update(person, {"role": role})
+
+
+def set_sign_in_address(person: Person, address: str) -> None:
+    person.email, person.email_signs_in = checked(Email, address, name="email"), True
+    try:
+        with transaction.atomic():
+            person.save(update_fields=["email", "email_signs_in"])
+    except IntegrityError:
+        raise Conflict("Someone else here signs in with that address; use another.", code="address_taken") from None
+
+
+def require_another_admin(person: Person) -> None:
+    admins = person.organisation.person_set.filter(role=Role.ADMIN, status=Status.ACTIVE)
+    if list(admins.values_list("pk", flat=True)[:2]) == [person.pk]:
+        raise Conflict("This is the last admin; make someone else an admin first.", code="last_admin")
+
+
+def lock_membership(person: Person) -> Person:
+    """Before a change of role or status. Without it, two admins could remove each other at once."""
+    list(Organisation.objects.filter(pk=person.organisation_id).select_for_update(no_key=True).values_list("pk"))
+    return lock_person(person)
 
 
 def lock_person(person: Person) -> Person:
@@ -79,9 +119,13 @@ def lock_person(person: Person) -> Person:
 
 def require_active(person: Person) -> None:
     if person.status == Status.ERASED:
-        raise Gone("This person was erased; the operator can make a new account with `person add`.", code="erased")
+        raise erased()
     if person.status == Status.DEACTIVATED:
         raise Forbidden("This person is deactivated; an admin can reactivate them.", code="deactivated")
+
+
+def erased() -> Gone:
+    return Gone("This person was erased; the operator can make a new account with `person add`.", code="erased")
 
 
 def _given(**values: str | None) -> dict[str, str]:

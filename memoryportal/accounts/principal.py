@@ -1,15 +1,16 @@
 """Who is asking, about whom, and what they may do. Pages, API and commands all call the product with one of these."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
-from memoryportal.accounts.models import Credential, Kind, Organisation, Person, Role
-from memoryportal.errors import Forbidden
+from memoryportal.accounts.models import Credential, Impersonation, Kind, Organisation, Person, Role
+from memoryportal.errors import Forbidden, Unauthenticated
 from memoryportal.ids import new_id
 
 PORTAL = "portal"
 OPERATOR = "operator"
 PERSONAL_TOKEN = "personal_token"
+EXPORT_LINK = "export_link"
 
 
 class Ability(Enum):
@@ -26,16 +27,35 @@ class Ability(Enum):
     COMPLETE_JOBS = "complete deletion jobs"
     CLEAR_GUARDS = "clear relearn guards"
     DELETE_SHARED = "delete a colleague's shared record"
+    EXPORT = "export memories"
+    SET_PASSWORD = "set a password or a sign-in address"
+    IMPERSONATE = "act as staff"
+    INVESTIGATE = "put a record under investigation"
+    ADMINISTER = "act as an admin"
+    ERASE = "erase people"
+    PROVISION = "use SCIM"
+    READ_METRICS = "read metrics"
 
 
-MEMBER = frozenset({Ability.READ, Ability.WRITE, Ability.RECALL, Ability.DELETE, Ability.CONSENT, Ability.MINT_LINKS})
+_READER = frozenset({Ability.READ, Ability.EXPORT})
+MEMBER = _READER | {Ability.WRITE, Ability.RECALL, Ability.DELETE, Ability.CONSENT, Ability.MINT_LINKS}
 OF_KIND: dict[str, frozenset[Ability]] = {
     Kind.APP: frozenset({Ability.MINT_USER_TOKENS, Ability.COMPLETE_JOBS}),
+    Kind.SCIM: frozenset({Ability.PROVISION}),
+    Kind.METRICS: frozenset({Ability.READ_METRICS}),
     Kind.USER: MEMBER,
     Kind.PERSONAL: MEMBER,
     Kind.SESSION: MEMBER | {Ability.MANAGE_TOKENS, Ability.CLEAR_GUARDS},
+    Kind.EXPORT: _READER,
 }
-OF_ROLE: dict[str, frozenset[Ability]] = {Role.ADMIN: frozenset({Ability.DELETE_SHARED})}
+OF_ROLE: dict[str, frozenset[Ability]] = {
+    Role.SUPPORT: frozenset({Ability.IMPERSONATE}),
+    Role.ADMIN: frozenset({Ability.IMPERSONATE, Ability.ADMINISTER, Ability.ERASE, Ability.DELETE_SHARED}),
+}
+WHEN_IMPERSONATING: dict[str, frozenset[Ability]] = {
+    Role.SUPPORT: frozenset({Ability.READ, Ability.INVESTIGATE}),
+    Role.ADMIN: _READER | {Ability.INVESTIGATE, Ability.DELETE},
+}
 
 
 @dataclass(frozen=True)
@@ -48,15 +68,21 @@ class Principal:
     abilities: frozenset[Ability]
     via: str
     credential: Credential | None = None
-    impersonation_id: str | None = None
+    impersonation: Impersonation | None = None
+    case_id: str | None = None
     request_id: str = field(default_factory=lambda: new_id("req"))
 
     @classmethod
     def of(cls, credential: Credential) -> "Principal":
         person = credential.person
         abilities = OF_KIND.get(credential.kind, frozenset())
-        if person and credential.carries_role:
+        if person and credential.carries_role and credential.kind in (Kind.PERSONAL, Kind.SESSION):
             abilities |= OF_ROLE.get(person.role, frozenset())
+        # A session has more than one maker when a token made its link, and a token must not become a password.
+        if credential.kind == Kind.SESSION and credential.carries_role and len(credential.makers) <= 1:
+            abilities |= {Ability.SET_PASSWORD}
+        if credential.may_erase:
+            abilities |= {Ability.ERASE}
         # A personal token's name is the person's own text, which no trail may hold.
         via = {Kind.SESSION: PORTAL, Kind.PERSONAL: PERSONAL_TOKEN}.get(Kind(credential.kind), credential.name)
         return cls(credential.organisation, person, person, abilities, via, credential)
@@ -65,6 +91,31 @@ class Principal:
     def operator(cls, person: Person) -> "Principal":
         """Whoever runs the command line, or the server's own housekeeping, acting on one person's data."""
         return cls(person.organisation, None, person, MEMBER | {Ability.MANAGE_TOKENS}, OPERATOR)
+
+    @classmethod
+    def operator_of(cls, organisation: Organisation) -> "Principal":
+        return cls(organisation, None, None, frozenset({Ability.ADMINISTER, Ability.ERASE}), OPERATOR)
+
+    def impersonating(self, impersonation: Impersonation) -> "Principal":
+        """The role is the one that the actor has now, so losing it takes effect on the next request."""
+        abilities = WHEN_IMPERSONATING.get(self.person.role)
+        if abilities is None or not impersonation.is_live:
+            raise Unauthenticated("This impersonation has ended or expired; start another.", code="impersonation_over")
+        impersonation.subject.organisation = self.organisation
+        return replace(self, subject=impersonation.subject, abilities=abilities, impersonation=impersonation)
+
+    def is_about(self, person_key: int) -> bool:
+        return self.subject is not None and self.subject.pk == person_key
+
+    @property
+    def reason_id(self) -> str | None:
+        return self.impersonation.pk if self.impersonation else self.case_id
+
+    @property
+    def session(self) -> Credential:
+        if self.credential is None or not self.in_portal:
+            raise Forbidden("This can be done only in the portal.")
+        return self.credential
 
     @property
     def person(self) -> Person:

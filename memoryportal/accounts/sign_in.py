@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from memoryportal.accounts.credentials import Issued, find_credential, issue, live_credentials
-from memoryportal.accounts.models import Credential, Kind
+from memoryportal.accounts.models import SIGN_IN_KINDS, Credential, Kind, Person
 from memoryportal.accounts.people import require_active
 from memoryportal.accounts.principal import PORTAL, Ability, Principal
 from memoryportal.accounts.trails import log_access
@@ -43,28 +43,37 @@ def create_link(principal: Principal, *, next_path: str = "/", lifetime: timedel
     return Link(f"{public_url()}/sign-in/{link.secret}", link.credential.created_at + lifetime)
 
 
-def inspect_link(secret: str) -> Credential:
+def inspect_link(secret: str, kind: Kind = Kind.LINK) -> Credential:
     """Looks without using the link up, because mail scanners open every address they see."""
-    link = find_credential(secret, [Kind.LINK])
+    link = find_credential(secret, [kind])
     if link is None:
+        raise _spent()
+    return link
+
+
+def use_up(secret: str, kind: Kind) -> Credential:
+    link = inspect_link(secret, kind)
+    # The condition is checked again under the row's lock, so of two simultaneous uses one finds nothing to update.
+    if not Credential.objects.filter(pk=link.pk, expires_at=link.expires_at).update(expires_at=link.created_at):
         raise _spent()
     return link
 
 
 @transaction.atomic
 def redeem_link(secret: str) -> Issued:
-    link = inspect_link(secret)
-    # The condition is checked again under the row's lock, so of two simultaneous uses one finds nothing to update.
-    if not Credential.objects.filter(pk=link.pk, expires_at=link.expires_at).update(expires_at=link.created_at):
-        raise _spent()
+    link = use_up(secret, Kind.LINK)
+    return open_session(link.holder, next_path=link.next_path, maker=link)
+
+
+def open_session(person: Person, *, next_path: str, maker: Credential | None = None) -> Issued:
     return issue(
         Kind.SESSION,
-        organisation=link.organisation,
-        person=link.person,
+        organisation=person.organisation,
+        person=person,
         name=PORTAL,
-        maker=link,
+        maker=maker,
         lifetime=SESSION_LIFE,
-        next_path=link.next_path,
+        next_path=next_path,
     )
 
 
@@ -76,8 +85,8 @@ def end_session(session: Credential) -> None:
 def end_all_sign_ins() -> None:
     """After a restore, a session that was ended or a link that was used would otherwise work again."""
     now = timezone.now()
-    Credential.objects.filter(kind__in=[Kind.SESSION, Kind.LINK], expires_at__gt=now).update(expires_at=now)
+    Credential.objects.filter(kind__in=SIGN_IN_KINDS, expires_at__gt=now).update(expires_at=now)
 
 
 def _spent() -> Gone:
-    return Gone("This sign-in link has been used or has expired; ask for a new one.", code="link_spent")
+    return Gone("This link has been used or has expired; ask for a new one.", code="link_spent")

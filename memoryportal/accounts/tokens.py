@@ -9,7 +9,7 @@ from pydantic import Field
 
 from memoryportal.accounts.credentials import Issued, issue, live_credentials, revoke
 from memoryportal.accounts.models import Credential, Kind, Person
-from memoryportal.accounts.people import find_or_create_person, require_active
+from memoryportal.accounts.people import find_or_create_person, lock_person, require_active
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
@@ -37,7 +37,7 @@ def mint_user_token(principal: Principal, request: TokenRequest) -> Issued:
 @transaction.atomic
 def create_personal_token(principal: Principal, *, name: str) -> Issued:
     principal.require(Ability.MANAGE_TOKENS)
-    require_active(principal.person)
+    require_active(lock_person(principal.person))  # So that an erasure cannot miss the name.
     log_access(principal, Action.CREDENTIAL)
     return _issue_for(principal, principal.person, Kind.PERSONAL, checked(Label, name, name="name"), None)
 

@@ -26,7 +26,14 @@ class Attempt:
     status: str = "ok"
 
 
-def log_access(principal: Principal, action: Action, *, records: int = 0, subject: Person | None = None) -> None:
+def log_access(
+    principal: Principal,
+    action: Action,
+    *,
+    records: int = 0,
+    subject: Person | None = None,
+    reason_id: str | None = None,
+) -> None:
     """Call it before anything is shown: if the row cannot be written, the request fails."""
     AccessEntry.objects.create(
         organisation_id=principal.organisation.pk,
@@ -36,8 +43,14 @@ def log_access(principal: Principal, action: Action, *, records: int = 0, subjec
         at=timezone.now(),
         records_returned=records,
         via=principal.via,
-        impersonation_id=principal.impersonation_id,
+        reason_id=reason_id or principal.reason_id,
     )
+
+
+def log_if_staff(principal: Principal) -> None:
+    """For what shows no memory, such as a receipt: a person's own look needs no row, but a look by staff does."""
+    if principal.impersonation:
+        log_access(principal, Action.VIEW)
 
 
 def add_to_ledger(kind: EntryKind, person: Person, *, entry_id: str | None = None, **facts: object) -> None:

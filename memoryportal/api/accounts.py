@@ -55,6 +55,7 @@ class AccessEntry(Answer):
     at: Time
     records_returned: int
     reason: str | None
+    ticket: str | None
     impersonated: bool
     via: str
 

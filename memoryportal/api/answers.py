@@ -10,9 +10,14 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSche
 from memoryportal.deletion.receipts import ReceiptView
 from memoryportal.memories.visibility import OwnRecord, VisibleRecord
 
+
+def utc(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 Time = Annotated[
     datetime,
-    PlainSerializer(lambda moment: moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), return_type=str),
+    PlainSerializer(utc),
     WithJsonSchema({"type": "string", "format": "date-time"}),
 ]
 
@@ -75,6 +80,33 @@ class SourceClaim(Answer):
     id: str | None
 
 
+class Retrieval(Answer):
+    at: Time
+    rank: int
+    request_id: str | None
+    conversation_id: str | None
+    turn: int | None
+
+
+class Investigation(Answer):
+    opened_at: Time
+    ends_at: Time
+    reason: str
+    total: int
+    retrievals: list[Retrieval]
+
+
+class OperationEvent(Answer):
+    request_id: str
+    operation: str
+    scope: str | None
+    namespace: str | None
+    status: str
+    consent: str
+    latency_ms: float
+    at: Time
+
+
 class SharedRecord(Answer):
     """All that anyone sees of a colleague's shared record."""
 
@@ -116,6 +148,8 @@ class Record(SharedRecord):
     source: SourceClaim | None
     metadata: dict[str, Any]
     data: Any
+    investigated_until: Time | None = when_known()
+    investigation: Investigation | None = when_known()
     versions: list["Record"] | None = when_known()
 
 

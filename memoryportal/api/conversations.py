@@ -6,9 +6,10 @@ from pydantic import Field
 
 from memoryportal.api.answers import WRITE_POLICY, Answer, DataPolicy, Time
 from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
-from memoryportal.conversations.read import TURNS_A_PAGE, get_transcript
+from memoryportal.conversations.lookup import TURNS_A_PAGE
 from memoryportal.conversations.write import NewTurns, add_turns
 from memoryportal.limits import PageSize
+from memoryportal.memories.transcripts import get_transcript
 
 router = StrictRouter(tags=["Conversations"])
 

@@ -11,6 +11,7 @@ from memoryportal.api.answers import (
     WRITE_POLICY,
     Answer,
     DataPolicy,
+    Investigation,
     Record,
     SharedRecord,
     any_record,
@@ -102,6 +103,7 @@ def record(request: ApiRequest, id: str) -> HttpResponse:
     answer = any_record(history.current)
     if isinstance(answer, Record):
         answer.versions = [own_record(version) for version in history.earlier]
+        answer.investigation = Investigation.model_validate(history.investigation) if history.investigation else None
     return answer.response()
 
 

@@ -28,7 +28,7 @@ class Problem(Answer):
 
 
 def problem(request: HttpRequest, error: Exception) -> HttpResponse:
-    refusal = _as_refusal(request, error)
+    refusal = as_refusal(request, error)
     body = Problem(
         title=HTTPStatus(refusal.status).phrase, status=refusal.status, code=refusal.code, detail=refusal.detail
     )
@@ -44,14 +44,14 @@ def problem(request: HttpRequest, error: Exception) -> HttpResponse:
     return response
 
 
-def _as_refusal(request: HttpRequest, error: BaseException) -> Refusal:
+def as_refusal(request: HttpRequest, error: BaseException) -> Refusal:
     match error:
         case Refusal():
             return error
         case ValidationError():
             return Invalid(describe({**each, "loc": _field_of(each["loc"])} for each in error.errors))
         case HttpError() if error.__cause__:
-            return _as_refusal(request, error.__cause__)
+            return as_refusal(request, error.__cause__)
         case RequestDataTooBig():
             return TooLarge("The request's body is larger than 10 MB; send it in parts.")
         case TooManyFieldsSent():

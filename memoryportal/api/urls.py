@@ -9,7 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 
-from memoryportal.api import accounts, conversations, deletion, memories
+from memoryportal.api import accounts, conversations, deletion, export, memories, staff
 from memoryportal.api.problems import problem
 from memoryportal.api.routing import StrictJson, Token
 from memoryportal.errors import MethodNotAllowed, NotFound
@@ -32,6 +32,8 @@ api.add_router("", accounts.router)
 api.add_router("", conversations.router)
 api.add_router("", deletion.router)  # Before memories, where /memory/{id} would take /memory/delete.
 api.add_router("", memories.router)
+api.add_router("", export.router)
+api.add_router("", staff.router)
 
 
 def _wrong_method_as_problem(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:

@@ -12,6 +12,10 @@ class Action(models.TextChoices):
     CREDENTIAL = "credential"
     IMPERSONATION_START = "impersonation_start"
     IMPERSONATION_END = "impersonation_end"
+    INVESTIGATION = "investigation"
+    ROLE = "role"
+    DEPARTURE = "departure"
+    DEPARTURE_CANCELLED = "departure_cancelled"
 
 
 class AccessEntry(models.Model):
@@ -24,7 +28,17 @@ class AccessEntry(models.Model):
     at = models.DateTimeField()
     records_returned = models.IntegerField()
     via = models.TextField()
-    impersonation_id = models.TextField(null=True)
+    # The impersonation, case or investigation. Its reason is kept apart, so that an erasure can blank it.
+    reason_id = models.TextField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["subject", "at"], name="access_by_subject")]
+        indexes = [
+            models.Index(fields=["subject", "at"], name="access_by_subject"),
+            models.Index(fields=["organisation_id", "at"], name="access_by_organisation"),
+        ]
+
+
+class Seal(models.Model):
+    """A checkpoint that this database knows of. With these, a rollback and a removed checkpoint both show."""
+
+    number = models.BigIntegerField(primary_key=True)

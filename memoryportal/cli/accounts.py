@@ -1,5 +1,7 @@
 """Organisations, keys and people."""
 
+import sys
+from getpass import getpass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -45,6 +47,27 @@ def set_org(
         change_settings(organisation, dict(pair.split("=", 1) for pair in pairs or []))
         settings = _settings_of(organisation)
         answer(as_json, settings, "\n".join(f"{name}={value or ''}" for name, value in settings.items()))
+
+
+@org.command("sso")
+def set_up_sso(
+    org: Org,
+    issuer: Annotated[str, typer.Option(metavar="URL")],
+    client_id: Annotated[str, typer.Option()],
+    as_json: Json = False,
+) -> None:
+    """Sign people in through an OpenID Connect provider. The client secret is read from stdin."""
+    secret = (getpass("Client secret: ") if sys.stdin.isatty() else sys.stdin.readline()).strip()
+    if not secret:
+        raise Invalid("The client secret is missing; pipe it in on stdin.")
+    with ready():
+        from memoryportal.accounts.organisations import get_organisation
+        from memoryportal.accounts.single_sign_on import redirect_address, set_issuer
+
+        organisation = get_organisation(org)
+        set_issuer(organisation, url=issuer, client_id=client_id, client_secret=secret)
+        address = redirect_address(organisation)
+        answer(as_json, {"redirect_uri": address}, address, aside="Give the provider this redirect address:")
 
 
 @key.command("create")
@@ -136,6 +159,31 @@ def person_link(org: Org, subject: Subject, as_json: Json = False) -> None:
         link = create_link(_on_behalf_of(org, subject))
         document = {"url": link.url, "expires_at": link.expires_at}
         answer(as_json, document, link.url, aside="This link works once, within ten minutes:")
+
+
+@person.command("erase")
+def erase_person(
+    org: Org,
+    subject: Subject,
+    shared: Annotated[Literal["keep", "delete"], typer.Option(help="What becomes of the records that they shared.")],
+    reason: Annotated[str, typer.Option()],
+    yes: Annotated[bool, typer.Option("--yes", help="Go ahead; it cannot be undone.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Erase a person: records, conversations, credentials, name and address."""
+    if not yes:
+        raise Invalid("An erasure cannot be undone; add --yes to go ahead.")
+    with ready():
+        from memoryportal.accounts.organisations import get_organisation
+        from memoryportal.accounts.principal import Principal
+        from memoryportal.api.answers import Receipt
+        from memoryportal.departures.erasure import ErasureRequest, erase_subject
+        from memoryportal.limits import checked
+
+        request = checked(ErasureRequest, {"subject": subject, "shared": shared, "reason": reason})
+        done = erase_subject(Principal.operator_of(get_organisation(org)), request)
+        text = f"Erased. Records deleted: {done.primary_deleted:,}. Admins can open the receipt, {done.receipt_id}."
+        answer(as_json, Receipt.model_validate(done).model_dump(mode="json"), text)
 
 
 def _on_behalf_of(org: str, subject: str) -> "Principal":

@@ -7,7 +7,7 @@ import psycopg
 import typer
 from django import db
 
-from memoryportal.cli import accounts, importing, maintenance, serving, stores, worker
+from memoryportal.cli import accounts, audit, importing, maintenance, serving, stores, worker
 from memoryportal.cli.output import group
 from memoryportal.errors import Refusal
 
@@ -31,6 +31,7 @@ app.command(add_help_option=False, context_settings={"allow_extra_args": True, "
 app.add_typer(accounts.org, name="org")
 app.add_typer(accounts.key, name="key")
 app.add_typer(accounts.person, name="person")
+app.add_typer(audit.audit, name="audit")
 app.add_typer(stores.store, name="store")
 
 

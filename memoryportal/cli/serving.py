@@ -117,7 +117,7 @@ def _is_healthy(address: str, port: int) -> bool:
 
 
 def _demo_links() -> tuple[dict[str, Any], str]:
-    from memoryportal.demo.sample import SLUG, fresh_key, load_sample, sign_in_links
+    from memoryportal.demo.sample import SLUG, THINGS_TO_TRY, fresh_key, load_sample, sign_in_links
 
     organisation = load_sample()
     links, key = sign_in_links(organisation), fresh_key(organisation)
@@ -125,6 +125,8 @@ def _demo_links() -> tuple[dict[str, Any], str]:
         [
             "\n\nSign in as (each link works once; start the demo again for new ones):",
             *(f"  {part:<10} {url}" for part, url in links.items()),
+            "\nThings to try:",
+            *(f"  {part:<10} {task}" for part, task in THINGS_TO_TRY.items()),
             f"\nThe API is described at {home.public_url()}/v1/docs. An application key to try it with:\n  {key}",
             f"\nOther commands reach this demo with --org {SLUG} and MEMORYPORTAL_HOME={home.home_folder()}",
         ]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memoryportal.accounts.models import Person
+from memoryportal.conversations.lookup import TURNS_A_PAGE
 from memoryportal.conversations.models import Speaker, TurnState
-from memoryportal.conversations.read import TURNS_A_PAGE
 from memoryportal.sql import run_sql
 
 QUOTE_LENGTH = 500

@@ -12,8 +12,8 @@ from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access, operation
 from memoryportal.audit.models import Action
+from memoryportal.conversations.lookup import named, no_such_conversation
 from memoryportal.conversations.models import Conversation
-from memoryportal.conversations.read import named, no_such_conversation
 from memoryportal.deletion.models import DeletedVersion, Receipt, Way
 from memoryportal.deletion.preview import find_matches
 from memoryportal.deletion.receipts import ReceiptView, readable_receipts, show_receipt

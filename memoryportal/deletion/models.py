@@ -43,6 +43,7 @@ class Way(models.TextChoices):
     CONVERSATION = "conversation"
     EXPIRY = "expiry"
     PRUNING = "pruning"
+    ERASURE = "erasure"
 
 
 class Retained(models.TextChoices):
@@ -50,6 +51,7 @@ class Retained(models.TextChoices):
     MEMORIES = "memories"
     SAME_WORDING = "same_wording"
     RELEARN_GUARD = "relearn_guard"
+    SUBJECT_FINGERPRINT = "subject_fingerprint"
     OPERATIONAL_HISTORY = "operational_history"
     ROWS_WITHOUT_ID = "rows_without_id"
     DATABASE_FILES = "database_files"
@@ -64,7 +66,7 @@ class Receipt(Personal):
     way = models.TextField(choices=Way)
     requested_at = models.DateTimeField()
     requested_by = models.TextField(null=True)
-    # An admin deleted a colleague's shared record, and may open the receipt without learning whose it was.
+    # An admin deleted a colleague's shared record, and admins may open the receipt without learning whose it was.
     is_moderation = models.BooleanField(default=False)
     primary_deleted = models.IntegerField()
     versions_deleted = models.IntegerField()
@@ -84,7 +86,8 @@ class Receipt(Personal):
     class Meta:
         indexes = [
             models.Index(fields=["person", "requested_at"], name="receipts_by_person"),
-            models.Index(fields=["requested_by"], condition=models.Q(is_moderation=True), name="receipts_by_admin"),
+            models.Index(fields=["organisation"], condition=models.Q(is_moderation=True), name="moderation_receipts"),
+            models.Index(fields=["organisation"], condition=models.Q(way="erasure"), name="erasure_receipts"),
         ]
 
 

@@ -19,10 +19,10 @@ class PlannedStage(BaseModel):
 
 
 def plan_stages(
-    organisation: Organisation, versions: Collection[Version], *, turns: int, now: datetime
+    organisation: Organisation, versions: Collection[Version], *, other_text: bool, now: datetime
 ) -> tuple[list[PlannedStage], list[Retained]]:
     stages = [PlannedStage(store=StoreKind.SEARCH_INDEX.value, kind=StoreKind.SEARCH_INDEX)]
-    if not (versions or turns):
+    if not (versions or other_text):
         return stages, []
     stores, retained = list(list_stores(organisation)), []
     stages += [PlannedStage(store=s.name, kind=StoreKind(s.kind)) for s in stores if _can_be_asked(s, versions)]

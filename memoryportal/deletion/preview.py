@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from memoryportal.accounts.principal import Principal
+from memoryportal.conversations.lookup import named, no_such_conversation
 from memoryportal.conversations.models import Conversation, Turn, TurnState
-from memoryportal.conversations.read import named, no_such_conversation
 from memoryportal.fingerprints import fingerprint
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.lookup import citing

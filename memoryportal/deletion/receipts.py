@@ -8,7 +8,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.deletion.models import Receipt, Retained, Stage, StageStatus
+from memoryportal.accounts.trails import log_if_staff
+from memoryportal.deletion.models import Receipt, Retained, Stage, StageStatus, Way
 from memoryportal.deletion.stages import retry_failed
 from memoryportal.errors import NotFound
 from memoryportal.ids import is_id
@@ -42,6 +43,7 @@ class ReceiptView:
     gone_everywhere_by: date | None
     derived: list[Stage]
     retained: list[str]
+    erased_person: str | None
 
 
 def readable_receipts(principal: Principal) -> QuerySet[Receipt]:
@@ -49,17 +51,22 @@ def readable_receipts(principal: Principal) -> QuerySet[Receipt]:
     principal.require(Ability.READ)
     readable = Q(person=person)
     if principal.can(Ability.DELETE_SHARED):
-        readable |= Q(is_moderation=True, requested_by=person.public_id)
+        readable |= Q(is_moderation=True, organisation=principal.organisation)
+    if principal.can(Ability.ADMINISTER):
+        readable |= Q(way=Way.ERASURE, organisation=principal.organisation)
     return Receipt.unscoped.filter(readable).defer("record_ids", "external_ids")
 
 
 def get_receipt(principal: Principal, receipt_id: str) -> ReceiptView:
-    return show_receipt(principal, _find(principal, receipt_id))
+    receipt = _find(principal, receipt_id)
+    log_if_staff(principal)
+    return show_receipt(principal, receipt)
 
 
 def retry_receipt(principal: Principal, receipt_id: str) -> ReceiptView:
     receipt = _find(principal, receipt_id)
     principal.require(Ability.DELETE)
+    log_if_staff(principal)
     retry_failed(receipt.stages.all())
     return show_receipt(principal, receipt)
 
@@ -67,6 +74,7 @@ def retry_receipt(principal: Principal, receipt_id: str) -> ReceiptView:
 def list_receipts(principal: Principal, *, cursor: str | None = None, limit: int = 50) -> Page[ReceiptView]:
     receipts = readable_receipts(principal).prefetch_related("stages")
     page = newest_first(receipts, by=("requested_at", "public_id"), cursor=cursor, limit=limit)
+    log_if_staff(principal)
     uncopied = not_yet_copied([receipt.public_id for receipt in page.items])
     views = [_view(principal, receipt, in_ledger=receipt.public_id not in uncopied) for receipt in page.items]
     return Page(views, page.next_cursor)
@@ -102,8 +110,9 @@ def _view(principal: Principal, receipt: Receipt, *, in_ledger: bool) -> Receipt
         gone_everywhere_by=_gone_by(stages, status, receipt.retained),
         derived=stages,
         retained=receipt.retained,
+        erased_person=receipt.person.public_id if receipt.way == Way.ERASURE else None,
     )
-    return view if receipt.person_id == principal.person.pk else _without_provenance(view)
+    return view if view.erased_person or principal.is_about(receipt.person_id) else _without_provenance(view)
 
 
 def _progress(stages: list[Stage], *, in_ledger: bool) -> Progress:

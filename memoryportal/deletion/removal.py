@@ -37,6 +37,7 @@ class Removal:
     with_cited_turns: bool = False
     guard: bool = False
     memories_kept: int | None = None
+    all_turns: int = 0  # How many an erasure is about to take, which it does without listing them.
 
 
 class ReceiptFacts(BaseModel):
@@ -86,15 +87,17 @@ def carry_out(principal: Principal, owner: Person, removal: Removal) -> Receipt:
 
     raise_guards(owner, guards, since=now)
     remove_versions(owner, doomed, records=whole)
-    turns_deleted = remove_turns(owner, turns, state=state_of_turns(removal.way), now=now)
+    is_erasure = removal.way == Way.ERASURE
+    turns_deleted = removal.all_turns + remove_turns(owner, turns, state=state_of_turns(removal.way), now=now)
     turns_deleted += remove_conversations(owner, removal.conversations, receipt_id=receipt_id, now=now)
 
-    stages, out_of_reach = plan_stages(owner.organisation, doomed, turns=turns_deleted, now=now)
+    stages, out_of_reach = plan_stages(owner.organisation, doomed, other_text=is_erasure or turns_deleted > 0, now=now)
     kept = {
-        Retained.SOURCE_CONVERSATION: _any_source_remains(owner, cited),
+        Retained.SOURCE_CONVERSATION: _any_source_remains(owner, cited, held_here=not is_erasure),
         Retained.MEMORIES: removal.memories_kept,
         Retained.SAME_WORDING: Version.objects.of(owner).filter(wording__any=[v.wording for v in doomed]).exists(),
         Retained.RELEARN_GUARD: guards,
+        Retained.SUBJECT_FINGERPRINT: is_erasure,
         Retained.OPERATIONAL_HISTORY: True,
     }
     lasting_ids = sorted({version.record.public_id for version in doomed if version.record_id in whole})
@@ -105,7 +108,7 @@ def carry_out(principal: Principal, owner: Person, removal: Removal) -> Receipt:
         way=removal.way,
         requested_at=now,
         requested_by=principal.actor_id,
-        is_moderation=owner.pk != principal.person.pk,
+        is_moderation=not (is_erasure or principal.is_about(owner.pk)),
         had_shared=any(version.scope == Scope.ORG for version in doomed),
         primary_deleted=sum(version.is_current for version in doomed),
         versions_deleted=sum(not version.is_current for version in doomed),
@@ -147,5 +150,6 @@ def issue_receipt(owner: Person, deletion: Deletion, removed: Collection[Version
     return receipt
 
 
-def _any_source_remains(owner: Person, cited: Collection[Reference]) -> bool:
-    return any(quote.state in (TurnState.AVAILABLE, NOT_HELD) for quote in look_up(owner, list(cited)).values())
+def _any_source_remains(owner: Person, cited: Collection[Reference], *, held_here: bool) -> bool:
+    remaining = {NOT_HELD, TurnState.AVAILABLE} if held_here else {NOT_HELD}
+    return any(quote.state in remaining for quote in look_up(owner, list(cited)).values())

@@ -13,7 +13,8 @@ from django.db import DatabaseError, OperationalError, transaction
 from django.db.models import F, Func, Value
 from django.utils import timezone
 
-from memoryportal.deletion.models import Basis, Receipt, Retained, Stage, StageStatus, StoreKind
+from memoryportal.deletion.erased_subjects import forget_erased_subjects, still_named
+from memoryportal.deletion.models import Basis, Receipt, Retained, Stage, StageStatus, StoreKind, Way
 from memoryportal.errors import Conflict
 from memoryportal.sql import run_sql
 
@@ -25,8 +26,14 @@ TABLES = [
     "memories_guard",
     "conversations_turn",
     "conversations_conversation",
+    "memories_retrieval",
+]
+TABLES_OF_AN_ERASURE = [
     "accounts_person",
     "accounts_credential",
+    "accounts_reason",
+    "deletion_receipt",
+    "operations_event",
 ]
 SNAPSHOT_WAIT_SECONDS = 10
 LOCK_ATTEMPTS = 5
@@ -71,11 +78,13 @@ def scrub_if_due() -> None:
 def scrub() -> Scrubbed:
     # Listed first: a deletion that commits while the tables are being rewritten must wait for the next scrub.
     waiting = Stage.objects.filter(kind=StoreKind.DATABASE_FILES, status=StageStatus.QUEUED)
-    staged = list(waiting.values_list("receipt", flat=True))
-    unstaged = list(Receipt.unscoped.filter(retained__contains=[Retained.DATABASE_FILES]).values_list("pk", flat=True))
-
+    forget_erased_subjects()
+    clearable = Receipt.unscoped.exclude(way=Way.ERASURE, person__in=still_named())
+    staged = list(waiting.filter(receipt__in=clearable).values_list("receipt", flat=True))
+    unstaged = list(clearable.filter(retained__contains=[Retained.DATABASE_FILES]).values_list("pk", flat=True))
+    has_erasure = Receipt.unscoped.filter(pk__any=staged + unstaged, way=Way.ERASURE).exists()
     _wait_for_older_snapshots()
-    for table in TABLES:
+    for table in TABLES + (TABLES_OF_AN_ERASURE if has_erasure else []):
         _rewrite(table)
     log_cleared = _clear_log()
     if settings.PRIVATE_CLUSTER and not log_cleared:

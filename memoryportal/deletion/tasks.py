@@ -2,7 +2,9 @@ from django.utils import timezone
 from procrastinate.contrib.django import app
 
 from memoryportal.deletion.ageing import expire_records, expire_turns
+from memoryportal.deletion.erased_subjects import forget_erased_subjects
 from memoryportal.deletion.scrub import scrub_if_due
+from memoryportal.memories.investigations import drop_ended_investigations
 
 EVERY_15_SECONDS = "* * * * * */15"
 
@@ -12,6 +14,8 @@ EVERY_15_SECONDS = "* * * * * */15"
 def expire(timestamp: int) -> None:
     expire_records(timezone.now())
     expire_turns(timezone.now())
+    drop_ended_investigations(timezone.now())
+    forget_erased_subjects()
 
 
 @app.periodic(cron=EVERY_15_SECONDS)

@@ -10,16 +10,22 @@ from memoryportal.accounts.keys import create_key, list_keys, revoke_key
 from memoryportal.accounts.models import Organisation, Role
 from memoryportal.accounts.organisations import change_settings, create_organisation, find_organisation
 from memoryportal.accounts.people import add_person, get_person
-from memoryportal.accounts.principal import Principal
+from memoryportal.accounts.principal import OPERATOR, Principal
 from memoryportal.accounts.sign_in import create_link
 from memoryportal.deletion.delete import delete_conversation, delete_record
 from memoryportal.deletion.stores import add_retention
+from memoryportal.departures.access import end_access
 from memoryportal.memories.models import Version
 from memoryportal.transfer.importing import Files, import_files
 
 SLUG = "pellam"
 KEY_NAME = "demo-assistant"
 CAST = {"member": "odile", "colleague": "bram", "support": "sunniva", "admin": "ansel"}
+LEAVER = "lorne"
+THINGS_TO_TRY = {
+    "support": "Odile asks why the assistant thinks that she will winter on Skarrow. Find her under Support.",
+    "admin": "Lorne is leaving. Finish the case under Admin, Departures.",
+}
 SETTINGS = {
     "provenance_since": "2026-03-01",
     "conversation_url": "https://chat.pellam.example/c/{conversation_id}#{turn}",
@@ -44,6 +50,7 @@ def load_sample() -> Organisation:
     herself = replace(Principal.operator(member), actor=member)
     delete_conversation(herself, "lunch-order")
     delete_record(herself, Version.objects.of(member).get(external_id="unwanted").public_id)
+    end_access(get_person(organisation, LEAVER), reason="Leaves at the end of the month", opened_by=OPERATOR)
     return organisation
 
 

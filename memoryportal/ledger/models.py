@@ -7,6 +7,8 @@ class EntryKind(models.TextChoices):
     REVOCATION = "revocation"
     DEMOTION = "demotion"
     WITHDRAWAL = "withdrawal"
+    DEACTIVATION = "deactivation"
+    ERASURE = "erasure"
 
 
 class Segment(models.Model):

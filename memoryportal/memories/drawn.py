@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.conversations.models import Turn, TurnState
+from memoryportal.conversations.lookup import TURNS_A_PAGE
+from memoryportal.conversations.models import TurnState
 from memoryportal.conversations.quotes import Reference
-from memoryportal.conversations.read import TURNS_A_PAGE, Transcript, load_transcript
 from memoryportal.memories.lookup import citing
 from memoryportal.memories.models import Version, live
+from memoryportal.memories.transcripts import Transcript, load_transcript, visible_turns
 from memoryportal.memories.versions import references_of
 from memoryportal.memories.visibility import SHOWN_WITH, OwnRecord, show_all_own
 
@@ -37,7 +38,7 @@ class AnnotatedTranscript:
 def get_annotated_transcript(principal: Principal, conversation_id: str, *, around: int = 0) -> AnnotatedTranscript:
     start = max(around - TURNS_OF_CONTEXT, 0)
     transcript = load_transcript(principal, conversation_id, start=start, limit=TURNS_A_PAGE)
-    turns = Turn.objects.owned_by(principal).filter(conversation=transcript.conversation)
+    turns = visible_turns(principal).filter(conversation=transcript.conversation)
     states = dict(turns.values_list("number", "state"))
 
     own = Version.objects.owned_by(principal)

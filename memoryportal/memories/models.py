@@ -8,7 +8,7 @@ from django.db.models import Func, Q, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from memoryportal.accounts.models import Personal
+from memoryportal.accounts.models import Personal, Reason
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.scoping import Scoped
 from memoryportal.conversations.quotes import Reference
@@ -54,9 +54,14 @@ class Record(Personal):
     # Set when an import said nothing about earlier use, so that a count of 0 is not shown as "never".
     counted_since = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
+    investigated_until = models.DateTimeField(null=True)  # Here, so that a recall needs no other table to know.
 
     unscoped = models.Manager["Record"]()
     objects = Scoped["Record"]()
+
+    @property
+    def is_investigated(self) -> bool:
+        return self.investigated_until is not None and self.investigated_until > timezone.now()
 
 
 class Citation(models.Model):
@@ -231,3 +236,27 @@ class Guard(Personal):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["person", "fingerprint"], name="one_guard_a_fingerprint")]
+
+
+class Investigation(Personal):
+    record = models.OneToOneField(Record, models.DO_NOTHING, related_name="+")
+    reason = models.ForeignKey(Reason, models.DO_NOTHING, related_name="+", db_index=False)
+    opened_at = models.DateTimeField()
+    ends_at = models.DateTimeField()
+
+    unscoped = models.Manager["Investigation"]()
+    objects = Scoped["Investigation"]()
+
+
+class Retrieval(Personal):
+    """One retrieval of a record under investigation. Of a colleague's, only the time and rank are kept."""
+
+    record = models.ForeignKey(Record, models.DO_NOTHING, related_name="+")
+    at = models.DateTimeField()
+    rank = models.IntegerField()
+    request_id = models.TextField(null=True)
+    conversation_id = models.TextField(null=True)
+    turn = models.IntegerField(null=True)
+
+    unscoped = models.Manager["Retrieval"]()
+    objects = Scoped["Retrieval"]()

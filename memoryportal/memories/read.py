@@ -12,6 +12,7 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.memories.filters import RecordFilter
+from memoryportal.memories.investigations import Timeline, timeline_of
 from memoryportal.memories.lookup import no_such_record, readable_version, readable_versions
 from memoryportal.memories.models import Version
 from memoryportal.memories.visibility import (
@@ -35,6 +36,7 @@ class Order(StrEnum):
 class History:
     current: VisibleRecord
     earlier: list[OwnRecord]
+    investigation: Timeline | None = None
 
 
 def list_records(
@@ -129,4 +131,4 @@ def _own_history(principal: Principal, named: Version) -> History:
         raise no_such_record()
     versions.sort(key=lambda version: (version.is_current, version.happened_at, version.pk), reverse=True)
     current, *earlier = show_all_own(principal, versions)
-    return History(current, earlier)
+    return History(current, earlier, timeline_of(named.record))

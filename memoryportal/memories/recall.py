@@ -27,10 +27,18 @@ from memoryportal.sql import run_sql
 _COUNT_USE = """
 WITH locked AS (
     SELECT id FROM memories_record WHERE id = ANY(%(records)s::bigint[]) ORDER BY id FOR NO KEY UPDATE
+), counted AS (
+    UPDATE memories_record record SET use_count = use_count + 1, last_used_at = greatest(last_used_at, %(now)s)
+    FROM locked WHERE record.id = locked.id
+    RETURNING record.*, record.person_id = %(person)s AS is_own
+), listed AS (
+    INSERT INTO memories_retrieval (organisation_id, person_id, record_id, at, rank, request_id, conversation_id, turn)
+    SELECT organisation_id, person_id, id, %(now)s, array_position(%(records)s::bigint[], id),
+           CASE WHEN is_own THEN %(request)s::text END, CASE WHEN is_own THEN %(conversation)s::text END,
+           CASE WHEN is_own THEN %(turn)s::int END
+    FROM counted WHERE investigated_until > %(now)s
 )
-UPDATE memories_record record SET use_count = use_count + 1, last_used_at = greatest(last_used_at, %(now)s)
-FROM locked WHERE record.id = locked.id
-RETURNING record.id, use_count, last_used_at
+SELECT id, use_count, last_used_at FROM counted
 """
 
 
@@ -73,7 +81,7 @@ def recall(principal: Principal, request: RecallRequest) -> list[Hit]:
                 version.pk: 0 for _, version in scan(principal, matching, Order.NEWEST, None, limit=request.limit)
             }
         found = Version.objects.readable_by(principal).select_related(*SHOWN_WITH).in_bulk(scores)
-        versions = _count_use([found[key] for key in scores if key in found], now)
+        versions = _count_use(principal, request, [found[key] for key in scores if key in found], now)
         shown = show(principal, versions)
         return [Hit(record, scores[version.pk]) for version, record in zip(versions, shown, strict=True)]
 
@@ -88,7 +96,8 @@ def report_use(principal: Principal, report: UseReport) -> int:
         for position, version_id in enumerate(report.ids):
             if version_id not in named:
                 raise NotFound(f"ids.{position}: there is no such record, so nothing was counted; leave it out.")
-        return len({version.record_id for version in _count_use(list(named.values()), timezone.now())})
+        counted = _count_use(principal, report, [named[version_id] for version_id in report.ids], timezone.now())
+        return len({version.record_id for version in counted})
 
 
 def _require_recall_allowed(principal: Principal) -> None:
@@ -96,9 +105,19 @@ def _require_recall_allowed(principal: Principal) -> None:
     require_memory_on(principal.person)
 
 
-def _count_use(versions: Sequence[Version], now: datetime) -> list[Version]:
+def _count_use(principal: Principal, occasion: Occasion, versions: Sequence[Version], now: datetime) -> list[Version]:
     """Returns the versions with fresh counters, less any whose record was deleted meanwhile."""
-    rows = run_sql(_COUNT_USE, {"records": [version.record_id for version in versions], "now": now})
+    rows = run_sql(
+        _COUNT_USE,
+        {
+            "records": [version.record_id for version in versions],
+            "now": now,
+            "person": principal.person.pk,
+            "request": principal.request_id,
+            "conversation": occasion.conversation_id,
+            "turn": occasion.turn,
+        },
+    )
     counters = {record_key: counter for record_key, *counter in rows}
     counted = [version for version in versions if version.record_id in counters]
     for version in counted:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from django.db.models import Q
 
 from memoryportal.accounts.models import Person
+from memoryportal.memories.investigations import drop_investigations
 from memoryportal.memories.models import CITATION_FIELDS, Evidence, Record, Version
 from memoryportal.memories.search_index import remove_from_index
 
@@ -26,4 +27,5 @@ def remove_versions(person: Person, versions: Collection[Version], *, records: C
     Evidence.objects.of(person).filter(version__any=keys).delete()
     Version.objects.of(person).filter(pk__any=keys).delete()
     Version.objects.of(person).filter(replaces__any=keys).update(replaces=None)
+    drop_investigations(list(records))
     Record.objects.of(person).filter(pk__any=records).delete()

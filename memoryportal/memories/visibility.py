@@ -66,6 +66,7 @@ class OwnRecord:
     use_count: int
     last_used_at: datetime | None
     counted_since: datetime | None
+    investigated_until: datetime | None
     updated_from: Predecessor | None
     metadata: dict[str, Any]
     data: Any
@@ -143,6 +144,7 @@ def _in_full(principal: Principal, version: Version, quotes: list[Quote]) -> Own
         use_count=record.use_count,
         last_used_at=record.last_used_at,
         counted_since=record.counted_since,
+        investigated_until=record.investigated_until if record.is_investigated else None,
         updated_from=Predecessor(previous.public_id, previous.text, previous.written_at) if previous else None,
         metadata=version.metadata,
         data=version.data,

@@ -6,24 +6,30 @@ from collections.abc import Callable
 
 from django.db import transaction
 
-from memoryportal.accounts.models import Consent, Credential, Installation, Organisation, Person, Role
+from memoryportal.accounts.installation import installation_id
+from memoryportal.accounts.models import Consent, Credential, Organisation, Person, Role, Status
 from memoryportal.accounts.people import lock_person
+from memoryportal.accounts.principal import OPERATOR
 from memoryportal.accounts.sign_in import end_all_sign_ins
+from memoryportal.audit.sealing import account_for_rollback
 from memoryportal.conversations.remove import remove_conversations, remove_turns
 from memoryportal.deletion.removal import Deletion, issue_receipt, state_of_turns
+from memoryportal.departures.access import deactivate
+from memoryportal.departures.erasure import clear_account, split_records
 from memoryportal.errors import Conflict
 from memoryportal.ledger import folder
 from memoryportal.ledger.models import Entry, EntryKind, Segment
 from memoryportal.memories.guard import raise_guards
-from memoryportal.memories.models import Guard, Record, Version
+from memoryportal.memories.models import Guard, Version
 from memoryportal.memories.remove import remove_versions, versions_to_remove
 from memoryportal.memories.versions import promote_newest
 
 logger = logging.getLogger(__name__)
 
 
-def catch_up() -> int:
+def catch_up(*, restored: bool = False) -> int:
     """Brings the database and the ledger folder level with each other. Returns the number of entries replayed."""
+    account_for_rollback(installation_id(), restored=restored)
     known = set(Segment.objects.values_list("name", flat=True))  # First, since a file is written before it is known.
     on_disk = folder.segment_names()
     unknown = sorted(on_disk - known)
@@ -38,7 +44,7 @@ def catch_up() -> int:
         with transaction.atomic():
             Entry.objects.filter(segment__any=lost).update(segment=None)
             Segment.objects.filter(name__any=lost).delete()
-    folder.leave_mark(Installation.objects.get().public_id)
+    folder.leave_mark(installation_id())
     folder.copy_out()
     return replayed
 
@@ -95,7 +101,7 @@ def _delete(owner: Person, entry: Entry) -> None:
     # A version that was an earlier one when it was deleted may have been the current one when the backup was made.
     for version in doomed:
         if version.is_current and version.record_id not in whole and not promote_newest(version.record):
-            Record.objects.of(owner).filter(pk=version.record_id).delete()
+            remove_versions(owner, [], records=[version.record_id])
     remove_turns(owner, deletion.turns, state=state_of_turns(receipt.way), now=receipt.requested_at)
     remove_conversations(owner, deletion.conversations, receipt_id=receipt.public_id, now=receipt.requested_at)
     issue_receipt(owner, deletion, doomed, whole)
@@ -119,9 +125,24 @@ def _withdraw(person: Person, entry: Entry) -> None:
     )
 
 
+def _deactivate(person: Person, entry: Entry) -> None:
+    if person.status == Status.ACTIVE:
+        deactivate(person, reason="Access had been ended since the backup was made", opened_by=OPERATOR)
+
+
+def _erase(person: Person, entry: Entry) -> None:
+    """The erasure's own deletion entry came first. Whatever else the backup holds of them goes now."""
+    removal, kept = split_records(person, entry.facts["kept"])
+    doomed = versions_to_remove(person, records=removal.records, versions=removal.versions)
+    remove_versions(person, doomed, records=removal.records)
+    clear_account(person, kept=kept, receipt_id=entry.facts["receipt_id"])
+
+
 _FOR_A_PERSON: dict[EntryKind, Callable[[Person, Entry], None]] = {
     EntryKind.DELETION: _delete,
     EntryKind.GUARDS_CLEARED: _clear_guards,
     EntryKind.DEMOTION: _demote,
     EntryKind.WITHDRAWAL: _withdraw,
+    EntryKind.DEACTIVATION: _deactivate,
+    EntryKind.ERASURE: _erase,
 }

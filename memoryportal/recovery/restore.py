@@ -140,4 +140,4 @@ def _resume() -> int:
         Stage.objects.filter(pk=stage.pk).update(calls_accepted=[])
         enqueue(stage)
     end_all_sign_ins()
-    return catch_up()
+    return catch_up(restored=True)

@@ -3,24 +3,48 @@
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
-from memoryportal.accounts.access_log import list_visits
+from memoryportal.accounts.access_log import list_staff_visits, list_visits
 from memoryportal.accounts.consent import decide_consent, get_consent
 from memoryportal.accounts.models import Consent
+from memoryportal.accounts.passwords import needs_current_password, set_password
+from memoryportal.accounts.principal import Ability
 from memoryportal.accounts.tokens import create_personal_token, list_personal_tokens, revoke_personal_token
-from memoryportal.errors import Invalid
+from memoryportal.api.export import export_response
+from memoryportal.errors import Conflict, Forbidden, Invalid, RateLimited
 from memoryportal.home import public_url
 from memoryportal.memories.guard import clear_guards, count_guards
-from memoryportal.web.forms import TokenForm
+from memoryportal.web.failures import explain
+from memoryportal.web.forms import PasswordForm, TokenForm
 from memoryportal.web.pages import PortalRequest, page, way_back
 
 
 @page("GET")
 def settings(request: PortalRequest) -> HttpResponse:
-    return _settings(request, form=TokenForm())
+    return _settings(request)
+
+
+@page("POST")
+def password(request: PortalRequest) -> HttpResponse:
+    request.principal.require(Ability.SET_PASSWORD)
+    form = PasswordForm(request.POST)
+    if form.is_valid():
+        try:
+            set_password(request.principal, **form.cleaned_data)
+        except (Conflict, Forbidden, RateLimited) as refusal:
+            form.add_error("address" if isinstance(refusal, Conflict) else "current", explain(refusal))
+        else:
+            messages.success(request, _("Password saved. Your other sign-ins have ended."))
+            return redirect("settings")
+    return _settings(request, password_form=form, status=422)
+
+
+@page("GET")
+def export(request: PortalRequest) -> HttpResponseBase:
+    return export_response(request.principal)
 
 
 @page("POST")
@@ -42,12 +66,13 @@ def clear_all_guards(request: PortalRequest) -> HttpResponse:
 
 @page("POST")
 def create_token(request: PortalRequest) -> HttpResponse:
+    request.principal.require(Ability.MANAGE_TOKENS)
     form = TokenForm(request.POST)
     if not form.is_valid():
         return _settings(request, form=form, status=422)
     # No redirect: the secret would have to be kept somewhere until the next page.
     issued = create_personal_token(request.principal, name=form.cleaned_data["name"])
-    return _settings(request, form=TokenForm(), issued=issued)
+    return _settings(request, issued=issued)
 
 
 @page("POST")
@@ -60,15 +85,22 @@ def revoke_token(request: PortalRequest, id: str) -> HttpResponse:
 @page("GET")
 def who_looked(request: PortalRequest) -> HttpResponse:
     visits = list_visits(request.principal, cursor=request.GET.get("after"))
-    return render(request, "accounts/who_looked.html", {"page": visits})
+    return render(
+        request, "accounts/who_looked.html", {"page": visits, "staff_visits": list_staff_visits(request.principal)}
+    )
 
 
 def _settings(request: PortalRequest, *, status: int = 200, **context: Any) -> HttpResponse:
     principal = request.principal
-    context |= {
+    principal.require(Ability.MANAGE_TOKENS)
+    context = {
+        "form": TokenForm(),
+        "password_form": PasswordForm(initial={"address": principal.person.email}),
+        "needs_current_password": needs_current_password(principal),
         "consent": get_consent(principal),
         "tokens": list_personal_tokens(principal),
         "address": public_url(),
         "guards": count_guards(principal),
+        **context,
     }
     return render(request, "accounts/settings.html", context, status=status)

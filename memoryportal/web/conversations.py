@@ -7,9 +7,9 @@ from django.shortcuts import render
 
 from memoryportal.conversations.models import Turn
 from memoryportal.conversations.quotes import Reference
-from memoryportal.conversations.read import list_conversations
 from memoryportal.limits import LARGEST_INTEGER
 from memoryportal.memories.drawn import get_annotated_transcript
+from memoryportal.memories.transcripts import list_conversations
 from memoryportal.web.lines import Line, place
 from memoryportal.web.pages import PortalRequest, page
 

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from memoryportal.accounts.principal import Ability
+from memoryportal.accounts.trails import log_if_staff
 from memoryportal.deletion import delete
 from memoryportal.deletion.preview import count_conversations, find_matches, preview_conversation
 from memoryportal.deletion.receipts import ReceiptView
@@ -20,6 +21,7 @@ from memoryportal.web.statement import Listing
 
 @page("GET", "POST")
 def selected(request: PortalRequest) -> HttpResponse:
+    request.principal.require(Ability.DELETE)
     if request.method == "POST":
         ids: list[str] = checked(Ids, request.POST.getlist("memory"))
         return _done(delete.delete_selection(request.principal, ids, block_relearning=_blocks(request)))
@@ -28,6 +30,7 @@ def selected(request: PortalRequest) -> HttpResponse:
 
 @page("GET", "POST")
 def matching(request: PortalRequest) -> HttpResponse:
+    request.principal.require(Ability.DELETE)
     wanted = Listing(False, request.GET).matching
     if not wanted.model_fields_set:
         return redirect("delete-everything")
@@ -53,6 +56,7 @@ def everything(request: PortalRequest) -> HttpResponse:
 
 @page("GET", "POST")
 def version(request: PortalRequest, id: str) -> HttpResponse:
+    request.principal.require(Ability.DELETE)
     if request.method == "POST":
         options = {"only_this_version": True, "block_relearning": _blocks(request)}
         return _done(delete.delete_record(request.principal, id, **options))
@@ -78,6 +82,8 @@ def _blocks(request: PortalRequest) -> bool:
 
 def _ask(request: PortalRequest, what: str, **context: Any) -> HttpResponse:
     request.principal.require(Ability.DELETE)
+    if what not in ("selected", "version"):  # Those show records, and reading them was logged.
+        log_if_staff(request.principal)
     status = 409 if context.get("changed") else 200
     return render(request, f"deletion/ask_{what}.html", {"back": way_back(request), **context}, status=status)
 

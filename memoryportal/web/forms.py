@@ -1,9 +1,12 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth.password_validation import validate_password
 from django.utils.translation import gettext_lazy as _
 
 from memoryportal.limits import TEXT_LENGTH
+
+ONE_LINE = r"^[^\x00-\x1f\x7f-\x9f]*\Z"
 
 
 class WordsField(forms.CharField):
@@ -29,8 +32,35 @@ class AddForm(TextForm):
 
 class TokenForm(forms.Form):
     name = forms.RegexField(
-        r"^[^\x00-\x1f\x7f-\x9f]*$",
+        ONE_LINE,
         max_length=255,
         strip=True,
         error_messages={"required": _("Give the token a name, so that you can tell it apart later.")},
+    )
+
+
+class ReasonForm(forms.Form):
+    reason = forms.CharField(label=_("Reason"), max_length=1_000, error_messages={"required": _("Give a reason.")})
+    ticket = forms.RegexField(ONE_LINE, label=_("Ticket (optional)"), max_length=255, strip=True, required=False)
+
+
+class AddressForm(forms.Form):
+    address = forms.EmailField(
+        label=_("Email address"), max_length=255, widget=forms.EmailInput({"autocomplete": "username"})
+    )
+
+
+def _password_field(label: Any, autocomplete: str, **options: Any) -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": autocomplete})
+    return forms.CharField(label=label, max_length=1_000, strip=False, widget=widget, **options)
+
+
+class SignInForm(AddressForm):
+    password = _password_field(_("Password"), "current-password")
+
+
+class PasswordForm(AddressForm):
+    current = _password_field(_("Current password"), "current-password", required=False)
+    password = _password_field(
+        _("New password, of at least 12 characters"), "new-password", validators=[validate_password]
     )

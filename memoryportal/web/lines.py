@@ -7,6 +7,7 @@ from django.forms import Form
 
 from memoryportal.accounts.consent import is_memory_on
 from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.home import public_url
 from memoryportal.memories.models import Derivation
 from memoryportal.memories.visibility import OwnRecord, VisibleRecord
 from memoryportal.web.origins import Origin, origin_of
@@ -38,7 +39,11 @@ class Line:
         if self.own is None:
             return None
         here = (quote for quote in self.own.all_evidence if place(quote.conversation_id, quote.turn) == self.beside)
-        return origin_of(self.own, next(here, self.own.evidence))
+        return origin_of(self.own, next(here, self.own.evidence), self.principal)
+
+    @property
+    def address(self) -> str:
+        return f"{public_url()}/memories/{self.record.id}"
 
     @property
     def is_beside_its_quote(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.utils import dateformat
 from django.utils.translation import gettext as _
 
+from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.models import Speaker, TurnState
 from memoryportal.conversations.quotes import NOT_HELD, Quote
 from memoryportal.memories.models import Change, Channel, Derivation
@@ -25,26 +26,28 @@ class Origin:
         return "said" if self.kind == "claimed" else self.kind
 
 
-def origin_of(record: OwnRecord, cited: Quote | None) -> Origin:
+def origin_of(record: OwnRecord, cited: Quote | None, reader: Principal) -> Origin:
+    to_staff = reader.impersonation is not None
     if cited is None:
-        return _uncited(record)
+        return _uncited(record, to_staff)
     not_yours = cited.role is not None and not cited.is_persons_own
     if record.derivation == Derivation.INFERRED:
-        kind, label, lead = "inferred", _("Inferred"), _drawn_from(cited)
+        kind, label, lead = "inferred", _("Inferred"), _drawn_from(cited, to_staff)
     elif record.derivation == Derivation.UNKNOWN:
-        kind, label, lead = "unknown", _("Stated or inferred: not recorded"), _drawn_from(cited)
+        kind, label, lead = "unknown", _("Stated or inferred: not recorded"), _drawn_from(cited, to_staff)
     elif cited.is_persons_own:
-        kind, label = "said", _("You said")
-        lead = _("this, but we can no longer show your words") if cited.quote is None else ""
+        kind, label = "said", _("They said") if to_staff else _("You said")
+        lead = _("this, but we can no longer show the words") if cited.quote is None else ""
     else:
-        kind, label, lead = "claimed", _("Stated"), _stated_by(cited)
+        kind, label, lead = "claimed", _("Stated"), _stated_by(cited, to_staff)
     return Origin(kind, label, lead, not_yours, cited, _gap(cited))
 
 
-def _uncited(record: OwnRecord) -> Origin:
+def _uncited(record: OwnRecord, to_staff: bool) -> Origin:
     corrected = record.change == Change.CORRECTED
     if record.channel == Channel.PORTAL:
-        return Origin("said", _("You typed"), _("this correction here") if corrected else _("this here"))
+        label = _("They typed") if to_staff else _("You typed")
+        return Origin("said", label, _("this correction here") if corrected else _("this here"))
     if record.derivation == Derivation.STATED:
         lead = _("in a correction that the application sent") if corrected else _("according to the application")
         return Origin("claimed", _("Stated"), lead, gap=_("No source was given, so we cannot show the words."))
@@ -54,35 +57,45 @@ def _uncited(record: OwnRecord) -> Origin:
     if record.predates:
         since = dateformat.format(record.predates, record.predates_format)
         label = _("origin not recorded (written before %(date)s)") % {"date": since}
-    return Origin("unknown", label, gap=_("We cannot tell whether it is something you said or an inference."))
+    return Origin("unknown", label, gap=_("We cannot tell whether it was said or inferred."))
 
 
-def _drawn_from(cited: Quote) -> str:
-    if cited.role is None:
-        return _("from a conversation")
-    if cited.role == Speaker.USER:
-        return _("from words that the assistant reported as yours") if cited.reported else _("from your words")
-    if cited.role == Speaker.ASSISTANT:
-        return _("from the assistant’s words, not yours")
-    if cited.role == Speaker.TOOL:
-        return _("from a tool’s output, not your words")
-    if cited.speaker:
-        return _("from %(speaker)s’s words, not yours") % {"speaker": cited.speaker}
-    return _("from someone else’s words, not yours")
+def _drawn_from(cited: Quote, to_staff: bool) -> str:
+    """Each wording is a pair: for the person, and for staff."""
+    wordings = {
+        None: (_("from a conversation"),) * 2,
+        "user": (_("from your words"), _("from their words")),
+        "reported": (
+            _("from words that the assistant reported as yours"),
+            _("from words that the assistant reported as theirs"),
+        ),
+        "assistant": (_("from the assistant’s words, not yours"), _("from the assistant’s words, not theirs")),
+        "tool": (_("from a tool’s output, not your words"), _("from a tool’s output, not their words")),
+        "named": (_("from %(speaker)s’s words, not yours"), _("from %(speaker)s’s words, not theirs")),
+        "other": (_("from someone else’s words, not yours"), _("from someone else’s words, not theirs")),
+    }
+    return wordings[_voice(cited)][to_staff] % {"speaker": cited.speaker}
 
 
-def _stated_by(cited: Quote) -> str:
-    if cited.role is None:
-        return _("according to the application")
-    if cited.role == Speaker.USER:
-        return _("in words that the assistant reported as yours")
-    if cited.role == Speaker.ASSISTANT:
-        return _("by the assistant, not by you")
-    if cited.role == Speaker.TOOL:
-        return _("by a tool, not by you")
-    if cited.speaker:
-        return _("by %(speaker)s, not by you") % {"speaker": cited.speaker}
-    return _("by someone else, not by you")
+def _stated_by(cited: Quote, to_staff: bool) -> str:
+    wordings = {
+        None: (_("according to the application"),) * 2,
+        "reported": (
+            _("in words that the assistant reported as yours"),
+            _("in words that the assistant reported as theirs"),
+        ),
+        "assistant": (_("by the assistant, not by you"), _("by the assistant, not by them")),
+        "tool": (_("by a tool, not by you"), _("by a tool, not by them")),
+        "named": (_("by %(speaker)s, not by you"), _("by %(speaker)s, not by them")),
+        "other": (_("by someone else, not by you"), _("by someone else, not by them")),
+    }
+    return wordings[_voice(cited)][to_staff] % {"speaker": cited.speaker}
+
+
+def _voice(cited: Quote) -> str | None:
+    if cited.role == Speaker.USER and cited.reported:
+        return "reported"
+    return "named" if cited.role == Speaker.OTHER and cited.speaker else cited.role
 
 
 def _gap(cited: Quote) -> str:

@@ -5,26 +5,29 @@ from functools import wraps
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
+from django.conf import settings
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
 from memoryportal.accounts.credentials import resolve
-from memoryportal.accounts.models import Kind
+from memoryportal.accounts.models import Kind, Organisation
 from memoryportal.accounts.organisations import organisation_of_visitor
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.rate_limit import rate_limiter
-from memoryportal.errors import Refusal, Unauthenticated, Unavailable
+from memoryportal.accounts.single_sign_on import any_issuer
+from memoryportal.errors import Conflict, Refusal, Unauthenticated, Unavailable
 from memoryportal.limits import is_local_path
 from memoryportal.web.failures import refused
+from memoryportal.web.forms import SignInForm
 
 SESSION_COOKIE = "memoryportal_session"
 # It outlives the session, so that a signed-out visitor can be sent to their own organisation's sign-in.
 ORGANISATION_COOKIE = "memoryportal_organisation"
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 
 class PortalRequest(HttpRequest):
@@ -36,7 +39,7 @@ def public_page(*methods: str) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         @require_http_methods([*methods, "HEAD"] if "GET" in methods else list(methods))
-        def handle(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        def handle(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
             try:
                 return view(request, **arguments)
             except Refusal as refusal:
@@ -49,23 +52,42 @@ def public_page(*methods: str) -> Callable[[View], View]:
     return decorate
 
 
-def page(*methods: str) -> Callable[[View], View]:
+def page(*methods: str, as_oneself: bool = False) -> Callable[[View], View]:
+    """A page about one person's data: the visitor's own, or that of whomever they are viewing as."""
+
     def decorate(view: View) -> View:
         @public_page(*methods)
         @wraps(view)
-        def handle(request: PortalRequest, **arguments: Any) -> HttpResponse:
+        def handle(request: PortalRequest, **arguments: Any) -> HttpResponseBase:
             try:
-                request.principal = resolve(request.COOKIES.get(SESSION_COOKIE, ""), [Kind.SESSION])
-            except Unauthenticated:
+                cookie = request.COOKIES.get(SESSION_COOKIE, "")
+                request.principal = resolve(cookie, [Kind.SESSION], as_oneself=as_oneself)
+            except Unauthenticated as refusal:
                 if request.htmx:
                     raise
+                if refusal.code == "impersonation_over":  # Their own memories must not appear in its place unasked.
+                    return render(request, "console/viewing_over.html", status=401)
                 return _signed_out(request)
             rate_limiter.count(request.principal)
+            # In another tab, staff may have begun or ended a viewing since this form was drawn.
+            if request.POST.get("about", request.principal.person.public_id) != request.principal.person.public_id:
+                raise Conflict("This form is about someone else.", code="stale_form")
             return view(request, **arguments)
 
         return handle
 
     return decorate
+
+
+def own_page(*methods: str) -> Callable[[View], View]:
+    """A staff page, on which the visitor is always themselves."""
+    return page(*methods, as_oneself=True)
+
+
+def next_path(request: HttpRequest) -> str:
+    """Where a sign-in lands."""
+    asked = request.POST.get("next") or request.GET.get("next", "")
+    return asked if is_local_path(asked) and len(asked) <= 2_000 else "/"
 
 
 def way_back(request: HttpRequest, default: str = "/") -> str:
@@ -74,17 +96,36 @@ def way_back(request: HttpRequest, default: str = "/") -> str:
     return back if is_local_path(back) else default
 
 
-def sign_in_address(request: HttpRequest, next_path: str) -> str | None:
-    organisation = organisation_of_visitor(request.COOKIES.get(ORGANISATION_COOKIE, ""))
+def sign_in_page(request: HttpRequest, *, then: str, form: SignInForm | None = None, status: int = 200) -> HttpResponse:
+    organisation = _visitors_organisation(request)
+    context = {
+        "form": form or SignInForm(),
+        "next": then,
+        "application_address": _application_sign_in(organisation, then),
+        "sso_organisation": organisation if hasattr(organisation, "issuer") else None,
+        "has_sso": any_issuer(),
+        "has_mail": bool(settings.EMAIL_HOST),
+    }
+    return render(request, "accounts/sign_in.html", context, status=status)
+
+
+def _visitors_organisation(request: HttpRequest) -> Organisation | None:
+    named = request.GET.get("organisation", "").strip().lower()
+    return organisation_of_visitor(named or request.COOKIES.get(ORGANISATION_COOKIE, ""))
+
+
+def _application_sign_in(organisation: Organisation | None, then: str) -> str | None:
     if organisation is None or organisation.sign_in_url is None:
         return None
     address = urlsplit(organisation.sign_in_url)
-    return address._replace(query="&".join(filter(None, [address.query, urlencode({"next": next_path})]))).geturl()
+    return address._replace(query="&".join(filter(None, [address.query, urlencode({"next": then})]))).geturl()
 
 
 def _signed_out(request: HttpRequest) -> HttpResponse:
-    # Only the path goes to the other site: a query can hold what the person searched for.
-    address = sign_in_address(request, request.path if request.method == "GET" else "/")
-    if address and request.method == "GET":
+    # Only the path is carried along: a query can hold what the person searched for.
+    then = request.path if request.method == "GET" else "/"
+    address = _application_sign_in(_visitors_organisation(request), then)
+    # A sign-in from the application is never staff, so it would lead nowhere from a staff page.
+    if address and request.method == "GET" and not then.startswith(("/admin", "/support")):
         return redirect(address)
-    return render(request, "accounts/signed_out.html", {"sign_in_address": address}, status=401)
+    return sign_in_page(request, then=then, status=401)

@@ -38,6 +38,7 @@ def receipt(request: PortalRequest, id: str) -> HttpResponse:
     if request.htmx and request.GET.get("seen") == _state_of(found):
         return HttpResponse(status=204)  # Nothing is swapped, so focus and selection stay where they are.
     steps = [Step(stage) for stage in found.derived]
+    is_changing = found.status == Progress.IN_PROGRESS or any(s.status == StageStatus.QUEUED for s in found.derived)
     context = {
         "receipt": found,
         "steps": steps,
@@ -47,8 +48,7 @@ def receipt(request: PortalRequest, id: str) -> HttpResponse:
         + sum(step.stage.status == StageStatus.PURGED or step.has_aged_out for step in steps)
         + found.in_ledger,
         "has_declared": any(stage.date for stage in found.derived),
-        "is_changing": found.status == Progress.IN_PROGRESS
-        or any(s.status == StageStatus.QUEUED for s in found.derived),
+        "is_changing": is_changing and not request.principal.impersonation,  # Each poll would be a logged look.
         "state": _state_of(found),
     }
     return render(request, "deletion/receipt.html#update" if request.htmx else "deletion/receipt.html", context)

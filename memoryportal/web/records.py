@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from memoryportal.accounts.principal import Ability
+from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.deletion.delete import delete_record
 from memoryportal.errors import Conflict, Forbidden
 from memoryportal.memories.lookup import not_yours
@@ -20,7 +20,7 @@ from memoryportal.memories.visibility import OwnRecord, VisibleRecord
 from memoryportal.web.failures import explain
 from memoryportal.web.forms import TextForm
 from memoryportal.web.lines import Line
-from memoryportal.web.origins import origin_of
+from memoryportal.web.origins import Origin, origin_of
 from memoryportal.web.pages import PortalRequest, page, way_back
 from memoryportal.web.statement import Listing
 
@@ -95,15 +95,18 @@ def _show(request: PortalRequest, history: History, *, panel: str = "", form: Fo
     status = 422 if form and form.errors else 200
     if request.htmx:
         return render(request, "memories/line.html#swap", {"line": line}, status=status)
+    reader = request.principal
     context = {
         "line": line,
-        "sources": [origin_of(line.own, quote) for quote in line.own.more_evidence] if line.own else [],
-        "earlier": [
-            (version, [origin_of(version, quote) for quote in version.all_evidence] or [origin_of(version, None)])
-            for version in history.earlier
-        ],
+        "sources": [origin_of(line.own, quote, reader) for quote in line.own.more_evidence] if line.own else [],
+        "earlier": [(version, _origins(version, reader)) for version in history.earlier],
+        "investigation": history.investigation,
     }
     return render(request, "memories/record.html", context, status=status)
+
+
+def _origins(version: OwnRecord, reader: Principal) -> list[Origin]:
+    return [origin_of(version, quote, reader) for quote in version.all_evidence] or [origin_of(version, None, reader)]
 
 
 def _changed(request: PortalRequest, changed: OwnRecord, status_text: str) -> HttpResponse:

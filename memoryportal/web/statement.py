@@ -79,6 +79,7 @@ def shared(request: PortalRequest) -> HttpResponse:
 
 @page("POST")
 def add(request: PortalRequest) -> HttpResponse:
+    request.principal.require(Ability.WRITE)
     form = AddForm(request.POST)
     if form.is_valid():
         try:

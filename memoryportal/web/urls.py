@@ -1,6 +1,16 @@
 from django.urls import path
 
-from memoryportal.web import account, conversations, deleting, health, receipts, records, sign_in, statement
+from memoryportal.web import (
+    account,
+    conversations,
+    deleting,
+    health,
+    receipts,
+    records,
+    sign_in,
+    single_sign_on,
+    statement,
+)
 
 urlpatterns = [
     path("", statement.statement, name="statement"),
@@ -23,12 +33,17 @@ urlpatterns = [
     path("receipts/<id>/retry", receipts.retry, name="retry"),
     path("who-looked", account.who_looked, name="who-looked"),
     path("settings", account.settings, name="settings"),
+    path("export", account.export, name="export"),
+    path("settings/password", account.password, name="password"),
     path("settings/consent", account.consent, name="consent"),
     path("settings/guards/clear", account.clear_all_guards, name="clear-guards"),
     path("settings/tokens", account.create_token, name="create-token"),
     path("settings/tokens/<id>/revoke", account.revoke_token, name="revoke-token"),
     path("sign-in/<secret>", sign_in.link, name="sign-in-link"),
     path("sign-out", sign_in.sign_out, name="sign-out"),
-    path("signed-out", sign_in.signed_out, name="signed-out"),
+    path("sign-in", sign_in.sign_in, name="sign-in"),
+    path("reset-password", sign_in.reset_password, name="reset-password"),
+    path("sso", single_sign_on.start, name="sso"),
+    path("sso/<slug>/callback", single_sign_on.callback, name="sso-callback"),
     path("healthz", health.healthz, name="healthz"),
 ]

@@ -42,6 +42,7 @@ def test_every_read_leaves_one_row(read, hers, odile, path, action, records):
         "at": entry["at"],
         "records_returned": records,
         "reason": None,
+        "ticket": None,
         "impersonated": False,
         "via": "assistant" if path.startswith("/v1") else "portal",
     }

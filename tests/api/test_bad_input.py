@@ -7,14 +7,16 @@ from django.db import OperationalError
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memoryportal.accounts.models import Role
+from memoryportal.accounts.people import add_person
 from memoryportal.logs import ContentFreeFormatter
 from memoryportal.memories.drafts import Draft
 from tests.clients import ok, refusal, signed_in
-from tests.test_routes import API, PAGES
+from tests.routes import API, PAGES, STAFF_PAGES
 
 INVALID = (422, "invalid")
 NINE_DEEP = {"a": [[[[[[[[1]]]]]]]]}
-HOSTILE = ["\0", "'; DROP TABLE x; --", "%", "\\", "<script>", "{{7*7}}", "\u202e", "𝔘" * 300, "-1", "9" * 30, "²", " "]
+HOSTILE = ["\0", "'; DROP TABLE x; -- % \\ <script>{{7*7}}\u202e", "𝔘" * 300, "-1", "9" * 30, "²", " "]
 
 
 @pytest.mark.parametrize(
@@ -162,16 +164,21 @@ def test_no_value_in_any_field_gives_a_500(hers, field, value):
 @pytest.mark.parametrize("hostile", HOSTILE, ids=lambda value: ascii(value[:9]))
 def test_no_id_parameter_or_form_field_gives_a_500(hers, odile, hostile):
     record, browser = hers.write("Fine.", evidence=hers.say("a", 1, "Hi")), signed_in(odile)
-    names = ["q", "origin", "sort", "namespace", "after", "before", "back", "beside", "turn", "text", "name", "state"]
+    add_person(odile.organisation, "odile", role=Role.ADMIN)
+    names = ["actor", "subject", "since", "action", "page", "reason", "ticket", "role", "address", "password", "all"]
+    names += ["q", "origin", "sort", "namespace", "after", "before", "back", "beside", "turn", "text", "name", "state"]
     answers = [hers.get("/memory", **{name: hostile}) for name in ("q", "cursor", "key", "limit", "conversation_id")]
 
-    for route, body, _ in [*API, *((f"{route} page", body, "") for route, body, _ in PAGES)]:
+    for route, body, _ in [*API, *((f"{route} page", body, "") for route, body, _ in PAGES + STAFF_PAGES)]:
         method, path, *is_page = route.split()
         for id_ in (quote(hostile, safe=""), "a" if "conversation" in path else record["id"]):
             address = path.format_map(_Always(id_))
             if is_page:
                 send = browser.get if method == "GET" else browser.post
-                answers += [send(address, {name: hostile}) for name in names if "delete" not in path or method == "GET"]
+                # One bad field can hide the next, so the pages that read many get them one at a time too.
+                alone = [{name: hostile} for name in names] if path in ("/", "/admin/log") else []
+                if method == "GET" or "delete" not in path:
+                    answers += [send(address, fields) for fields in [dict.fromkeys(names, hostile), *alone]]
             elif method == "GET" or "delete" not in path or id_ != record["id"]:
                 answers.append(hers.get(address) if method == "GET" else hers.post(address, body))
 

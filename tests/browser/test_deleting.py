@@ -51,7 +51,7 @@ def test_every_way_to_delete_asks_first_and_gives_one_receipt(open_as, javascrip
     confirm("Delete all 4 memories that match?", "Delete 4 memories", "4 memories deleted.")
 
     page.get_by_role("link", name="Delete everything…").click()
-    page.get_by_label("Also delete my").check()
+    page.get_by_label("Also delete the").check()
     confirm("Delete everything?", "Delete everything", "4 memories deleted.")
     expect(page.locator("main")).to_contain_text("Nothing is remembered about you")
 

@@ -12,30 +12,39 @@ from memoryportal.recovery.archive import our_models
 from tests.clients import ok, tables_containing
 
 WAYS = "record version turns selection namespace everything with-chats chat chat-and-all expiry chat-expiry pruning"
+WAYS += " erasure"
 # For each way, in that order:  - rows go   + rows are added   ~ rows are blanked or changed   . untouched
 TABLE = {
-    "memories.Record":            "- . - - - - - . - - . -",
-    "memories.Version":           "- ~ - - - - - . - - . -",
-    "memories.Evidence":          "- - - - - - - . - - . .",
-    "memories.Posting":           "- . - - - - - . - - . -",
-    "memories.Corpus":            "~ . ~ ~ ~ ~ ~ . ~ ~ . ~",
-    "memories.Guard":             "+ + + + . + + . + . . .",
-    "conversations.Conversation": ". . ~ . . . ~ ~ ~ . ~ .",
-    "conversations.Turn":         ". . ~ . . . ~ ~ ~ . ~ .",
-    "deletion.Receipt":           "+ + + + + + + + + + + +",
-    "deletion.Stage":             "+ + + + + + + + + + + +",
-    "deletion.DeletedVersion":    "+ + + + + + + . + + . +",
-    "deletion.Store":             ". . . . . . . . . . . .",
-    "transfer.ImportedRow":       ". . . . . . . . . . . .",
-    "ledger.Entry":               "+ + + + + + + + + + + +",
-    "ledger.Segment":             ". . . . . . . . . . . .",
-    "audit.AccessEntry":          "+ + + + + + + + + + + +",
-    "operations.Event":           "+ + + + + + + + + . . .",
-    "accounts.Installation":      ". . . . . . . . . . . .",
-    "accounts.Organisation":      ". . . . . . . . . . . .",
-    "accounts.Person":            ". . . . . . . . . . . .",
-    "accounts.ConsentDecision":   ". . . . . . . . . . . .",
-    "accounts.Credential":        ". . . . . . . . . . . .",
+    "memories.Record":            "- . - - - - - . - - . - -",
+    "memories.Version":           "- ~ - - - - - . - - . - -",
+    "memories.Evidence":          "- - - - - - - . - - . . -",
+    "memories.Posting":           "- . - - - - - . - - . - -",
+    "memories.Corpus":            "~ . ~ ~ ~ ~ ~ . ~ ~ . ~ ~",
+    "memories.Guard":             "+ + + + . + + . + . . . -",
+    "conversations.Conversation": ". . ~ . . . ~ ~ ~ . ~ . -",
+    "conversations.Turn":         ". . ~ . . . ~ ~ ~ . ~ . -",
+    "deletion.Receipt":           "+ + + + + + + + + + + + +",
+    "deletion.Stage":             "+ + + + + + + + + + + + +",
+    "deletion.DeletedVersion":    "+ + + + + + + . + + . + +",
+    "deletion.Store":             ". . . . . . . . . . . . .",
+    "transfer.ImportedRow":       ". . . . . . . . . . . . -",
+    "ledger.Entry":               "+ + + + + + + + + + + + +",
+    "ledger.Segment":             ". . . . . . . . . . . . .",
+    "audit.AccessEntry":          "+ + + + + + + + + + + + +",
+    "operations.Event":           "+ + + + + + + + + . . . ~",
+    "accounts.Installation":      ". . . . . . . . . . . . .",
+    "accounts.Organisation":      ". . . . . . . . . . . . .",
+    "accounts.Person":            ". . . . . . . . . . . . ~",
+    "accounts.ConsentDecision":   ". . . . . . . . . . . . .",
+    "accounts.Credential":        ". . . . . . . . . . . . -",
+    "accounts.Issuer":            ". . . . . . . . . . . . .",
+    "accounts.SignInAttempt":     ". . . . . . . . . . . . .",
+    "accounts.Reason":            ". . . . . . . . . . . . ~",
+    "accounts.Impersonation":     ". . . . . . . . . . . . ~",
+    "memories.Investigation":     "- . - - - - - . - - . . -",
+    "memories.Retrieval":         "- . - - - - - . - - . . -",
+    "departures.Case":            ". . . . . . . . . . . . +",
+    "audit.Seal":                 ". . . . . . . . . . . . .",
 }  # fmt: skip
 # Words in the earlier version, the current version, the turns, and the imported record, that must then be nowhere.
 GONE = {
@@ -47,6 +56,7 @@ GONE = {
     "chat-and-all": ["Earlierword", "Currentword", "Turnword"],
     "chat-expiry": ["Turnword"],
     "pruning": ["Legacyword"],
+    "erasure": ["Earlierword", "Currentword", "Legacyword", "Turnword"],
 }
 WORDS = ["Earlierword", "Currentword", "Turnword", "Legacyword", "Colleagueword"]
 
@@ -68,7 +78,7 @@ def test_the_table_holds_every_model(db):
 
 
 @pytest.mark.parametrize("way", WAYS.split())
-def test_what_a_deletion_does(hers, his, pellam, load, way):
+def test_what_a_deletion_does(hers, his, pellam, admin, api, load, way):
     add_retention(pellam, "backups", days=30)
     change_settings(pellam, {"conversation_days": "1"})
     load([{"person": "odile", "text": "Legacyword"}])
@@ -77,6 +87,10 @@ def test_what_a_deletion_does(hers, his, pellam, load, way):
     later = timezone.now() + timedelta(days=200)
     fields = {"key": "k", "namespace": "n", "evidence": turns, "expires_at": later.isoformat()}
     earlier, current = (hers.write(word, data=word, metadata={"a": word}, **fields) for word in WORDS[:2])
+    hers.delete(hers.write("Guarded."))
+    staff = api(admin)
+    ok(staff.impersonate("odile").post(f"/memory/{current['id']}/investigate", {"reason": "A ticket"}), 201)
+    hers.recall("Currentword", namespace="n")
     assert all(map(tables_containing, WORDS))
     before = snapshot()
 
@@ -93,6 +107,7 @@ def test_what_a_deletion_does(hers, his, pellam, load, way):
         "expiry": lambda: expire_records(later),
         "chat-expiry": lambda: expire_turns(later),
         "pruning": lambda: prune(unused_legacy(pellam, unused_days=180, now=later)),
+        "erasure": lambda: ok(staff.post("/people/erase", {"subject": "odile", "shared": "keep", "reason": "Left"})),
     }[way]()
 
     after, column = snapshot(), WAYS.split().index(way)

@@ -15,7 +15,7 @@ from memoryportal.ledger.folder import copy_out, segment_names
 from memoryportal.recovery.backup import back_up
 from memoryportal.recovery.replay import catch_up
 from memoryportal.recovery.restore import restore
-from tests.clients import Api, ok, refusal, signed_in, tables_containing
+from tests.clients import Api, allow_emptying_the_log, ok, refusal, signed_in, tables_containing
 from tests.installation import files_containing
 from tests.other_stores import RecordingWebhook
 
@@ -31,7 +31,8 @@ def backup(work, tmp_path):
         back_up(tmp_path / "backup")
         return tmp_path / "backup"
 
-    return backup
+    yield backup
+    allow_emptying_the_log()
 
 
 def test_what_was_deleted_or_revoked_stays_so_and_the_rest_is_whole(hers, odile, pellam, backup, settings):
@@ -65,8 +66,8 @@ def test_what_was_deleted_or_revoked_stays_so_and_the_rest_is_whole(hers, odile,
 def test_demotions_withdrawals_and_cleared_guards_are_replayed(hers, odile, admin, pellam, backup):
     hers.delete(hers.write("Keeps a heron."))
     file = backup()
-    add_person(pellam, "ansel", role=Role.SUPPORT)
     add_person(pellam, "odile", role=Role.ADMIN)
+    add_person(pellam, "ansel", role=Role.SUPPORT)
     signed_in(odile).post("/settings/guards/clear")
     signed_in(odile).post("/settings/consent", {"state": "withdrawn"})
 

@@ -10,6 +10,7 @@ NOT_PROSE = [
     r"\{% blocktranslate.*?\{% endblocktranslate %\}",
     r"\{%.*?%\}|\{\{.*?\}\}|\{#.*?#\}",
     r"Memory Portal",
+    r'<code translate="no">.*?</code>',
 ]
 
 

@@ -1,5 +1,6 @@
 import django.contrib.postgres.fields
 import django.db.models.deletion
+import django.db.models.functions.text
 import django.utils.timezone
 from django.db import migrations, models
 
@@ -33,6 +34,8 @@ class Migration(migrations.Migration):
                 ("conversation_url", models.TextField(null=True)),
                 ("sign_in_url", models.TextField(null=True)),
                 ("data_request_url", models.TextField(null=True)),
+                ("oidc_subject_claim", models.TextField(default="sub")),
+                ("scim_subject_attribute", models.TextField(default="userName")),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),
@@ -45,6 +48,11 @@ class Migration(migrations.Migration):
                 ("subject_key", models.BinaryField()),
                 ("name", models.TextField(default="")),
                 ("email", models.TextField(default="")),
+                ("email_signs_in", models.BooleanField(default=False)),
+                ("password", models.TextField(default="")),
+                ("scim_user_name", models.TextField(default="")),
+                ("scim_external_id", models.TextField(default="")),
+                ("scim_deleted", models.BooleanField(default=False)),
                 (
                     "role",
                     models.TextField(
@@ -76,47 +84,38 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Credential",
+            name="SignInAttempt",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("public_id", models.TextField(unique=True)),
-                ("digest", models.BinaryField(unique=True)),
-                (
-                    "kind",
-                    models.TextField(
-                        choices=[
-                            ("app", "App"),
-                            ("scim", "Scim"),
-                            ("metrics", "Metrics"),
-                            ("user", "User"),
-                            ("personal", "Personal"),
-                            ("link", "Link"),
-                            ("session", "Session"),
-                        ]
-                    ),
-                ),
-                ("name", models.TextField()),
-                (
-                    "makers",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.BigIntegerField(), default=list, size=None
-                    ),
-                ),
-                ("carries_role", models.BooleanField(default=False)),
-                ("may_erase", models.BooleanField(default=False)),
-                ("next_path", models.TextField(default="/")),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("expires_at", models.DateTimeField(null=True)),
-                ("revoked_at", models.DateTimeField(null=True)),
+                ("target", models.BinaryField(db_index=True)),
+                ("origin", models.BinaryField(db_index=True)),
+                ("at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Issuer",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("url", models.TextField(unique=True)),
+                ("client_id", models.TextField()),
+                ("client_secret", models.TextField()),
                 (
                     "organisation",
-                    models.ForeignKey(
-                        db_index=False, on_delete=django.db.models.deletion.PROTECT, to="accounts.organisation"
-                    ),
+                    models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, to="accounts.organisation"),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Reason",
+            fields=[
+                ("public_id", models.TextField(primary_key=True, serialize=False)),
+                ("text", models.TextField()),
+                ("ticket", models.TextField()),
                 (
-                    "person",
-                    models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, to="accounts.person"),
+                    "subject",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="accounts.person"
+                    ),
                 ),
             ],
         ),
@@ -143,9 +142,110 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Impersonation",
+            fields=[
+                (
+                    "reason",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        serialize=False,
+                        to="accounts.reason",
+                    ),
+                ),
+                ("expires_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(null=True)),
+                (
+                    "actor",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="accounts.person"
+                    ),
+                ),
+                (
+                    "subject",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="accounts.person"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Credential",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("public_id", models.TextField(unique=True)),
+                ("digest", models.BinaryField(unique=True)),
+                (
+                    "kind",
+                    models.TextField(
+                        choices=[
+                            ("app", "App"),
+                            ("scim", "Scim"),
+                            ("metrics", "Metrics"),
+                            ("user", "User"),
+                            ("personal", "Personal"),
+                            ("link", "Link"),
+                            ("session", "Session"),
+                            ("impersonation", "Impersonation"),
+                            ("export", "Export"),
+                        ]
+                    ),
+                ),
+                ("name", models.TextField()),
+                (
+                    "makers",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.BigIntegerField(), default=list, size=None
+                    ),
+                ),
+                ("carries_role", models.BooleanField(default=False)),
+                ("may_erase", models.BooleanField(default=False)),
+                ("next_path", models.TextField(default="/")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("revoked_at", models.DateTimeField(null=True)),
+                (
+                    "organisation",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, to="accounts.organisation"
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, to="accounts.person"),
+                ),
+                (
+                    "impersonation",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="accounts.impersonation",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddIndex(
+            model_name="person",
+            index=models.Index(
+                condition=models.Q(("status", "erased"), ("subject__isnull", False)),
+                fields=["status"],
+                name="erased_but_named",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="person",
             constraint=models.UniqueConstraint(fields=("organisation", "subject_key"), name="one_person_a_subject"),
+        ),
+        migrations.AddConstraint(
+            model_name="person",
+            constraint=models.UniqueConstraint(
+                django.db.models.functions.text.Upper("email"),
+                models.F("organisation"),
+                condition=models.Q(("email_signs_in", True)),
+                name="one_person_an_address",
+            ),
         ),
         migrations.AddConstraint(
             model_name="credential",

@@ -8,6 +8,12 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Seal",
+            fields=[
+                ("number", models.BigIntegerField(primary_key=True, serialize=False)),
+            ],
+        ),
+        migrations.CreateModel(
             name="AccessEntry",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -28,16 +34,23 @@ class Migration(migrations.Migration):
                             ("credential", "Credential"),
                             ("impersonation_start", "Impersonation Start"),
                             ("impersonation_end", "Impersonation End"),
+                            ("investigation", "Investigation"),
+                            ("role", "Role"),
+                            ("departure", "Departure"),
+                            ("departure_cancelled", "Departure Cancelled"),
                         ]
                     ),
                 ),
                 ("at", models.DateTimeField()),
                 ("records_returned", models.IntegerField()),
                 ("via", models.TextField()),
-                ("impersonation_id", models.TextField(null=True)),
+                ("reason_id", models.TextField(null=True)),
             ],
             options={
-                "indexes": [models.Index(fields=["subject", "at"], name="access_by_subject")],
+                "indexes": [
+                    models.Index(fields=["subject", "at"], name="access_by_subject"),
+                    models.Index(fields=["organisation_id", "at"], name="access_by_organisation"),
+                ],
             },
         ),
     ]

@@ -30,6 +30,7 @@ class Migration(migrations.Migration):
                             ("conversation", "Conversation"),
                             ("expiry", "Expiry"),
                             ("pruning", "Pruning"),
+                            ("erasure", "Erasure"),
                         ]
                     ),
                 ),
@@ -50,6 +51,7 @@ class Migration(migrations.Migration):
                                 ("memories", "Memories"),
                                 ("same_wording", "Same Wording"),
                                 ("relearn_guard", "Relearn Guard"),
+                                ("subject_fingerprint", "Subject Fingerprint"),
                                 ("operational_history", "Operational History"),
                                 ("rows_without_id", "Rows Without Id"),
                                 ("database_files", "Database Files"),
@@ -234,7 +236,13 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="receipt",
             index=models.Index(
-                condition=models.Q(("is_moderation", True)), fields=["requested_by"], name="receipts_by_admin"
+                condition=models.Q(("is_moderation", True)), fields=["organisation"], name="moderation_receipts"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="receipt",
+            index=models.Index(
+                condition=models.Q(("way", "erasure")), fields=["organisation"], name="erasure_receipts"
             ),
         ),
         migrations.AddIndex(

@@ -26,6 +26,8 @@ class Migration(migrations.Migration):
                             ("revocation", "Revocation"),
                             ("demotion", "Demotion"),
                             ("withdrawal", "Withdrawal"),
+                            ("deactivation", "Deactivation"),
+                            ("erasure", "Erasure"),
                         ]
                     ),
                 ),

@@ -14,16 +14,21 @@ UNSAMPLED = {
         "source_id",
         "written_by",
         "namespace",
+        "cited_conversation",
     ],
-    "conversations_conversation": ["title"],
+    "memories_evidence": ["cited_conversation"],
+    "memories_retrieval": ["conversation_id"],
+    "conversations_conversation": ["title", "external_id"],
     "conversations_turn": ["text", "speaker"],
-    "accounts_person": ["subject", "name", "email"],
+    "accounts_person": ["subject", "name", "email", "password", "scim_user_name", "scim_external_id"],
+    "accounts_reason": ["text", "ticket"],
+    "operations_event": ["namespace"],
     "accounts_credential": ["name", "next_path"],
 }
 
 
 class Migration(migrations.Migration):
-    dependencies = [("memories", "0001_initial"), ("conversations", "0001_initial")]
+    dependencies = [("memories", "0001_initial"), ("conversations", "0001_initial"), ("operations", "0001_initial")]
 
     operations = [
         # Room on each page lets a recall update the counters in place, without touching the index.
@@ -35,6 +40,8 @@ class Migration(migrations.Migration):
                ADD PRIMARY KEY (corpus, term, version_id) INCLUDE (frequency, length, expires_at)""",
             migrations.RunSQL.noop,
         ),
+        # An index on an expression has statistics of its own.
+        migrations.RunSQL("ALTER INDEX one_person_an_address ALTER COLUMN 1 SET STATISTICS 0", migrations.RunSQL.noop),
         *(
             migrations.RunSQL(f'ALTER TABLE {table} ALTER COLUMN "{column}" SET STATISTICS 0', migrations.RunSQL.noop)
             for table, columns in UNSAMPLED.items()

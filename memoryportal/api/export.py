@@ -1,0 +1,90 @@
+"""The export as one streamed JSON document. The pages' downloads are this same response."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from django.http import StreamingHttpResponse
+from pydantic import BaseModel
+
+from memoryportal.accounts.principal import Principal
+from memoryportal.api.answers import Answer, OperationEvent, Receipt, utc
+from memoryportal.api.routing import ApiRequest, StrictRouter
+from memoryportal.transfer.export import Export
+
+router = StrictRouter(tags=["Memories"])
+
+COVERS = "This store only. It is not a full legal data-access response."
+CHUNK = 64 * 1024
+
+
+class ExportDocument(Answer):
+    format: Literal["memoryportal"]
+    version: Literal[1]
+    covers: str
+    person: dict[str, Any]
+    records: list[dict[str, Any]]
+    supersessions: list[dict[str, Any]]
+    conversations: list[dict[str, Any]]
+    consent_history: list[dict[str, Any]]
+    operations: list[OperationEvent]
+    receipts: list[Receipt]
+
+
+@router.get("/export", response=ExportDocument, summary="Export one's own data")
+def export(request: ApiRequest) -> StreamingHttpResponse:
+    """Under impersonation it holds only the cited turns."""
+    return export_response(request.auth)
+
+
+def export_response(principal: Principal) -> StreamingHttpResponse:
+    data, person = Export(principal), principal.person
+    document = {
+        "format": "memoryportal",
+        "version": 1,
+        "covers": COVERS,
+        "person": {
+            "id": person.public_id,
+            "subject": person.subject,
+            "name": person.name or None,
+            "email": person.email or None,
+        },
+        "records": data.records(),
+        "supersessions": data.supersessions(),
+        "conversations": data.conversations(),
+        "consent_history": data.consent_history(),
+        "operations": map(OperationEvent.model_validate, data.operations()),
+        "receipts": map(Receipt.model_validate, data.receipts()),
+    }
+    attachment = {"Content-Disposition": 'attachment; filename="memories.json"'}
+    return StreamingHttpResponse(_in_chunks(_pieces(document)), content_type="application/json", headers=attachment)
+
+
+def _pieces(value: Any) -> Iterator[str]:
+    """JSON in which an iterator is an array that is never held whole."""
+    if isinstance(value, Iterator):
+        yield "["
+        for position, item in enumerate(value):
+            yield ",\n" if position else "\n"
+            yield from _pieces(item)
+        yield "]"
+    elif isinstance(value, dict) and any(isinstance(item, Iterator) for item in value.values()):
+        for position, (name, item) in enumerate(value.items()):
+            yield f"{', ' if position else '{'}{json.dumps(name)}: "
+            yield from _pieces(item)
+        yield "}"
+    elif isinstance(value, BaseModel):
+        yield value.model_dump_json()
+    else:
+        yield json.dumps(value, ensure_ascii=False, default=utc)
+
+
+def _in_chunks(pieces: Iterator[str]) -> Iterator[str]:
+    chunk, size = [], 0
+    for piece in pieces:
+        chunk.append(piece)
+        size += len(piece)
+        if size >= CHUNK:
+            yield "".join(chunk)
+            chunk, size = [], 0
+    yield "".join(chunk)

@@ -1,0 +1,1 @@
+"""A leaver's case, from the end of access to the erasure."""

@@ -1,0 +1,43 @@
+"""Ends a person's access and gives it back. Callers hold the lock that `lock_membership` takes."""
+
+from django.utils import timezone
+
+from memoryportal.accounts.impersonation import give_reason
+from memoryportal.accounts.models import SIGN_IN_KINDS, Credential, Person, Status
+from memoryportal.accounts.people import require_another_admin
+from memoryportal.accounts.trails import add_to_ledger
+from memoryportal.departures.models import Case
+from memoryportal.ids import new_id
+from memoryportal.ledger.models import EntryKind
+
+
+def open_case_of(person: Person) -> Case | None:
+    return Case.objects.filter(person=person, closed_at=None).first()
+
+
+def end_access(person: Person, *, reason: str, opened_by: str | None) -> Case:
+    if person.status == Status.ACTIVE:
+        require_another_admin(person)
+        add_to_ledger(EntryKind.DEACTIVATION, person)
+    return deactivate(person, reason=reason, opened_by=opened_by)
+
+
+def deactivate(person: Person, *, reason: str, opened_by: str | None) -> Case:
+    person.status = Status.DEACTIVATED
+    person.save(update_fields=["status"])
+    return open_case_of(person) or Case.objects.create(
+        organisation=person.organisation,
+        person=person,
+        reason=give_reason(new_id("dep"), about=person, text=reason),
+        opened_by=opened_by,
+        opened_at=timezone.now(),
+    )
+
+
+def restore_access(person: Person) -> None:
+    """Cancels the open case. Tokens work again; sign-ins and any link to an export do not."""
+    now = timezone.now()
+    person.status = Status.ACTIVE
+    person.save(update_fields=["status"])
+    Case.objects.filter(person=person, closed_at=None).update(closed_at=now)
+    Credential.objects.filter(person=person, kind__in=SIGN_IN_KINDS, expires_at__gt=now).update(expires_at=now)

@@ -1,0 +1,95 @@
+"""Erases a person: what is left is an id, a fingerprint of their subject, and trails that hold no text."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from django.db import transaction
+from django.utils import timezone
+
+from memoryportal.accounts.models import Credential, Impersonation, Person, Reason, Role, Status
+from memoryportal.accounts.people import find_person, lock_membership
+from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.accounts.trails import add_to_ledger, log_access
+from memoryportal.audit.models import Action
+from memoryportal.conversations.models import Conversation, Turn, TurnState
+from memoryportal.deletion.delete import records_of
+from memoryportal.deletion.erased_subjects import forget_erased_subjects
+from memoryportal.deletion.models import Receipt, Way
+from memoryportal.deletion.receipts import ReceiptView, show_receipt
+from memoryportal.deletion.removal import Removal, carry_out
+from memoryportal.deletion.stages import try_caches
+from memoryportal.departures.access import end_access
+from memoryportal.departures.models import Case
+from memoryportal.errors import Forbidden, NotFound
+from memoryportal.ledger.models import EntryKind
+from memoryportal.limits import Explanation, Input, Label
+from memoryportal.memories.models import Guard, Scope, Version, live
+from memoryportal.memories.orphans import disown
+from memoryportal.operations.models import Event
+from memoryportal.transfer.models import ImportedRow
+
+
+class ErasureRequest(Input):
+    subject: Label
+    shared: Literal["keep", "delete"]
+    reason: Explanation
+
+
+def erase_subject(principal: Principal, request: ErasureRequest) -> ReceiptView:
+    """A whole departure in one step. Asking again answers the same receipt."""
+    principal.require(Ability.ERASE)
+    found = find_person(principal.organisation, request.subject)
+    if found is None:
+        raise NotFound("subject: there is no such person here; check the spelling.")
+    with transaction.atomic():
+        person = lock_membership(found)
+        if person.role != Role.MEMBER and not principal.can(Ability.ADMINISTER):
+            raise Forbidden("subject: a key may erase members only; ask an admin.")
+        receipt = Receipt.objects.of(person).filter(way=Way.ERASURE).first()
+        if receipt is None:
+            case = end_access(person, reason=request.reason, opened_by=principal.actor_id)
+            shared = Version.objects.of(person).filter(live(), scope=Scope.ORG).values_list("public_id", flat=True)
+            receipt = erase(principal, person, case, keep=list(shared) if request.shared == "keep" else [])
+    try_caches(receipt)
+    return show_receipt(principal, receipt)
+
+
+def erase(principal: Principal, person: Person, case: Case, *, keep: Collection[str]) -> Receipt:
+    """The caller holds the membership lock. `keep` names the shared versions that stay, without their author."""
+    removal, kept = split_records(person, keep)
+    receipt = carry_out(principal, person, removal)
+    add_to_ledger(EntryKind.ERASURE, person, kept=sorted(keep), receipt_id=receipt.public_id)
+    log_access(principal, Action.DELETE_ALL, records=receipt.primary_deleted, subject=person, reason_id=case.pk)
+    clear_account(person, kept=kept, receipt_id=receipt.public_id)
+    return receipt
+
+
+def split_records(person: Person, keep: Collection[str]) -> tuple[Removal, list[int]]:
+    """What goes, and the keys of the versions that stay."""
+    versions = Version.objects.of(person)
+    kept = versions.filter(is_current=True, scope=Scope.ORG, public_id__any=keep)
+    removal = Removal(
+        Way.ERASURE,
+        records=records_of(versions.exclude(record__in=kept.values("record"))),
+        versions=list(versions.filter(is_current=False, record__in=kept.values("record")).values_list("pk", flat=True)),
+        memories_kept=kept.count(),
+        all_turns=Turn.objects.of(person).filter(conversation__person=person, state=TurnState.AVAILABLE).count(),
+    )
+    return removal, list(kept.values_list("pk", flat=True))
+
+
+def clear_account(person: Person, *, kept: Collection[int], receipt_id: str) -> None:
+    """Everything but the records, which have gone by now. Even conversations' ids go, as the account stays shut."""
+    now = timezone.now()
+    disown(person, kept)
+    Turn.objects.of(person).filter(conversation__person=person).delete()
+    for model in (Conversation, Guard, ImportedRow):
+        model.objects.of(person).delete()
+    Credential.objects.filter(person=person).delete()
+    Impersonation.objects.filter(subject=person, ended_at=None).update(ended_at=now)
+    Reason.objects.filter(subject=person).update(text="", ticket="")
+    Event.objects.filter(person=person.public_id).update(namespace=None)
+    Case.objects.filter(person=person, closed_at=None).update(closed_at=now, receipt_id=receipt_id)
+    blank = dict.fromkeys(("name", "email", "password", "scim_user_name", "scim_external_id"), "")
+    Person.objects.filter(pk=person.pk).update(status=Status.ERASED, role=Role.MEMBER, email_signs_in=False, **blank)
+    forget_erased_subjects()

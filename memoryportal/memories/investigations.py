@@ -1,0 +1,70 @@
+"""Use is only counted, except for a record that staff have put under investigation: its retrievals are listed."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from memoryportal.accounts.impersonation import give_reason
+from memoryportal.accounts.models import Reason
+from memoryportal.accounts.people import lock_person
+from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.accounts.trails import log_access
+from memoryportal.audit.models import Action
+from memoryportal.errors import Conflict
+from memoryportal.ids import new_id
+from memoryportal.memories.lookup import own_version
+from memoryportal.memories.models import Investigation, Record, Retrieval
+
+LIFETIME = timedelta(days=30)
+RETRIEVALS_SHOWN = 500
+
+
+@dataclass(frozen=True)
+class Timeline:
+    opened_at: datetime
+    ends_at: datetime
+    reason: str
+    total: int
+    retrievals: list[Retrieval]  # The newest.
+
+
+@transaction.atomic
+def investigate(principal: Principal, version_id: str, *, reason: str) -> Timeline:
+    principal.require(Ability.INVESTIGATE)
+    person, now = lock_person(principal.person), timezone.now()
+    record = own_version(principal, version_id).record
+    if record.is_investigated:
+        raise Conflict("This record is already under investigation; open it to see the timeline.", code="investigated")
+    drop_investigations([record.pk])
+    given = give_reason(new_id("inv"), about=person, text=reason)
+    owner = {"organisation": person.organisation, "person": person}
+    Investigation.unscoped.create(**owner, record=record, reason=given, opened_at=now, ends_at=now + LIFETIME)
+    Record.objects.of(person).filter(pk=record.pk).update(investigated_until=now + LIFETIME)
+    log_access(principal, Action.INVESTIGATION, records=1, reason_id=given.pk)
+    return Timeline(now, now + LIFETIME, given.text, 0, [])
+
+
+def timeline_of(record: Record) -> Timeline | None:
+    """For a record that the caller has already been allowed to see in full."""
+    if not record.is_investigated:
+        return None
+    investigation = Investigation.unscoped.select_related("reason").filter(record=record).first()
+    if investigation is None:
+        return None
+    retrievals = Retrieval.unscoped.filter(record=record).order_by("-at")
+    reason: Reason = investigation.reason
+    shown = list(retrievals[:RETRIEVALS_SHOWN])
+    return Timeline(investigation.opened_at, investigation.ends_at, reason.text, retrievals.count(), shown)
+
+
+def drop_investigations(record_keys: list[int]) -> None:
+    Retrieval.unscoped.filter(record__any=record_keys).delete()
+    Investigation.unscoped.filter(record__any=record_keys).delete()
+
+
+@transaction.atomic
+def drop_ended_investigations(now: datetime) -> None:
+    ended = Investigation.unscoped.filter(ends_at__lte=now).select_for_update(skip_locked=True)
+    drop_investigations(list(ended.values_list("record", flat=True)))

@@ -1,0 +1,1 @@
+"""What support and admins can find out and change across an organisation."""

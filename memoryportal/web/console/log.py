@@ -1,0 +1,57 @@
+"""The whole access log, and the outcomes chart that is drawn from it."""
+
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+
+from memoryportal.api.answers import utc
+from memoryportal.audit.models import Action
+from memoryportal.limits import checked
+from memoryportal.staff.whole_log import FEWEST_PEOPLE, OUTCOME_DAYS, LogFilter, outcomes_of, search_log, whole_log
+from memoryportal.web.pages import PortalRequest, own_page
+from memoryportal.web.spreadsheets import csv_response
+
+_COLUMNS = (
+    "actor",
+    "actor_name",
+    "subject",
+    "subject_name",
+    "action",
+    "records_returned",
+    "reason",
+    "ticket",
+    "impersonated",
+    "via",
+)
+
+
+@own_page("GET")
+def log(request: PortalRequest) -> HttpResponse:
+    found = search_log(request.principal, _wanted(request), cursor=request.GET.get("after"))
+    return render(request, "console/log.html", {"page": found, "actions": Action.values})
+
+
+@own_page("GET")
+def log_as_csv(request: PortalRequest) -> HttpResponseBase:
+    visits = whole_log(request.principal, _wanted(request))
+    rows = ([utc(visit.at), *(getattr(visit, column) for column in _COLUMNS)] for visit in visits)
+    return csv_response("access-log", ["at", *_COLUMNS], rows)
+
+
+@own_page("GET")
+def outcomes(request: PortalRequest) -> HttpResponse:
+    found, bars = outcomes_of(request.principal), []
+    if found:
+        shares = {
+            _("Deleted some things"): found.pruned,
+            _("Deleted everything"): found.wiped,
+            _("Deleted nothing"): found.nothing,
+        }
+        bars = [(label, visits, round(100 * visits / found.visits)) for label, visits in shares.items()]
+    return render(request, "console/outcomes.html", {"bars": bars, "days": OUTCOME_DAYS, "fewest": FEWEST_PEOPLE})
+
+
+def _wanted(request: PortalRequest) -> LogFilter:
+    given = {name: request.GET.get(name, "").strip() for name in LogFilter.model_fields}
+    wanted: LogFilter = checked(LogFilter, {name: value for name, value in given.items() if value})
+    return wanted

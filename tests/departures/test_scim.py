@@ -1,0 +1,87 @@
+import json
+
+import pytest
+
+from memoryportal.accounts.keys import create_key
+from memoryportal.accounts.models import Kind
+from memoryportal.accounts.organisations import change_settings
+from memoryportal.departures.access import open_case_of
+from tests.clients import Api, ok, signed_in
+
+
+@pytest.fixture
+def scim(pellam):
+    client = Api(create_key(pellam, name="directory", kind=Kind.SCIM).secret).client
+
+    def call(method, path="", body=None, **query):
+        return client.generic(
+            method, f"/scim/v2/Users{path}", json.dumps(body), "application/scim+json", query_params=query
+        )
+
+    return call
+
+
+def patch(**operation):
+    return {"Operations": [operation]}
+
+
+@pytest.mark.parametrize(
+    ("method", "body"),
+    [
+        ("PATCH", patch(op="Replace", path="active", value="False")),
+        ("PATCH", patch(op="replace", path="active", value=False)),
+        ("PATCH", patch(op="replace", value={"active": False})),
+        ("PUT", {"userName": "odile", "active": False}),
+    ],
+)
+def test_deactivation_ends_access_opens_a_case_and_erases_nothing(scim, hers, odile, method, body):
+    hers.write("Keeps a heron.")
+
+    assert ok(scim(method, f"/{odile.public_id}", body))["active"] is False
+
+    assert (hers.get("/memory").status_code, bool(open_case_of(odile))) == (401, True)
+    assert ok(scim("GET", filter='userName eq "ODILE"'))["Resources"][0]["active"] is False
+    ok(scim("PATCH", f"/{odile.public_id}", patch(op="replace", value={"active": True})))
+    assert (hers.texts(), open_case_of(odile)) == (["Keeps a heron."], None)
+
+
+def test_delete_only_deactivates(scim, hers, odile, admin, api):
+    hers.write("Keeps a heron.")
+
+    assert (scim("DELETE", f"/{odile.public_id}").status_code, scim("GET", f"/{odile.public_id}").status_code) == (
+        204,
+        404,
+    )
+
+    assert api(admin).impersonate("odile").texts() == ["Keeps a heron."]
+
+
+def test_one_human_is_one_person_and_gets_no_role(scim, pellam, odile):
+    change_settings(pellam, {"scim_subject_attribute": "externalId"})
+    emails = [{"type": "work", "value": "o@pellam.example"}]
+    user = {
+        "userName": "o.sample",
+        "externalId": "odile",
+        "emails": emails,
+        "password": "x",
+        "roles": [{"value": "admin"}],
+    }
+
+    created = scim("POST", body=user)
+
+    odile.refresh_from_db()
+    assert (ok(created, 201)["id"], created["Content-Type"]) == (odile.public_id, "application/scim+json")
+    assert (odile.role, odile.password, odile.email_signs_in) == ("member", "", False)
+    assert ok(scim("POST", body=user), 409)["scimType"] == "uniqueness"
+    filters = ['externalId eq "odile"', 'emails[type eq "work"].value eq "o@pellam.example"', 'userName eq "nobody"']
+    assert [ok(scim("GET", filter=each))["totalResults"] for each in filters] == [1, 1, 0]
+    assert ok(scim("GET", filter="title pr"), 400)["scimType"] == "invalidFilter"
+
+
+def test_it_changes_no_staff_address_removes_no_last_admin_and_cancels_no_admins_case(scim, admin, odile):
+    moved = patch(op="add", path='emails[type eq "work"].value', value="new@pellam.example")
+    signed_in(admin).post(f"/admin/people/{odile.public_id}/departure", {"reason": "Leaves"})
+
+    assert "emails" not in ok(scim("PATCH", f"/{admin.public_id}", moved))
+    assert scim("DELETE", f"/{admin.public_id}").status_code == 409
+    assert ok(scim("PUT", f"/{odile.public_id}", {"userName": "odile", "active": True}))["active"] is False

@@ -1,0 +1,151 @@
+"""Every route, with the status that each kind of credential gets."""
+
+# Every id belongs to Odile. These credentials are no good anywhere, and every /v1 route answers them 401:
+NO_GOOD = ["nothing", "made up", "expired", "revoked", "a cookie", "a session as bearer", "a link as bearer"]
+OVER = ["expired viewing", "ended viewing", "demoted viewer", "deactivated viewer"]
+NO_GOOD += [*OVER, "deactivated admin"]
+# The others, in the order of the columns:
+TOKENS = ["app key", "scim key", "hers", "her own", "colleague", "support", "admin", "admin by app", "stranger"]
+TOKENS += ["demoted admin", "support as her", "admin as her"]
+ANYONE_READS = "403 403 200 200 200 200 200 200 200 200 200 200"
+ANYONE_WRITES = "403 403 200 200 200 200 200 200 200 200 403 403"
+SHE_READS = "403 403 200 200 404 404 404 404 404 404 200 200"
+SHE_WRITES = "403 403 200 200 404 404 404 404 404 404 403 403"
+SHE_DELETES = "403 403 200 200 404 404 404 404 404 404 403 200"
+TURNS = {"turns": [{"turn": 2, "role": "user", "text": "Hi"}]}
+API = [
+    ("POST /tokens", {"subject": "odile"}, "201 403 403 403 403 403 403 403 403 403 403 403"),
+    ("POST /portal-links", None, "403 403 201 201 201 201 201 201 201 201 403 403"),
+    ("GET /consent", None, ANYONE_READS),
+    ("POST /consent", {"state": "granted"}, ANYONE_WRITES),
+    ("GET /access-log", None, ANYONE_READS),
+    ("POST /conversations/{conversation}/turns", TURNS, ANYONE_WRITES),
+    ("GET /conversations/{conversation}", None, SHE_READS),
+    ("POST /conversations/{conversation}/delete", None, SHE_DELETES),
+    ("POST /memory", {"text": "New.", "derivation": "stated"}, "403 403 201 201 201 201 201 201 201 201 403 403"),
+    ("GET /memory", None, ANYONE_READS),
+    ("POST /recall", {"cue": "Quillon"}, ANYONE_WRITES),
+    ("POST /memory/used", {"ids": ["{private}"]}, SHE_WRITES),
+    ("GET /memory/{private}", None, SHE_READS),
+    ("GET /memory/{shared}", None, "403 403 200 200 200 200 200 200 404 200 200 200"),
+    ("GET /memory/{earlier_shared}", None, SHE_READS),
+    ("POST /memory/{private}/correct", {"text": "New."}, SHE_WRITES),
+    ("POST /memory/{shared}/correct", {"text": "New."}, "403 403 200 200 403 403 403 403 404 403 403 403"),
+    ("POST /memory/{private}/confirm", None, SHE_WRITES),
+    ("POST /memory/{shared}/confirm", None, "403 403 200 200 403 403 403 403 404 403 403 403"),
+    ("POST /memory/{earlier_shared}/restore", None, SHE_WRITES),
+    ("POST /memory/{private}/delete", None, SHE_DELETES),
+    ("POST /memory/{shared}/delete", None, "403 403 200 200 403 403 200 403 404 403 403 200"),
+    ("POST /memory/{earlier_shared}/delete", None, SHE_DELETES),
+    ("POST /memory/{deleted}/delete", None, SHE_DELETES),
+    ("POST /memory/delete", {"ids": ["{shared}"]}, SHE_DELETES),
+    ("GET /receipts", None, ANYONE_READS),
+    ("GET /receipts/{receipt}", None, SHE_READS),
+    ("POST /receipts/{receipt}/retry", None, SHE_DELETES),
+    ("POST /deletion-jobs/{job}/complete", None, "200 403 403 403 403 403 403 403 403 403 403 403"),
+    ("GET /export", None, "403 403 200 200 200 200 200 200 200 200 403 200"),
+    ("POST /impersonations", {"subject": "bram", "reason": "R"}, "403 403 403 403 403 201 201 403 404 403 403 403"),
+    ("POST /impersonations", {"record": "{shared}", "reason": "R"}, "403 403 403 403 403 201 201 403 404 403 403 403"),
+    ("POST /impersonations/{viewing}/end", None, "403 403 403 403 403 200 404 403 404 403 403 403"),
+    ("POST /memory/{private}/investigate", {"reason": "R"}, "403 403 403 403 403 403 403 403 403 403 201 201"),
+    (
+        "POST /people/erase",
+        {"subject": "bram", "shared": "keep", "reason": "R"},
+        "403 403 403 403 403 403 200 403 404 403 403 403",
+    ),
+]
+SCIM = [
+    ("GET /Users", None, 200),
+    ("POST /Users", {"userName": "new"}, 201),
+    ("GET /Users/{her}", None, 200),
+    ("PUT /Users/{her}", {"userName": "odile"}, 200),
+    ("PATCH /Users/{her}", {"Operations": []}, 200),
+    ("DELETE /Users/{her}", None, 204),
+    ("GET /ServiceProviderConfig", None, 200),
+]
+
+NO_SESSION = ["nothing", "made up", "expired", "revoked", "a token as cookie", "a bearer header", "deactivated admin"]
+SESSIONS = ["hers", "colleague", "support", "admin", "admin by app", "stranger"]
+SESSIONS += ["demoted admin", "support as her", "admin as her"]
+ANY_PAGE = "200 200 200 200 200 200 200 200 200"
+HER_PAGE = "200 404 404 404 404 404 404 200 200"
+HER_QUESTION = "200 404 404 404 404 404 404 403 200"
+HER_CHANGE = "302 404 404 404 404 404 404 403 403"
+HER_DELETION = "302 404 404 404 404 404 404 403 302"
+ADMIN_PAGE = "403 403 403 200 403 200 403 403 200"
+OUR_ADMIN_PAGE = "403 403 403 200 403 404 403 403 200"
+OUR_ADMIN_ACTION = "403 403 403 302 403 404 403 403 302"
+PAGES = [
+    ("GET /", None, ANY_PAGE),
+    ("GET /shared", None, ANY_PAGE),
+    ("POST /memories/add", {"text": "New."}, "302 302 302 302 302 302 302 403 403"),
+    ("GET /memories/{private}", None, HER_PAGE),
+    ("GET /memories/{shared}", None, "200 200 200 200 200 404 200 200 200"),
+    ("GET /memories/{private}/correct", None, "200 404 404 404 404 404 404 403 403"),
+    ("GET /memories/{shared}/correct", None, "200 403 403 403 403 404 403 403 403"),
+    ("POST /memories/{private}/correct", {"text": "New."}, HER_CHANGE),
+    ("POST /memories/{shared}/correct", {"text": "New."}, "302 403 403 403 403 404 403 403 403"),
+    ("POST /memories/{private}/confirm", None, HER_CHANGE),
+    ("POST /memories/{earlier_shared}/restore", None, HER_CHANGE),
+    ("GET /memories/{private}/delete", None, HER_QUESTION),
+    ("GET /memories/{shared}/delete", None, "200 403 403 200 403 404 403 403 200"),
+    ("POST /memories/{private}/delete", None, HER_DELETION),
+    ("POST /memories/{shared}/delete", None, "302 403 403 302 403 404 403 403 302"),
+    ("GET /memories/{earlier_shared}/delete-version", None, HER_QUESTION),
+    ("POST /memories/{earlier_shared}/delete-version", None, HER_DELETION),
+    ("GET /memories/delete-selected", {"memory": "{private}"}, "200 200 200 200 200 200 200 403 200"),
+    ("POST /memories/delete-selected", {"memory": "{shared}"}, HER_DELETION),
+    ("GET /memories/delete-matching", {"origin": "inferred"}, "200 200 200 200 200 200 200 403 200"),
+    ("POST /memories/delete-matching", None, "302 302 302 302 302 302 302 403 302"),
+    ("GET /memories/delete-everything", None, "200 200 200 200 200 200 200 403 200"),
+    ("POST /memories/delete-everything", None, "302 302 302 302 302 302 302 403 302"),
+    ("GET /conversations/{conversation}/delete", None, HER_QUESTION),
+    ("POST /conversations/{conversation}/delete", None, HER_DELETION),
+    ("POST /receipts/{receipt}/retry", None, HER_DELETION),
+    ("POST /settings/guards/clear", None, "302 302 302 302 302 302 302 403 403"),
+    ("GET /conversations", None, ANY_PAGE),
+    ("GET /conversations/{conversation}", None, HER_PAGE),
+    ("GET /receipts", None, ANY_PAGE),
+    ("GET /receipts/{receipt}", None, HER_PAGE),
+    ("GET /who-looked", None, ANY_PAGE),
+    ("GET /settings", None, "200 200 200 200 200 200 200 403 403"),
+    ("POST /settings/consent", {"state": "withdrawn"}, "302 302 302 302 302 302 302 403 403"),
+    ("POST /settings/tokens", {"name": "Laptop"}, "200 200 200 200 200 200 200 403 403"),
+    ("POST /settings/tokens/{token}/revoke", None, HER_CHANGE),
+    ("GET /export", None, "200 200 200 200 200 200 200 403 200"),
+    ("POST /settings/password", None, "422 422 422 422 403 422 422 403 403"),
+    ("POST /memories/{private}/investigate", {"reason": "R"}, "403 403 403 403 403 403 403 302 302"),
+]
+# On these, staff are themselves even while they are viewing as someone.
+STAFF_PAGES = [
+    ("GET /support", {"q": "odile"}, "403 403 200 200 403 200 403 200 200"),
+    ("GET /support/view-as/{her}", None, "403 403 200 200 403 404 403 200 200"),
+    ("POST /support/view-as/{her}", {"reason": "R"}, "403 403 302 302 403 404 403 302 302"),
+    ("POST /support/view-as/{shared}", {"reason": "R"}, "403 403 302 302 403 404 403 302 302"),
+    ("POST /support/end", None, "302 302 302 302 302 302 302 302 302"),
+    *((f"GET /admin/{name}", None, ADMIN_PAGE) for name in ("people", "departures", "log", "log.csv", "outcomes")),
+    *((f"GET /admin/{name}", None, ADMIN_PAGE) for name in ("keys", "stores", "settings")),
+    ("POST /admin/settings", {"sharing": "off"}, "403 403 403 302 403 302 403 403 302"),
+    ("POST /admin/people/{her}/role", {"role": "support"}, OUR_ADMIN_ACTION),
+    ("GET /admin/people/{her}/departure", None, OUR_ADMIN_PAGE),
+    ("POST /admin/people/{her}/departure", {"reason": "R"}, OUR_ADMIN_ACTION),
+    ("GET /admin/departures/{case}", None, OUR_ADMIN_PAGE),
+    ("GET /admin/departures/{case}/erase", None, OUR_ADMIN_PAGE),
+    ("POST /admin/departures/{case}/export-link", None, OUR_ADMIN_PAGE),
+    *(
+        (f"POST /admin/departures/{{case}}/{step}", None, OUR_ADMIN_ACTION)
+        for step in ("review", "decide", "cancel", "erase")
+    ),
+    ("POST /admin/keys/{key}/revoke", None, OUR_ADMIN_ACTION),
+    ("POST /admin/stores/{store}/retry", None, OUR_ADMIN_ACTION),
+]
+PUBLIC = {
+    "/sign-in",
+    "/sign-in/{}",
+    "/sign-out",
+    "/reset-password",
+    "/sso",
+    "/sso/{}/callback",
+    "/export/{}",
+    "/healthz",
+}
