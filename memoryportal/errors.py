@@ -4,6 +4,7 @@
 class Refusal(Exception):
     status = 400
     code = "refused"
+    is_recorded = False  # Whether it has left its operational event.
 
     def __init__(self, detail: str, *, code: str | None = None) -> None:
         super().__init__(detail)

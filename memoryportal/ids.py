@@ -1,5 +1,6 @@
 """Public ids: a prefix and 96 random bits, so that an id says nothing about order, time or owner."""
 
+import base64
 import re
 import secrets
 
@@ -18,3 +19,8 @@ def is_id(candidate: str) -> bool:
 def ids_in(text: str, *prefixes: str) -> list[str]:
     """The ids with these prefixes in a pasted link or sentence."""
     return [found for found in _SHAPE.findall(text) if found[:3] in prefixes]
+
+
+def new_secret() -> str:
+    """For signing calls, as Standard Webhooks specifies."""
+    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"

@@ -44,6 +44,7 @@ INSTALLED_APPS = [
     "memoryportal.memories",
     "memoryportal.deletion",
     "memoryportal.transfer",
+    "memoryportal.alerts",
     "memoryportal.departures",
     "memoryportal.recovery",
     "memoryportal.web",
@@ -92,6 +93,8 @@ try:
     SCRUB_AT = None if _scrub_at == "off" else time.fromisoformat(_scrub_at)
 except ValueError:
     raise Invalid("MEMORYPORTAL_SCRUB_AT must be a time of day in UTC, such as 03:00, or off.") from None
+
+SEMANTIC_MODEL: str | None = None
 
 TRUSTED_PROXIES = os.environ.get("MEMORYPORTAL_TRUSTED_PROXIES", "").replace(",", " ").split()
 _mail = urlsplit(os.environ.get("MEMORYPORTAL_EMAIL_URL", ""))

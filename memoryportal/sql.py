@@ -1,4 +1,4 @@
-"""The two things that the product needs from the database driver and the ORM does not offer."""
+"""What the product needs from the database driver and the ORM does not offer."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +11,13 @@ def run_sql(statement: str, parameters: Mapping[str, Any] | None = None) -> list
     with connection.cursor() as cursor:
         cursor.execute(statement, parameters)
         return cursor.fetchall() if cursor.description else []
+
+
+def call_sql(function: str, *arguments: Any) -> list[tuple[Any, ...]]:
+    """One of the functions that our migrations define."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT * FROM {function}({', '.join(['%s'] * len(arguments))})", arguments)
+        return list(cursor.fetchall())
 
 
 @Field.register_lookup

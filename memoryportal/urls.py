@@ -3,6 +3,7 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("memoryportal.api.urls")),
     path("", include("memoryportal.api.scim")),
+    path("", include("memoryportal.api.metrics")),
     path("", include("memoryportal.web.urls")),
     path("", include("memoryportal.web.console.urls")),
 ]

@@ -1,9 +1,7 @@
 """Calls to addresses that the operator registered, signed as Standard Webhooks specifies."""
 
 import asyncio
-import base64
 import json
-import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cache
@@ -17,10 +15,6 @@ SECONDS_A_CALL = 10
 
 class Undelivered(Exception):
     pass
-
-
-def new_secret() -> str:
-    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
 
 
 def post_signed(url: str, message: Mapping[str, Any], *, secret: str, message_id: str) -> int:

@@ -18,6 +18,7 @@ from memoryportal.errors import Unauthenticated
 from memoryportal.ids import new_id
 from memoryportal.ledger.entries import append
 from memoryportal.ledger.models import EntryKind
+from memoryportal.operations.failures import count_failed_credential
 
 BEARER_KINDS = (*KEY_KINDS, Kind.USER, Kind.PERSONAL, Kind.IMPERSONATION)
 
@@ -85,6 +86,7 @@ def resolve(secret: str, kinds: Collection[Kind], *, as_oneself: bool = False) -
     """`as_oneself` is for the staff pages, which a session can reach while it is viewing as someone else."""
     credential = find_credential(secret, kinds)
     if credential is None:
+        _count_failure(secret, kinds)
         raise Unauthenticated("Send a key or token that is neither expired nor revoked as `Authorization: Bearer …`.")
     if credential.impersonation_id:  # All that the banner shows, since an error page must need no database.
         viewings = Impersonation.objects.select_related("reason", "subject")
@@ -100,6 +102,14 @@ def revoke(credential: Credential) -> None:
     """Ends this credential and everything made from it."""
     if Credential.objects.filter(pk=credential.pk, revoked_at=None).update(revoked_at=timezone.now()):
         append(EntryKind.REVOCATION, {"credential": credential.public_id})
+
+
+def _count_failure(secret: str, kinds: Collection[Kind]) -> None:
+    """Having no credential is routine, and so is a stale cookie or a token that has run out."""
+    if secret and Kind.SESSION not in kinds:
+        known = Credential.objects.filter(digest=_digest(secret)).first()
+        if not (known and known.expires_at and known.expires_at <= timezone.now()):
+            count_failed_credential(known.organisation_id if known else None)
 
 
 def _digest(secret: str) -> bytes:

@@ -4,6 +4,7 @@ from django.db.models.functions import Upper
 from django.utils import timezone
 
 import memoryportal.sql  # noqa: F401  (registers the __any lookup)
+from memoryportal.ids import new_secret
 
 
 class Installation(models.Model):
@@ -25,6 +26,10 @@ class Organisation(models.Model):
     conversation_url = models.TextField(null=True)
     sign_in_url = models.TextField(null=True)
     data_request_url = models.TextField(null=True)
+    evidence_url = models.TextField(null=True)
+    alert_webhook = models.TextField(null=True)
+    alert_email = models.TextField(null=True)
+    signing_secret = models.TextField(default=new_secret)  # For calls to evidence_url and alert_webhook.
     oidc_subject_claim = models.TextField(default="sub")
     scim_subject_attribute = models.TextField(default="userName")
     created_at = models.DateTimeField(default=timezone.now)
@@ -35,6 +40,16 @@ class Issuer(models.Model):
     url = models.TextField(unique=True)
     client_id = models.TextField()
     client_secret = models.TextField()
+
+
+class StorageConnection(models.Model):
+    """A note of the organisation's own storage. Nothing ever connects to it."""
+
+    organisation = models.ForeignKey(Organisation, models.PROTECT)
+    public_id = models.TextField(unique=True)
+    name = models.TextField()
+    location = models.TextField()
+    recorded_at = models.DateTimeField(default=timezone.now)
 
 
 class Role(models.TextChoices):
@@ -186,6 +201,8 @@ class Credential(models.Model):
     may_erase = models.BooleanField(default=False)
     # What an impersonation token is for, or whom a session is viewing as.
     impersonation = models.ForeignKey(Impersonation, models.PROTECT, null=True, db_index=False)
+    # The admin who made a leaver's export link, which ends when they stop being one.
+    granted_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+", db_index=False)
     next_path = models.TextField(default="/")
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)

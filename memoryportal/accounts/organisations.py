@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from memoryportal.accounts.models import Organisation
 from memoryportal.errors import Conflict, Invalid, NotFound
-from memoryportal.limits import Input, Label, WebAddress, checked, printable_field
+from memoryportal.limits import Email, Input, Label, WebAddress, checked, printable_field
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
 
@@ -39,6 +39,9 @@ class OrganisationSettings(Input):
     conversation_url: Annotated[WebAddress, AfterValidator(_names_a_conversation)] | None = None
     sign_in_url: WebAddress | None = None
     data_request_url: WebAddress | None = None
+    evidence_url: WebAddress | None = None
+    alert_webhook: WebAddress | None = None
+    alert_email: Email | None = None
     oidc_subject_claim: Label = "sub"
     scim_subject_attribute: Literal["userName", "externalId", "email"] = "userName"
 

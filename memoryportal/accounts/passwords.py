@@ -21,6 +21,7 @@ from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.errors import Forbidden, RateLimited, Unauthenticated
 from memoryportal.fingerprints import fingerprint
+from memoryportal.operations.failures import count_failed_credential
 
 WINDOW = timedelta(minutes=15)
 TRIES_AN_ADDRESS = 5
@@ -37,6 +38,7 @@ def sign_in_with_password(address: str, password: str, *, client: str, next_path
         if check_password(password, person.password):
             attempts.delete()
             return open_session(person, next_path=next_path)
+    count_failed_credential(candidates[0].organisation_id if candidates else None)
     raise Unauthenticated("The address or the password is wrong.", code="wrong_password")
 
 

@@ -1,8 +1,9 @@
 """Finds, adds and locks people."""
 
 from django.db import IntegrityError, transaction
+from django.utils import timezone
 
-from memoryportal.accounts.models import Organisation, Person, Role, Status
+from memoryportal.accounts.models import Credential, Impersonation, Kind, Organisation, Person, Role, Status
 from memoryportal.accounts.trails import add_to_ledger
 from memoryportal.errors import Conflict, Forbidden, Gone, NotFound
 from memoryportal.fingerprints import fingerprint
@@ -83,7 +84,15 @@ def set_role(person: Person, role: Role) -> None:
     if Role.values.index(role) < Role.values.index(person.role):
         require_another_admin(person)
         add_to_ledger(EntryKind.DEMOTION, person, role=role)
+        end_staff_grants(person)
     _update(person, {"role": role})
+
+
+def end_staff_grants(person: Person) -> None:
+    """What they began as staff ends for good, and does not wake up if they get the role back."""
+    now = timezone.now()
+    Impersonation.objects.filter(actor=person, ended_at=None, expires_at__gt=now).update(ended_at=now)
+    Credential.objects.filter(kind=Kind.EXPORT, granted_by=person, expires_at__gt=now).update(expires_at=now)
 
 
 def set_sign_in_address(person: Person, address: str) -> None:

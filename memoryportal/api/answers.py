@@ -103,7 +103,9 @@ class OperationEvent(Answer):
     namespace: str | None
     status: str
     consent: str
+    model: str
     latency_ms: float
+    replayed: bool
     at: Time
 
 

@@ -2,20 +2,43 @@
 
 import json
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any, Literal
 
 from django.http import StreamingHttpResponse
+from ninja import Query
 from pydantic import BaseModel
 
 from memoryportal.accounts.principal import Principal
 from memoryportal.api.answers import Answer, OperationEvent, Receipt, utc
 from memoryportal.api.routing import ApiRequest, StrictRouter
+from memoryportal.limits import Input
+from memoryportal.spreadsheets import csv_response
 from memoryportal.transfer.export import Export
 
 router = StrictRouter(tags=["Memories"])
 
 COVERS = "This store only. It is not a full legal data-access response."
 CHUNK = 64 * 1024
+CSV_COLUMNS = (
+    *(
+        "text",
+        "derivation",
+        "is_current",
+        "written_at",
+        "written_by",
+        "use_count",
+        "last_used_at",
+        "scope",
+        "namespace",
+    ),
+    *("conversation_id", "turn", "start", "end", "evidence", "source_type", "source_id", "confirmed_at", "pinned"),
+    *("event_time", "expires_at", "key", "external_id", "metadata", "data", "id", "record_id", "supersedes", "person"),
+)
+
+
+class ExportQuery(Input):
+    format: Literal["json", "csv"] = "json"
 
 
 class ExportDocument(Answer):
@@ -26,15 +49,30 @@ class ExportDocument(Answer):
     records: list[dict[str, Any]]
     supersessions: list[dict[str, Any]]
     conversations: list[dict[str, Any]]
+    deleted_conversations: list[str]
     consent_history: list[dict[str, Any]]
     operations: list[OperationEvent]
     receipts: list[Receipt]
 
 
 @router.get("/export", response=ExportDocument, summary="Export one's own data")
-def export(request: ApiRequest) -> StreamingHttpResponse:
-    """Under impersonation it holds only the cited turns."""
-    return export_response(request.auth)
+def export(request: ApiRequest, query: Query[ExportQuery]) -> StreamingHttpResponse:
+    """Under impersonation it holds only the cited turns. As CSV it holds the records alone."""
+    return csv_export_response(request.auth) if query.format == "csv" else export_response(request.auth)
+
+
+def csv_export_response(principal: Principal) -> StreamingHttpResponse:
+    return csv_response("memories", CSV_COLUMNS, map(_as_row, Export(principal).records()))
+
+
+def _as_row(line: dict[str, Any]) -> list[object]:
+    cells = {**line, **{f"source_{name}": value for name, value in (line["source"] or {}).items()}}
+    if len(line["evidence"]) < 2:
+        cells |= {"evidence": None, **next(iter(line["evidence"]), {})}
+    cells["metadata"] = cells["metadata"] or None
+    for name in ("evidence", "metadata", "data"):
+        cells[name] = None if cells[name] is None else json.dumps(cells[name], ensure_ascii=False)
+    return [utc(cell) if isinstance(cell, datetime) else cell for cell in map(cells.get, CSV_COLUMNS)]
 
 
 def export_response(principal: Principal) -> StreamingHttpResponse:
@@ -52,6 +90,7 @@ def export_response(principal: Principal) -> StreamingHttpResponse:
         "records": data.records(),
         "supersessions": data.supersessions(),
         "conversations": data.conversations(),
+        "deleted_conversations": data.deleted_conversations(),
         "consent_history": data.consent_history(),
         "operations": map(OperationEvent.model_validate, data.operations()),
         "receipts": map(Receipt.model_validate, data.receipts()),

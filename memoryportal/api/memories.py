@@ -1,9 +1,9 @@
 """Writing, reading, recalling and revising records."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from django.http import HttpResponse
-from ninja import Query
+from ninja import Header, Query
 
 from memoryportal.api.answers import (
     RECALL_POLICY,
@@ -27,6 +27,9 @@ from memoryportal.memories.revise import confirm_record, correct_record, restore
 from memoryportal.memories.write import Outcome, write_memory
 
 router = StrictRouter(tags=["Memories"])
+
+
+IdempotencyKey = Annotated[str | None, Header(alias="Idempotency-Key", description="Makes a retry safe for 7 days.")]
 
 
 class ListQuery(RecordFilter, Paging):
@@ -68,12 +71,11 @@ class Counted(Answer):
 
 
 @router.post("/memory", response={200: Written, 201: Written}, summary="Write a memory")
-def write(request: ApiRequest, body: Draft) -> HttpResponse:
+def write(request: ApiRequest, body: Draft, key: IdempotencyKey = None) -> HttpResponse:
     """A duplicate answers 200, and adds its evidence to the record that already says the same."""
-    written = write_memory(request.auth, body)
-    answer = Written(
-        record=own_record(written.record), outcome=written.outcome.value, request_id=request.auth.request_id
-    )
+    written = write_memory(request.auth, body, idempotency_key=key)
+    request.answers_for = written.request_id
+    answer = Written(record=own_record(written.record), outcome=written.outcome.value, request_id=written.request_id)
     return answer.response(200 if written.outcome == Outcome.DUPLICATE else 201)
 
 
@@ -85,10 +87,12 @@ def records(request: ApiRequest, query: Query[ListQuery]) -> HttpResponse:
 
 
 @router.post("/recall", response=Recalled, summary="Recall memories")
-def recall(request: ApiRequest, body: recalling.RecallRequest) -> HttpResponse:
+def recall(request: ApiRequest, body: recalling.RecallRequest, key: IdempotencyKey = None) -> HttpResponse:
     """Best first, and each counts as retrieved once. An empty cue gives the newest. The cue is stored nowhere."""
-    hits = [any_record(hit.record, score=hit.score) for hit in recalling.recall(request.auth, body)]
-    return Recalled(records=hits, request_id=request.auth.request_id).response()
+    recalled = recalling.recall(request.auth, body, idempotency_key=key)
+    request.answers_for = recalled.request_id
+    hits = [any_record(hit.record, score=hit.score) for hit in recalled.hits]
+    return Recalled(records=hits, request_id=recalled.request_id).response()
 
 
 @router.post("/memory/used", response=Counted, summary="Report memories that you retrieved yourself")

@@ -1,21 +1,31 @@
 """Every error as an RFC 9457 problem, with a stable `code`."""
 
 import logging
+from contextlib import suppress
 from http import HTTPStatus
 
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
-from django.db import InterfaceError, OperationalError
+from django.db import Error, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja.errors import HttpError, ValidationError
 
+from memoryportal.accounts.metering import Attempt
 from memoryportal.api.answers import Answer, DataPolicy, when_known
 from memoryportal.errors import Invalid, RateLimited, Refusal, ServerError, TooLarge, Unauthenticated, Unavailable
 from memoryportal.limits import describe
+from memoryportal.operations.models import Operation
 
 logger = logging.getLogger(__name__)
 
 _BLOCKED = {"consent_required": "blocked_consent", "storage_inactive": "blocked_storage"}
 _INPUT_OF_ROUTE = {"recall": "recall_cue", "used": "none", "restore": "none"}
+# By the method and the last part of the route.
+_OPERATIONS: dict[tuple[str | None, str], Operation] = {
+    **{("POST", part): Operation.WRITE for part in ("memory", "correct", "restore")},
+    **{("POST", part): Operation.RECALL for part in ("recall", "used")},
+    ("POST", "delete"): Operation.DELETE,
+    ("GET", "export"): Operation.EXPORT,
+}
 
 
 class Problem(Answer):
@@ -29,6 +39,7 @@ class Problem(Answer):
 
 def problem(request: HttpRequest, error: Exception) -> HttpResponse:
     refusal = as_refusal(request, error)
+    _record(request, refusal)
     body = Problem(
         title=HTTPStatus(refusal.status).phrase, status=refusal.status, code=refusal.code, detail=refusal.detail
     )
@@ -60,6 +71,15 @@ def as_refusal(request: HttpRequest, error: BaseException) -> Refusal:
             return Unavailable("The database is not answering; try again in a moment.")
     logger.error("Unexpected error", exc_info=error, extra={"request": request})
     return ServerError("The server failed; its log says where.")
+
+
+def _record(request: HttpRequest, refusal: Refusal) -> None:
+    """A request that is refused for its shape never reaches the function that would leave its event."""
+    principal = getattr(request, "auth", None)
+    name = _OPERATIONS.get((request.method, getattr(request.resolver_match, "route", "").rpartition("/")[2]))
+    if name and principal and principal.subject and not isinstance(refusal, Unavailable):
+        with suppress(Error):
+            Attempt(principal.subject, name, principal.request_id).record_refusal(refusal)
 
 
 def _field_of(location: tuple[str | int, ...]) -> tuple[str | int, ...]:

@@ -23,6 +23,7 @@ ANY_ERROR = frozenset({401, 403, 404, 409, 410, 413, 422, 429, 503})
 
 class ApiRequest(HttpRequest):
     auth: Principal
+    answers_for: str  # The request whose answer this is: itself, or the one that it replays.
 
 
 class Paging(Input):

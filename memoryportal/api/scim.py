@@ -17,7 +17,7 @@ from memoryportal.api.problems import as_refusal
 from memoryportal.api.routing import StrictJson, Token
 from memoryportal.departures import directory
 from memoryportal.departures.directory import Details
-from memoryportal.errors import Invalid, MethodNotAllowed, NotFound
+from memoryportal.errors import Conflict, Invalid, MethodNotAllowed, NotFound
 from memoryportal.home import public_url
 from memoryportal.limits import Email, Label, Search, checked
 
@@ -81,7 +81,13 @@ def user(request: HttpRequest, principal: Principal, id: str) -> HttpResponse:
         return HttpResponse(status=204)
     if request.method != "GET":
         given = _body(request) if request.method == "PUT" else _patched(_body(request))
-        person = directory.update(principal, id, _changed(Details.of(person), given))
+        try:
+            person = directory.update(principal, id, _changed(Details.of(person), given))
+        except (Conflict, Invalid):
+            if str(given.get("active")).lower() != "false":
+                raise
+            # A leaver must not keep their access because of a clash or a slip in some other attribute.
+            person = directory.update(principal, id, replace(Details.of(person), active=False))
     return _answer(_user(person))
 
 

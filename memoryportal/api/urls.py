@@ -9,10 +9,11 @@ from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 
-from memoryportal.api import accounts, conversations, deletion, export, memories, staff
+from memoryportal.api import accounts, conversations, deletion, export, memories, operations, staff
 from memoryportal.api.problems import problem
 from memoryportal.api.routing import StrictJson, Token
 from memoryportal.errors import MethodNotAllowed, NotFound
+from memoryportal.ids import new_id
 
 api = NinjaAPI(
     title="Memory Portal",
@@ -34,19 +35,23 @@ api.add_router("", deletion.router)  # Before memories, where /memory/{id} would
 api.add_router("", memories.router)
 api.add_router("", export.router)
 api.add_router("", staff.router)
+api.add_router("", operations.router)
 
 
-def _wrong_method_as_problem(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+def _finished(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Makes a wrong method a problem like any other, and gives every answer its request's id."""
+
     @wraps(view)
-    def checked_view(request: HttpRequest, **arguments: Any) -> HttpResponse:
+    def finished_view(request: HttpRequest, **arguments: Any) -> HttpResponse:
         response = view(request, **arguments)
-        if response.status_code != MethodNotAllowed.status:
-            return response
-        refusal = problem(request, MethodNotAllowed(f"This route takes {response['Allow']}."))
-        refusal["Allow"] = response["Allow"]
-        return refusal
+        if allowed := response.get("Allow"):
+            response = problem(request, MethodNotAllowed(f"This route takes {allowed}."))
+            response["Allow"] = allowed
+        own_id = request.auth.request_id if hasattr(request, "auth") else new_id("req")
+        response["X-Request-Id"] = getattr(request, "answers_for", own_id)
+        return response
 
-    return checked_view
+    return finished_view
 
 
 @csrf_exempt
@@ -57,6 +62,6 @@ def no_such_route(request: HttpRequest) -> HttpResponse:
 _patterns, _app_name, _namespace = api.urls
 for route in _patterns:
     assert isinstance(route, URLPattern)
-    route.callback = no_such_route if route.name == "api-root" else _wrong_method_as_problem(route.callback)
+    route.callback = no_such_route if route.name == "api-root" else _finished(route.callback)
 
 urlpatterns = [path("v1/", (_patterns, _app_name, _namespace)), re_path(r"^v1(?:/|$)", no_such_route)]

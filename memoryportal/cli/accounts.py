@@ -197,4 +197,6 @@ def _on_behalf_of(org: str, subject: str) -> "Principal":
 def _settings_of(organisation: "Organisation") -> dict[str, Any]:
     from memoryportal.accounts.organisations import OrganisationSettings
 
-    return {name: getattr(organisation, name) for name in ("slug", *OrganisationSettings.model_fields)}
+    settings = {name: getattr(organisation, name) for name in ("slug", *OrganisationSettings.model_fields)}
+    is_called = organisation.evidence_url or organisation.alert_webhook
+    return {**settings, "secret": organisation.signing_secret} if is_called else settings

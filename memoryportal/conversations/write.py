@@ -6,9 +6,9 @@ from django.utils import timezone
 from pydantic import Field, StrictBool
 
 from memoryportal.accounts.consent import lock_for_writing
+from memoryportal.accounts.metering import operation
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
-from memoryportal.accounts.trails import operation
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.errors import Conflict, Gone
 from memoryportal.limits import ConversationId, Count, Input, Label, Moment, TurnText, checked

@@ -7,10 +7,11 @@ from typing import Concatenate, ParamSpec
 
 from django.db.models import QuerySet
 
+from memoryportal.accounts.metering import operation
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import log_access, operation
+from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.lookup import named, no_such_conversation
 from memoryportal.conversations.models import Conversation
@@ -22,6 +23,7 @@ from memoryportal.deletion.stages import try_caches
 from memoryportal.errors import Conflict, Forbidden, NotFound
 from memoryportal.ids import is_id
 from memoryportal.memories.filters import RecordFilter
+from memoryportal.memories.idempotency import drop_keys_of
 from memoryportal.memories.lookup import citing, no_such_record, not_yours, readable_version
 from memoryportal.memories.models import Evidence, Record, Version
 from memoryportal.operations.models import Operation
@@ -36,11 +38,12 @@ def deletion(
 
     @wraps(decide)
     def delete(principal: Principal, /, *args: P.args, **kwargs: P.kwargs) -> ReceiptView:
-        with operation(principal, Operation.DELETE):
+        with operation(principal, Operation.DELETE) as attempt:
             principal.require(Ability.DELETE)
             receipt = decide(principal, *args, **kwargs)
+            attempt.replayed = not receipt.is_new
             action = Action.DELETE_ALL if receipt.way == Way.EVERYTHING else Action.DELETE
-            log_access(principal, action, records=receipt.primary_deleted)
+            log_access(principal, action, records=receipt.primary_deleted if receipt.is_new else 0)
         try_caches(receipt)
         return show_receipt(principal, receipt)
 
@@ -152,7 +155,9 @@ def records_of(versions: QuerySet[Version]) -> list[int]:
 
 def _delete_namespace(principal: Principal, owner: Person, namespace: str, *, guard: bool) -> Receipt:
     records = records_of(Version.objects.of(owner).filter(namespace=namespace))
-    return carry_out(principal, owner, Removal(Way.NAMESPACE, records=records, guard=guard))
+    receipt = carry_out(principal, owner, Removal(Way.NAMESPACE, records=records, guard=guard))
+    drop_keys_of(owner, namespace)
+    return receipt
 
 
 def _tombstones(principal: Principal, ids: Collection[str]) -> QuerySet[DeletedVersion]:

@@ -80,6 +80,8 @@ class Receipt(Personal):
     record_ids = ArrayField(models.TextField())
     external_ids = ArrayField(models.TextField())
 
+    is_new = False  # True on the object that a deletion made, and not on one that was fetched.
+
     unscoped = models.Manager["Receipt"]()
     objects = Scoped["Receipt"]()
 

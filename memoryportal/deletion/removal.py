@@ -139,6 +139,7 @@ def state_of_turns(way: Way) -> TurnState:
 def issue_receipt(owner: Person, deletion: Deletion, removed: Collection[Version], whole: Collection[int]) -> Receipt:
     belongs = {"organisation_id": owner.organisation_id, "person": owner}
     receipt = Receipt.unscoped.create(**belongs, **deletion.receipt.model_dump())
+    receipt.is_new = True
     surviving = {version.public_id: version.record_id for version in removed if version.record_id not in whole}
     tombstones = [
         DeletedVersion(**belongs, public_id=version_id, receipt=receipt, surviving_record=surviving.get(version_id))

@@ -16,8 +16,8 @@ from memoryportal.deletion.models import Stage, StageStatus, Store, StoreKind
 from memoryportal.deletion.purgers import redis_keys, table_rows
 from memoryportal.deletion.purgers.order import NotPurged
 from memoryportal.errors import Conflict, Invalid, NotFound
+from memoryportal.ids import new_secret
 from memoryportal.limits import Label, WebAddress, checked
-from memoryportal.webhooks import new_secret
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,62}")
 

@@ -4,6 +4,7 @@ from procrastinate.contrib.django import app
 from memoryportal.deletion.ageing import expire_records, expire_turns
 from memoryportal.deletion.erased_subjects import forget_erased_subjects
 from memoryportal.deletion.scrub import scrub_if_due
+from memoryportal.memories.idempotency import drop_old_keys
 from memoryportal.memories.investigations import drop_ended_investigations
 
 EVERY_15_SECONDS = "* * * * * */15"
@@ -15,6 +16,7 @@ def expire(timestamp: int) -> None:
     expire_records(timezone.now())
     expire_turns(timezone.now())
     drop_ended_investigations(timezone.now())
+    drop_old_keys(timezone.now())
     forget_erased_subjects()
 
 

@@ -3,8 +3,8 @@
 from django.utils import timezone
 
 from memoryportal.accounts.impersonation import give_reason
-from memoryportal.accounts.models import SIGN_IN_KINDS, Credential, Person, Status
-from memoryportal.accounts.people import require_another_admin
+from memoryportal.accounts.models import SIGN_IN_KINDS, Credential, Impersonation, Person, Status
+from memoryportal.accounts.people import end_staff_grants, require_another_admin
 from memoryportal.accounts.trails import add_to_ledger
 from memoryportal.departures.models import Case
 from memoryportal.ids import new_id
@@ -18,13 +18,14 @@ def open_case_of(person: Person) -> Case | None:
 def end_access(person: Person, *, reason: str, opened_by: str | None) -> Case:
     if person.status == Status.ACTIVE:
         require_another_admin(person)
-        add_to_ledger(EntryKind.DEACTIVATION, person)
+        add_to_ledger(EntryKind.DEACTIVATION, person, opened_by=opened_by)
     return deactivate(person, reason=reason, opened_by=opened_by)
 
 
 def deactivate(person: Person, *, reason: str, opened_by: str | None) -> Case:
     person.status = Status.DEACTIVATED
     person.save(update_fields=["status"])
+    end_staff_grants(person)
     return open_case_of(person) or Case.objects.create(
         organisation=person.organisation,
         person=person,
@@ -35,9 +36,16 @@ def deactivate(person: Person, *, reason: str, opened_by: str | None) -> Case:
 
 
 def restore_access(person: Person) -> None:
-    """Cancels the open case. Tokens work again; sign-ins and any link to an export do not."""
-    now = timezone.now()
+    add_to_ledger(EntryKind.REACTIVATION, person)
+    reactivate(person)
+
+
+def reactivate(person: Person) -> None:
+    """Cancels the open case. Tokens work again; sign-ins, the case's reviews and any link to an export do not."""
+    now, cases = timezone.now(), Case.objects.filter(person=person, closed_at=None)
     person.status = Status.ACTIVE
     person.save(update_fields=["status"])
-    Case.objects.filter(person=person, closed_at=None).update(closed_at=now)
+    reviews = Impersonation.objects.filter(subject=person, reason__ticket__in=cases.values("pk"))
+    reviews.filter(ended_at=None, expires_at__gt=now).update(ended_at=now)
+    cases.update(closed_at=now)
     Credential.objects.filter(person=person, kind__in=SIGN_IN_KINDS, expires_at__gt=now).update(expires_at=now)

@@ -9,7 +9,8 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from memoryportal.accounts.credentials import issue
-from memoryportal.accounts.impersonation import Purpose, impersonate_in_session
+from memoryportal.accounts.impersonation import Purpose, impersonate_in_session, stop_viewing
+from memoryportal.accounts.metering import operation
 from memoryportal.accounts.models import Credential, Kind, Person
 from memoryportal.accounts.people import lock_membership, require_active
 from memoryportal.accounts.principal import EXPORT_LINK, Ability, Principal
@@ -24,10 +25,11 @@ from memoryportal.departures.access import end_access, open_case_of, restore_acc
 from memoryportal.departures.erasure import erase
 from memoryportal.departures.models import Case
 from memoryportal.departures.shared_records import Decision, decisions_for, mentions_of, shared_by
-from memoryportal.errors import Conflict, NotFound
+from memoryportal.errors import Conflict, Forbidden, NotFound
 from memoryportal.home import public_url
 from memoryportal.ids import is_id
 from memoryportal.memories.models import Record, Scope, Version, live
+from memoryportal.operations.models import Operation
 from memoryportal.staff.console import person_with_id
 
 EXPORT_LINK_LIFE = timedelta(days=7)
@@ -99,18 +101,27 @@ def make_export_link(principal: Principal, case_id: str) -> str:
     """It replaces any earlier link. The log shows who made it and when it was used."""
     case, now = _lock_open(principal, case_id), timezone.now()
     Credential.objects.filter(person=case.person, kind=Kind.EXPORT, expires_at__gt=now).update(expires_at=now)
-    holder = {"organisation": principal.organisation, "person": case.person, "maker": principal.credential}
-    link = issue(Kind.EXPORT, name=EXPORT_LINK, lifetime=EXPORT_LINK_LIFE, **holder)  # type: ignore[arg-type]
+    link = issue(
+        Kind.EXPORT,
+        organisation=principal.organisation,
+        person=case.person,
+        maker=principal.credential,
+        name=EXPORT_LINK,
+        lifetime=EXPORT_LINK_LIFE,
+        granted_by=principal.actor,
+    )
     log_access(principal, Action.CREDENTIAL, subject=case.person, reason_id=case.pk)
     return f"{public_url()}/export/{link.secret}"
 
 
 @transaction.atomic
-def redeem_export_link(secret: str) -> Principal:
+def redeem_export_link(secret: str, *, visitor: Person | None) -> Principal:
+    """`visitor` is whoever is signed in where the link is opened. Anyone else is unknown, so no actor is logged."""
     link = use_up(secret, Kind.EXPORT)
     case = open_case_of(link.holder)
+    if visitor and visitor.organisation_id == link.organisation_id:
+        raise Forbidden("This link is for the leaver; view as them to take a copy of your own.", code="leavers_link")
     Case.objects.filter(person=link.holder, closed_at=None).update(exported_at=timezone.now())
-    # Whoever opens the link is unknown, so the row names no actor.
     return replace(Principal.of(link), actor=None, case_id=case.pk if case else None)
 
 
@@ -127,18 +138,20 @@ def decide(principal: Principal, case_id: str, choices: Mapping[str, str], *, fo
 @transaction.atomic
 def cancel(principal: Principal, case_id: str) -> None:
     case = _lock_open(principal, case_id)
+    _leave_review(principal, case)
     restore_access(case.person)
     log_access(principal, Action.DEPARTURE_CANCELLED, subject=case.person, reason_id=case.pk)
 
 
 def erase_case(principal: Principal, case_id: str) -> str:
     """Returns the receipt's id."""
-    with transaction.atomic():
+    with operation(principal, Operation.DELETE, about=_find(principal, case_id).person):
         case = _lock_open(principal, case_id)
         doomed = _lock_mentions_to_delete(case)
         own = decisions_for(case, shared_by(case.person))
         if any(decision.choice is None for decision in own + decisions_for(case, mentions_of(case.person))):
             raise Conflict("Some shared records have no decision yet; decide on each.", code="undecided")
+        _leave_review(principal, case)
         # One receipt for each, since a receipt for several would tell the admin that they had one author.
         receipts = [
             carry_out(principal, v.person, Removal(Way.RECORD, records=[v.record_id], guard=True)) for v in doomed
@@ -148,6 +161,11 @@ def erase_case(principal: Principal, case_id: str) -> str:
     for each in (receipt, *receipts):
         try_caches(each)
     return receipt.public_id
+
+
+def _leave_review(principal: Principal, case: Case) -> None:
+    if principal.in_portal and (viewing := principal.session.impersonation) and viewing.subject_id == case.person_id:
+        stop_viewing(principal)
 
 
 def _lock_mentions_to_delete(case: Case) -> list[Version]:

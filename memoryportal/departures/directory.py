@@ -86,7 +86,8 @@ def update(principal: Principal, person_id: str, details: Details, *, deleted: b
 
 
 def _apply(principal: Principal, person: Person, details: Details, *, deleted: bool = False) -> Person:
-    if listed_people(principal).filter(scim_user_name__iexact=details.user_name).exclude(pk=person.pk).exists():
+    namesakes = listed_people(principal).filter(scim_user_name__iexact=details.user_name).exclude(pk=person.pk)
+    if (details.active or details.user_name != Details.of(person).user_name) and namesakes.exists():
         raise Conflict("Another user has that userName.", code="uniqueness")
     person.scim_user_name, person.scim_external_id, person.scim_deleted = (
         details.user_name,
@@ -94,7 +95,7 @@ def _apply(principal: Principal, person: Person, details: Details, *, deleted: b
         deleted,
     )
     person.name = details.name or person.name
-    if details.email and details.email != person.email and person.role == Role.MEMBER:
+    if details.email and details.email.upper() != person.email.upper() and person.role == Role.MEMBER:
         person.email, person.email_signs_in = details.email, False
     person.save()
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import Literal
 
-from django.db import transaction
 from django.utils import timezone
 
+from memoryportal.accounts.metering import operation
 from memoryportal.accounts.models import Credential, Impersonation, Person, Reason, Role, Status
 from memoryportal.accounts.people import find_person, lock_membership
 from memoryportal.accounts.principal import Ability, Principal
@@ -23,9 +23,9 @@ from memoryportal.departures.models import Case
 from memoryportal.errors import Forbidden, NotFound
 from memoryportal.ledger.models import EntryKind
 from memoryportal.limits import Explanation, Input, Label
-from memoryportal.memories.models import Guard, Scope, Version, live
+from memoryportal.memories.models import Guard, IdempotencyKey, Scope, Version, live
 from memoryportal.memories.orphans import disown
-from memoryportal.operations.models import Event
+from memoryportal.operations.models import Event, Operation
 from memoryportal.transfer.models import ImportedRow
 
 
@@ -41,11 +41,12 @@ def erase_subject(principal: Principal, request: ErasureRequest) -> ReceiptView:
     found = find_person(principal.organisation, request.subject)
     if found is None:
         raise NotFound("subject: there is no such person here; check the spelling.")
-    with transaction.atomic():
+    with operation(principal, Operation.DELETE, about=found) as attempt:
         person = lock_membership(found)
         if person.role != Role.MEMBER and not principal.can(Ability.ADMINISTER):
             raise Forbidden("subject: a key may erase members only; ask an admin.")
         receipt = Receipt.objects.of(person).filter(way=Way.ERASURE).first()
+        attempt.replayed = receipt is not None
         if receipt is None:
             case = end_access(person, reason=request.reason, opened_by=principal.actor_id)
             shared = Version.objects.of(person).filter(live(), scope=Scope.ORG).values_list("public_id", flat=True)
@@ -83,7 +84,7 @@ def clear_account(person: Person, *, kept: Collection[int], receipt_id: str) -> 
     now = timezone.now()
     disown(person, kept)
     Turn.objects.of(person).filter(conversation__person=person).delete()
-    for model in (Conversation, Guard, ImportedRow):
+    for model in (Conversation, Guard, IdempotencyKey, ImportedRow):
         model.objects.of(person).delete()
     Credential.objects.filter(person=person).delete()
     Impersonation.objects.filter(subject=person, ended_at=None).update(ended_at=now)

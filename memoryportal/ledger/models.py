@@ -8,6 +8,7 @@ class EntryKind(models.TextChoices):
     DEMOTION = "demotion"
     WITHDRAWAL = "withdrawal"
     DEACTIVATION = "deactivation"
+    REACTIVATION = "reactivation"
     ERASURE = "erasure"
 
 

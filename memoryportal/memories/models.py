@@ -260,3 +260,23 @@ class Retrieval(Personal):
 
     unscoped = models.Manager["Retrieval"]()
     objects = Scoped["Retrieval"]()
+
+
+class IdempotencyKey(Personal):
+    """The first answer to a request. Its key, body and namespace are kept only as fingerprints."""
+
+    fingerprint = models.BinaryField(primary_key=True)
+    body = models.BinaryField()
+    namespace = models.BinaryField()
+    request_id = models.TextField()
+    answer = models.JSONField()  # Keys of rows, with an outcome or scores.
+    at = models.DateTimeField()
+
+    unscoped = models.Manager["IdempotencyKey"]()
+    objects = Scoped["IdempotencyKey"]()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["person", "namespace"], name="keys_by_namespace"),
+            models.Index(fields=["at"], name="keys_by_age"),
+        ]

@@ -9,14 +9,15 @@ from django.utils import timezone
 from pydantic import Field
 
 from memoryportal.accounts.consent import require_memory_on
+from memoryportal.accounts.metering import operation
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import operation
 from memoryportal.errors import NotFound
 from memoryportal.limits import ConversationId, Count, Cue, Ids, Input, Label, Metadata, Moment
 from memoryportal.memories.drafts import DEFAULT_NAMESPACE, ScopeName
 from memoryportal.memories.filters import RecordFilter
+from memoryportal.memories.idempotency import claim
 from memoryportal.memories.lookup import readable_versions
-from memoryportal.memories.models import Scope, Version
+from memoryportal.memories.models import Scope, Version, live
 from memoryportal.memories.read import Order, scan
 from memoryportal.memories.search_index import rank
 from memoryportal.memories.visibility import SHOWN_WITH, VisibleRecord, show
@@ -66,9 +67,18 @@ class Hit:
     score: float
 
 
-def recall(principal: Principal, request: RecallRequest) -> list[Hit]:
-    with operation(principal, Operation.RECALL, scope=request.scope, namespace=request.namespace):
+@dataclass(frozen=True)
+class Recalled:
+    hits: list[Hit]
+    request_id: str
+
+
+def recall(principal: Principal, request: RecallRequest, *, idempotency_key: str | None = None) -> Recalled:
+    with operation(principal, Operation.RECALL, scope=request.scope, namespace=request.namespace) as attempt:
         _require_recall_allowed(principal)
+        claimed = claim(attempt, idempotency_key, request)
+        if claimed and attempt.replayed:
+            return Recalled(_again(principal, dict(claimed.first_answer)), attempt.request_id)
         now = timezone.now()
         if request.cue.strip():
             scopes = [request.scope] if request.scope else Scope.values
@@ -83,12 +93,24 @@ def recall(principal: Principal, request: RecallRequest) -> list[Hit]:
         found = Version.objects.readable_by(principal).select_related(*SHOWN_WITH).in_bulk(scores)
         versions = _count_use(principal, request, [found[key] for key in scores if key in found], now)
         shown = show(principal, versions)
-        return [Hit(record, scores[version.pk]) for version, record in zip(versions, shown, strict=True)]
+        attempt.results = len(shown)
+        if claimed:
+            claimed.keep([(version.record_id, scores[version.pk]) for version in versions])
+        return Recalled(
+            [Hit(record, scores[v.pk]) for v, record in zip(versions, shown, strict=True)], attempt.request_id
+        )
+
+
+def _again(principal: Principal, scores: dict[int, float]) -> list[Hit]:
+    """The same records as they are now, so that a replay cannot hand out a wording that has been corrected."""
+    current = Version.objects.readable_by(principal).filter(live(), record__any=scores).select_related(*SHOWN_WITH)
+    versions = sorted(current, key=lambda version: list(scores).index(version.record_id))
+    return [Hit(record, scores[v.record_id]) for v, record in zip(versions, show(principal, versions), strict=True)]
 
 
 def report_use(principal: Principal, report: UseReport) -> int:
     """For applications that retrieve by themselves. Returns the number of records counted."""
-    with operation(principal, Operation.RECALL):
+    with operation(principal, Operation.RECALL) as attempt:
         _require_recall_allowed(principal)
         named = {
             version.public_id: version for version in readable_versions(principal, report.ids).select_related("record")
@@ -97,7 +119,8 @@ def report_use(principal: Principal, report: UseReport) -> int:
             if version_id not in named:
                 raise NotFound(f"ids.{position}: there is no such record, so nothing was counted; leave it out.")
         counted = _count_use(principal, report, [named[version_id] for version_id in report.ids], timezone.now())
-        return len({version.record_id for version in counted})
+        attempt.results = len({version.record_id for version in counted})
+        return attempt.results
 
 
 def _require_recall_allowed(principal: Principal) -> None:

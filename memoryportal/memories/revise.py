@@ -7,9 +7,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from memoryportal.accounts.consent import lock_for_writing
+from memoryportal.accounts.metering import operation
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import log_access, operation
+from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.errors import Conflict
 from memoryportal.memories import versions

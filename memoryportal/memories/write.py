@@ -8,14 +8,15 @@ from enum import StrEnum
 from django.utils import timezone
 
 from memoryportal.accounts.consent import lock_for_writing
+from memoryportal.accounts.metering import operation
 from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.principal import Principal
-from memoryportal.accounts.trails import operation
-from memoryportal.errors import Conflict, Forbidden, Invalid
+from memoryportal.errors import Conflict, Forbidden, Gone, Invalid
 from memoryportal.memories import versions
 from memoryportal.memories.drafts import Draft
 from memoryportal.memories.guard import pass_guard
-from memoryportal.memories.lookup import current_of, own_version
+from memoryportal.memories.idempotency import claim
+from memoryportal.memories.lookup import current_of, own_version, readable_versions
 from memoryportal.memories.models import Channel, Derivation, Scope, Version, live
 from memoryportal.memories.versions import Unsaved
 from memoryportal.memories.visibility import OwnRecord, show_own
@@ -33,11 +34,17 @@ class Outcome(StrEnum):
 class Written:
     record: OwnRecord
     outcome: Outcome
+    request_id: str
 
 
-def write_memory(principal: Principal, draft: Draft) -> Written:
+def write_memory(principal: Principal, draft: Draft, *, idempotency_key: str | None = None) -> Written:
     with operation(principal, Operation.WRITE, scope=draft.scope, namespace=draft.namespace) as attempt:
         person = lock_for_writing(principal)
+        claimed = claim(attempt, idempotency_key, draft)
+        if claimed and attempt.replayed:
+            attempt.status = claimed.first_answer["outcome"]
+            first = _first_version(principal, claimed.first_answer["id"])
+            return Written(show_own(principal, first), Outcome(attempt.status), attempt.request_id)
         # Read after the lock, so that writes which queued for it are dated in the order in which they apply.
         now = timezone.now()
         new = versions.from_draft(
@@ -52,7 +59,9 @@ def write_memory(principal: Principal, draft: Draft) -> Written:
         named = own_version(principal, draft.supersedes) if draft.supersedes else None
         version, outcome = apply_write(person, draft, new, superseded=named, now=now)
         attempt.status, attempt.scope, attempt.namespace = outcome, version.scope, version.namespace
-        return Written(show_own(principal, version), outcome)
+        if claimed:
+            claimed.keep({"id": version.public_id, "outcome": outcome})
+        return Written(show_own(principal, version), outcome, attempt.request_id)
 
 
 def apply_write(
@@ -96,6 +105,12 @@ def require_scope_allowed(organisation: Organisation, scope: str) -> None:
 def not_current(field: str) -> Conflict:
     detail = f"{field}: names a version that has been replaced; fetch the record and use its current id."
     return Conflict(detail, code="not_current")
+
+
+def _first_version(principal: Principal, version_id: str) -> Version:
+    for version in readable_versions(principal, [version_id]):
+        return version
+    raise Gone("What this Idempotency-Key wrote has been deleted since, so it is not written again.", code="deleted")
 
 
 def _require_same_place(draft: Draft, superseded: Version) -> None:

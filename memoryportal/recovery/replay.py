@@ -9,12 +9,11 @@ from django.db import transaction
 from memoryportal.accounts.installation import installation_id
 from memoryportal.accounts.models import Consent, Credential, Organisation, Person, Role, Status
 from memoryportal.accounts.people import lock_person
-from memoryportal.accounts.principal import OPERATOR
 from memoryportal.accounts.sign_in import end_all_sign_ins
 from memoryportal.audit.sealing import account_for_rollback
 from memoryportal.conversations.remove import remove_conversations, remove_turns
 from memoryportal.deletion.removal import Deletion, issue_receipt, state_of_turns
-from memoryportal.departures.access import deactivate
+from memoryportal.departures.access import deactivate, reactivate
 from memoryportal.departures.erasure import clear_account, split_records
 from memoryportal.errors import Conflict
 from memoryportal.ledger import folder
@@ -127,7 +126,12 @@ def _withdraw(person: Person, entry: Entry) -> None:
 
 def _deactivate(person: Person, entry: Entry) -> None:
     if person.status == Status.ACTIVE:
-        deactivate(person, reason="Access had been ended since the backup was made", opened_by=OPERATOR)
+        deactivate(person, reason="Access had been ended since the backup was made", opened_by=entry.facts["opened_by"])
+
+
+def _reactivate(person: Person, entry: Entry) -> None:
+    if person.status == Status.DEACTIVATED:
+        reactivate(person)
 
 
 def _erase(person: Person, entry: Entry) -> None:
@@ -144,5 +148,6 @@ _FOR_A_PERSON: dict[EntryKind, Callable[[Person, Entry], None]] = {
     EntryKind.DEMOTION: _demote,
     EntryKind.WITHDRAWAL: _withdraw,
     EntryKind.DEACTIVATION: _deactivate,
+    EntryKind.REACTIVATION: _reactivate,
     EntryKind.ERASURE: _erase,
 }

@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 
 from memoryportal.accounts.credentials import revoke
 from memoryportal.accounts.keys import list_keys
-from memoryportal.accounts.models import Credential, Role
+from memoryportal.accounts.models import Credential, Role, StorageConnection
 from memoryportal.accounts.organisations import ADMIN_SETTINGS, change_settings
 from memoryportal.accounts.people import lock_membership, set_role
 from memoryportal.accounts.principal import Ability, Principal
@@ -20,8 +20,9 @@ from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.deletion.stages import retry_store
 from memoryportal.deletion.stores import describe_stores, get_store
-from memoryportal.errors import NotFound
-from memoryportal.ids import is_id
+from memoryportal.errors import Invalid, NotFound
+from memoryportal.ids import ids_in, is_id, new_id
+from memoryportal.limits import Label, checked
 from memoryportal.staff.console import person_with_id
 
 
@@ -62,3 +63,21 @@ def stores_of(principal: Principal) -> list[dict[str, Any]]:
 def retry_store_named(principal: Principal, name: str) -> int:
     principal.require(Ability.ADMINISTER)
     return retry_store(get_store(principal.organisation, name))
+
+
+def connections_of(principal: Principal) -> QuerySet[StorageConnection]:
+    principal.require(Ability.ADMINISTER)
+    return StorageConnection.objects.filter(organisation=principal.organisation).order_by("pk")
+
+
+def record_connection(principal: Principal, *, name: str, location: str) -> None:
+    connections = connections_of(principal)
+    if any(sign in checked(Label, location, name="location") for sign in "@?="):
+        raise Invalid("location: must hold no user, password or parameters, since nothing here connects to it.")
+    name = checked(Label, name, name="name")
+    connections.create(organisation=principal.organisation, public_id=new_id("con"), name=name, location=location)
+
+
+def forget_connection(principal: Principal, connection_id: str) -> None:
+    if not connections_of(principal).filter(public_id__any=ids_in(connection_id, "con")).delete()[0]:
+        raise NotFound("There is no such connection.")

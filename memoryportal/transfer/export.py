@@ -5,9 +5,11 @@ from typing import Any, TypeVar
 
 from django.db.models import Model, QuerySet
 
+from memoryportal.accounts.metering import operation
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import log_access, operation
+from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
+from memoryportal.conversations.models import Conversation
 from memoryportal.conversations.quotes import Reference
 from memoryportal.deletion.models import Receipt
 from memoryportal.deletion.receipts import ReceiptView, show_receipt
@@ -30,22 +32,20 @@ class Export:
 
     def __init__(self, principal: Principal) -> None:
         self.principal = principal
-        with operation(principal, Operation.EXPORT):
+        with operation(principal, Operation.EXPORT) as attempt:
             principal.require(Ability.EXPORT)
             self._current = Version.objects.owned_by(principal).filter(live())
-            log_access(principal, Action.EXPORT, records=self._current.count())
+            attempt.results = self._current.count()
+            log_access(principal, Action.EXPORT, records=attempt.results)
 
     def records(self) -> Iterator[dict[str, Any]]:
         """Each record's versions together, the current one last."""
         for records in _batches(self._current.only("record"), "record_id"):
             own = Version.objects.owned_by(self.principal).filter(record__any=[each.record_id for each in records])
-            versions = sorted(
-                own.select_related("record"), key=lambda v: (v.record_id, v.is_current, v.happened_at, v.pk)
-            )
-            references = references_of(versions)
-            for before, version in zip([None, *versions], versions, strict=False):
-                follows = before.public_id if before and before.record_id == version.record_id else None
-                yield self._line(version, references[version.pk], supersedes=follows)
+            versions = sorted(own.select_related("record"), key=lambda v: (v.record_id, v.is_current, v.pk))
+            references, ids = references_of(versions), {version.pk: version.public_id for version in versions}
+            for version in versions:
+                yield self._line(version, references[version.pk], supersedes=ids.get(version.replaces_id or 0))
 
     def supersessions(self) -> Iterator[dict[str, Any]]:
         replacing = Version.objects.owned_by(self.principal).filter(record__in=self._current.values("record"))
@@ -64,6 +64,12 @@ class Export:
                     "title": conversation.title,
                     "turns": self._turns(conversation.pk),
                 }
+
+    def deleted_conversations(self) -> Iterator[str]:
+        """Their ids, so that evidence which cites them still says "deleted" after an import."""
+        deleted = Conversation.objects.owned_by(self.principal).exclude(deleted_at=None)
+        for conversations in _batches(deleted.none() if self.principal.impersonation else deleted, "pk"):
+            yield from (conversation.external_id for conversation in conversations)
 
     def consent_history(self) -> Iterator[Any]:
         yield from self.principal.person.consent_decisions.order_by("-pk").values("state", "at", "actor", "via")

@@ -13,7 +13,7 @@ from memoryportal.accounts.models import Consent
 from memoryportal.accounts.passwords import needs_current_password, set_password
 from memoryportal.accounts.principal import Ability
 from memoryportal.accounts.tokens import create_personal_token, list_personal_tokens, revoke_personal_token
-from memoryportal.api.export import export_response
+from memoryportal.api.export import csv_export_response, export_response
 from memoryportal.errors import Conflict, Forbidden, Invalid, RateLimited
 from memoryportal.home import public_url
 from memoryportal.memories.guard import clear_guards, count_guards
@@ -45,6 +45,11 @@ def password(request: PortalRequest) -> HttpResponse:
 @page("GET")
 def export(request: PortalRequest) -> HttpResponseBase:
     return export_response(request.principal)
+
+
+@page("GET")
+def export_as_csv(request: PortalRequest) -> HttpResponseBase:
+    return csv_export_response(request.principal)
 
 
 @page("POST")

@@ -17,6 +17,7 @@ _EXPLANATIONS = {
     "not_current": _("This memory changed a moment ago. Check the new version, then try again."),
     "already_current": _("That is already the current version."),
     "link_spent": _("This link has been used or has expired. Ask for a new one where you got it."),
+    "leavers_link": _("This link is for the person who is leaving, so it does not work while you are signed in."),
     "wrong_password": _("The address or the password is wrong."),
     "wrong_current_password": _("That is not your current password."),
     "too_many_attempts": _("That was too many tries. Wait 15 minutes and try again."),

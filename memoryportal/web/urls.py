@@ -1,6 +1,7 @@
 from django.urls import path
 
 from memoryportal.web import (
+    about,
     account,
     conversations,
     deleting,
@@ -34,6 +35,7 @@ urlpatterns = [
     path("who-looked", account.who_looked, name="who-looked"),
     path("settings", account.settings, name="settings"),
     path("export", account.export, name="export"),
+    path("export.csv", account.export_as_csv, name="export-csv"),
     path("settings/password", account.password, name="password"),
     path("settings/consent", account.consent, name="consent"),
     path("settings/guards/clear", account.clear_all_guards, name="clear-guards"),
@@ -45,5 +47,6 @@ urlpatterns = [
     path("reset-password", sign_in.reset_password, name="reset-password"),
     path("sso", single_sign_on.start, name="sso"),
     path("sso/<slug>/callback", single_sign_on.callback, name="sso-callback"),
+    path("capabilities", about.registry, name="capabilities"),
     path("healthz", health.healthz, name="healthz"),
 ]

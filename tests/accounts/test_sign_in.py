@@ -86,12 +86,7 @@ def test_a_forgotten_password_is_replaced_by_mail(with_password, key, settings, 
 @pytest.fixture
 def provider(pellam, monkeypatch):
     monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
-    for name in (
-        "redirect_uri",
-        "scope",
-        "data",
-        "client_id",
-    ):  # The provider's last release for Python 3.11 needs them.
+    for name in ("redirect_uri", "data"):  # The provider's last release for Python 3.11 needs them.
         monkeypatch.setattr(OAuth2Request, name, property(attrgetter(f"payload.{name}")), raising=False)
     with oidc_provider_mock.run_server_in_thread() as server:
         url = f"http://localhost:{server.server_port}"

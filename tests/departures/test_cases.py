@@ -6,6 +6,7 @@ import pytest
 from django.test import Client
 
 from memoryportal.accounts.keys import create_key
+from memoryportal.accounts.models import Role
 from memoryportal.accounts.people import add_person
 from memoryportal.deletion.erased_subjects import forget_erased_subjects
 from memoryportal.deletion.stores import add_webhook
@@ -140,3 +141,40 @@ def test_after_an_erasure_and_a_scrub_no_file_holds_a_word_of_theirs_even_after_
             installation.run(*command)
         assert (on_disk(), shop.texts(), leaver.get("/v1/memory").status_code) == ([], ["Stays shared."], 401)
     assert len(installation.run("audit", "verify")["known_gaps"]) == 1
+
+
+def link_in(browser, case):
+    return re.findall(r"/export/mp_\w+", browser.post(f"{case}/export-link").content.decode())[0]
+
+
+def test_the_leavers_link_is_no_good_to_signed_in_staff(odile, browser):
+    path = link_in(browser, begin(browser, odile))
+
+    assert (browser.post(path).status_code, Client().post(path).status_code) == (403, 200)
+
+
+@pytest.mark.parametrize("how", ["demoted", "deactivated"])
+def test_what_staff_began_ends_for_good_with_their_role(pellam, odile, bram, admin, api, browser, how):
+    path, viewing = link_in(browser, begin(browser, odile)), api(admin).impersonate("bram")
+    other = signed_in(add_person(pellam, "second", role=Role.ADMIN))
+
+    if how == "demoted":
+        for role in (Role.MEMBER, Role.ADMIN):
+            add_person(pellam, admin.subject, role=role)
+    else:
+        other.post(f"{begin(other, admin)}/cancel")
+
+    assert (Client().post(path).status_code, viewing.get("/memory").status_code) == (410, 401)
+
+
+@pytest.mark.parametrize("ending", ["cancel", "erase"])
+def test_closing_a_case_ends_its_review(hers, odile, browser, ending):
+    hers.write("Keeps a heron.")
+    case = begin(browser, odile)
+    browser.post(f"{case}/review")
+    assert "heron" in words_of(browser.get("/"))
+
+    browser.post(f"{case}/{ending}")
+
+    assert "Nothing is remembered about you" in words_of(browser.get("/"))
+    assert browser.get(f"{case}/erase").url == case

@@ -5,6 +5,7 @@ import pytest
 from memoryportal.accounts.keys import create_key
 from memoryportal.accounts.models import Kind
 from memoryportal.accounts.organisations import change_settings
+from memoryportal.accounts.people import add_person
 from memoryportal.departures.access import open_case_of
 from tests.clients import Api, ok, signed_in
 
@@ -85,3 +86,20 @@ def test_it_changes_no_staff_address_removes_no_last_admin_and_cancels_no_admins
     assert "emails" not in ok(scim("PATCH", f"/{admin.public_id}", moved))
     assert scim("DELETE", f"/{admin.public_id}").status_code == 409
     assert ok(scim("PUT", f"/{odile.public_id}", {"userName": "odile", "active": True}))["active"] is False
+
+
+@pytest.mark.parametrize("slip", [{"userName": "bram"}, {"emails": [{"value": "no address"}]}])
+def test_a_slip_in_another_attribute_does_not_keep_a_leaver_in(scim, odile, hers, slip):
+    ok(scim("POST", body={"userName": "bram"}), 201)
+
+    assert ok(scim("PUT", f"/{odile.public_id}", {"userName": "odile", "active": False, **slip}))["active"] is False
+    assert hers.get("/memory").status_code == 401
+
+
+def test_an_address_in_other_letter_case_still_signs_in(scim, pellam):
+    person = add_person(pellam, "odile", email="odile@pellam.example")
+
+    ok(scim("PUT", f"/{person.public_id}", {"userName": "odile", "emails": [{"value": "Odile@Pellam.example"}]}))
+
+    person.refresh_from_db()
+    assert person.email_signs_in

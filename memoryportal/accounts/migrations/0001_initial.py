@@ -4,6 +4,8 @@ import django.db.models.functions.text
 import django.utils.timezone
 from django.db import migrations, models
 
+import memoryportal.ids
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -34,6 +36,10 @@ class Migration(migrations.Migration):
                 ("conversation_url", models.TextField(null=True)),
                 ("sign_in_url", models.TextField(null=True)),
                 ("data_request_url", models.TextField(null=True)),
+                ("evidence_url", models.TextField(null=True)),
+                ("alert_webhook", models.TextField(null=True)),
+                ("alert_email", models.TextField(null=True)),
+                ("signing_secret", models.TextField(default=memoryportal.ids.new_secret)),
                 ("oidc_subject_claim", models.TextField(default="sub")),
                 ("scim_subject_attribute", models.TextField(default="userName")),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -143,6 +149,20 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="StorageConnection",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("public_id", models.TextField(unique=True)),
+                ("name", models.TextField()),
+                ("location", models.TextField()),
+                ("recorded_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "organisation",
+                    models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to="accounts.organisation"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Impersonation",
             fields=[
                 (
@@ -209,6 +229,16 @@ class Migration(migrations.Migration):
                     "organisation",
                     models.ForeignKey(
                         db_index=False, on_delete=django.db.models.deletion.PROTECT, to="accounts.organisation"
+                    ),
+                ),
+                (
+                    "granted_by",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="accounts.person",
                     ),
                 ),
                 (

@@ -27,6 +27,7 @@ class Migration(migrations.Migration):
                             ("demotion", "Demotion"),
                             ("withdrawal", "Withdrawal"),
                             ("deactivation", "Deactivation"),
+                            ("reactivation", "Reactivation"),
                             ("erasure", "Erasure"),
                         ]
                     ),

@@ -216,7 +216,8 @@ class Migration(migrations.Migration):
                     models.GeneratedField(
                         db_persist=True,
                         expression=django.db.models.functions.comparison.Coalesce(
-                            "written_at", models.Value(datetime.datetime(1800, 1, 1, 0, 0, tzinfo=datetime.UTC))
+                            "written_at",
+                            models.Value(datetime.datetime(1800, 1, 1, 0, 0, tzinfo=datetime.UTC)),
                         ),
                         output_field=models.DateTimeField(),
                     ),
@@ -227,7 +228,8 @@ class Migration(migrations.Migration):
                         db_persist=True,
                         expression=models.Func(
                             django.db.models.functions.comparison.Coalesce(
-                                "written_at", models.Value(datetime.datetime(1800, 1, 1, 0, 0, tzinfo=datetime.UTC))
+                                "written_at",
+                                models.Value(datetime.datetime(1800, 1, 1, 0, 0, tzinfo=datetime.UTC)),
                             ),
                             template="date_trunc('day', %(expressions)s AT TIME ZONE 'UTC') AT TIME ZONE 'UTC'",
                         ),
@@ -343,6 +345,45 @@ class Migration(migrations.Migration):
             options={
                 "constraints": [
                     models.UniqueConstraint(fields=("person", "fingerprint"), name="one_guard_a_fingerprint")
+                ],
+            },
+            managers=[
+                ("unscoped", django.db.models.manager.Manager()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="IdempotencyKey",
+            fields=[
+                ("fingerprint", models.BinaryField(primary_key=True, serialize=False)),
+                ("body", models.BinaryField()),
+                ("namespace", models.BinaryField()),
+                ("request_id", models.TextField()),
+                ("answer", models.JSONField()),
+                ("at", models.DateTimeField()),
+                (
+                    "organisation",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="accounts.organisation",
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="accounts.person",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["person", "namespace"], name="keys_by_namespace"),
+                    models.Index(fields=["at"], name="keys_by_age"),
                 ],
             },
             managers=[

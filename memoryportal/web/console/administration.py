@@ -71,3 +71,27 @@ def retry_store(request: PortalRequest, name: str) -> HttpResponse:
     administration.retry_store_named(request.principal, name)
     messages.success(request, _("The failed deletions are queued again."))
     return redirect("stores")
+
+
+@own_page("GET", "POST")
+def storage(request: PortalRequest) -> HttpResponse:
+    principal, given, error = request.principal, request.POST, ""
+    connections = administration.connections_of(principal)
+    if request.method == "POST":
+        try:
+            if "storage" in given:
+                administration.change_organisation(principal, {"storage": given.get("storage", "")})
+            elif "forget" in given:
+                administration.forget_connection(principal, given.get("forget", ""))
+            else:
+                administration.record_connection(
+                    principal, name=given.get("name", ""), location=given.get("location", "")
+                )
+        except Invalid as refusal:
+            error = refusal.detail
+        else:
+            messages.success(request, _("Settings saved."))
+            return redirect("storage")
+    return render(
+        request, "console/storage.html", {"connections": connections, "error": error}, status=422 if error else 200
+    )

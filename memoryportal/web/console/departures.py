@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
+from memoryportal.accounts.credentials import find_credential
 from memoryportal.accounts.models import Kind
 from memoryportal.accounts.principal import Ability
 from memoryportal.accounts.sign_in import inspect_link
@@ -17,7 +18,7 @@ from memoryportal.departures.access import open_case_of
 from memoryportal.departures.shared_records import Decision
 from memoryportal.staff.console import person_with_id
 from memoryportal.web.forms import ReasonForm
-from memoryportal.web.pages import PortalRequest, own_page, public_page
+from memoryportal.web.pages import SESSION_COOKIE, PortalRequest, own_page, public_page
 
 DECISIONS_SHOWN = 200
 
@@ -84,13 +85,16 @@ def erase(request: PortalRequest, id: str) -> HttpResponse:
 @public_page("GET", "POST")
 def fetch_export(request: HttpRequest, secret: str) -> HttpResponseBase:
     if request.method == "POST":
-        return export_response(cases.redeem_export_link(secret))
+        session = find_credential(request.COOKIES.get(SESSION_COOKIE, ""), [Kind.SESSION])
+        return export_response(cases.redeem_export_link(secret, visitor=session.person if session else None))
     return render(request, "accounts/export_link.html", {"person": inspect_link(secret, Kind.EXPORT).holder})
 
 
 def _show(request: PortalRequest, case_id: str, template: str) -> HttpResponse:
     file = cases.get_case(request.principal, case_id)
     case, everything = file.case, file.own + file.mentions
+    if case.closed_at and template != "console/departure.html":
+        return redirect("departure", case_id)
     erased = case.receipt_id is not None
     tasks = [True, bool(case.reviewed_at), bool(case.exported_at), not file.undecided, erased, erased]
     context: dict[str, Any] = {

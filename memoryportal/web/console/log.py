@@ -7,9 +7,9 @@ from django.utils.translation import gettext as _
 from memoryportal.api.answers import utc
 from memoryportal.audit.models import Action
 from memoryportal.limits import checked
+from memoryportal.spreadsheets import csv_response
 from memoryportal.staff.whole_log import FEWEST_PEOPLE, OUTCOME_DAYS, LogFilter, outcomes_of, search_log, whole_log
 from memoryportal.web.pages import PortalRequest, own_page
-from memoryportal.web.spreadsheets import csv_response
 
 _COLUMNS = (
     "actor",

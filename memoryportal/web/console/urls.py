@@ -1,6 +1,6 @@
 from django.urls import path
 
-from memoryportal.web.console import administration, departures, log, support
+from memoryportal.web.console import administration, departures, log, operations, support
 
 urlpatterns = [
     path("support", support.console, name="support"),
@@ -21,6 +21,9 @@ urlpatterns = [
     path("admin/log", log.log, name="log"),
     path("admin/log.csv", log.log_as_csv, name="log-csv"),
     path("admin/outcomes", log.outcomes, name="outcomes"),
+    path("admin/operations", operations.operations, name="operations"),
+    path("admin/prices", operations.prices, name="prices"),
+    path("admin/storage", administration.storage, name="storage"),
     path("admin/keys", administration.keys, name="keys"),
     path("admin/keys/<id>/revoke", administration.revoke_key, name="revoke-key"),
     path("admin/stores", administration.stores, name="stores"),

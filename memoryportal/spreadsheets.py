@@ -27,6 +27,12 @@ def _lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[
     yield buffer.getvalue()
 
 
+def unescaped(cell: str) -> str:
+    """A cell of one of these downloads, as it was before it was made safe."""
+    return cell[1:] if cell.startswith("'") and _as_text(cell[1:]) == cell else cell
+
+
 def _as_text(value: object) -> str:
     text = "" if value is None else str(value)
-    return f"'{text}" if text.lstrip().startswith(_STARTS_A_FORMULA) or text.startswith(("\t", "\r")) else text
+    is_risky = text.lstrip("'").lstrip().startswith(_STARTS_A_FORMULA) or text.startswith(("\t", "\r"))
+    return f"'{text}" if is_risky else text

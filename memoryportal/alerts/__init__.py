@@ -1,0 +1,1 @@
+"""Rules that notice something unusual, and the delivery of what they notice."""

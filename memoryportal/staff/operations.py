@@ -1,0 +1,102 @@
+"""An organisation's requests, charges and alerts, for its admins."""
+
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from pydantic import Field
+
+from memoryportal.accounts.people import lock_membership
+from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.alerts.models import Anomaly
+from memoryportal.ids import ids_in
+from memoryportal.limits import Input
+from memoryportal.operations.models import METERED, Charge, Event, PriceList, Usage
+from memoryportal.operations.totals import totals
+
+Price = Annotated[Decimal, Field(ge=0, lt=1_000_000, decimal_places=6)]
+
+
+class Prices(Input):
+    environment: Literal["test", "live"]
+    currency: Annotated[str, Field(pattern=r"^[A-Z]{3}$")]
+    write: Price
+    recall: Price
+    export: Price
+    delete: Price
+
+
+@dataclass
+class Day:
+    day: date
+    requests: int = 0
+    refusals: int = 0
+    latency_ms: float = 0
+    used: int = 0
+    charges: dict[tuple[str | None, str | None], Decimal] = field(default_factory=dict)  # By currency and environment.
+
+    @property
+    def mean_latency_ms(self) -> float | None:
+        return self.latency_ms / self.requests if self.requests else None
+
+
+@dataclass(frozen=True)
+class Trail:
+    event: Event
+    usage: Usage | None
+    charge: Charge | None
+
+
+def days_of(principal: Principal, count: int) -> list[Day]:
+    """The oldest first, and today last."""
+    principal.require(Ability.ADMINISTER)
+    since = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=count - 1)
+    days = {day: Day(day) for day in (since.date() + timedelta(days=offset) for offset in range(count))}
+    until = since + timedelta(days=count)
+    for total in totals(organisation_id=principal.organisation.pk, person=None, since=since, until=until):
+        day, price = days[total.day], (total.currency, total.environment)
+        day.requests += total.requests
+        day.refusals += total.refusals
+        day.latency_ms += total.latency_ms
+        day.used += total.used
+        if total.amount:
+            day.charges[price] = day.charges.get(price, Decimal(0)) + total.amount
+    return list(days.values())
+
+
+def trails_of(principal: Principal, pasted: str) -> list[Trail]:
+    """A request, and then its replays."""
+    principal.require(Ability.ADMINISTER)
+    named = Event.objects.filter(organisation_id=principal.organisation.pk, request_id__any=ids_in(pasted, "req"))
+    events = named.order_by("pk")[:100]
+    usage, charges = (model.objects.in_bulk([event.pk for event in events]) for model in (Usage, Charge))
+    return [Trail(event, usage.get(event.pk), charges.get(event.pk)) for event in events]  # type: ignore[arg-type]
+
+
+def anomalies_of(principal: Principal) -> QuerySet[Anomaly]:
+    principal.require(Ability.ADMINISTER)
+    return Anomaly.objects.filter(organisation=principal.organisation).prefetch_related("deliveries").order_by("-at")
+
+
+def price_lists_of(principal: Principal) -> QuerySet[PriceList]:
+    principal.require(Ability.ADMINISTER)
+    return PriceList.objects.filter(organisation_id=principal.organisation.pk).order_by("-version")
+
+
+@transaction.atomic
+def set_prices(principal: Principal, prices: Prices) -> None:
+    lists = price_lists_of(principal)
+    lock_membership(principal.person)  # So that two admins cannot take the same version.
+    lists.create(
+        organisation_id=principal.organisation.pk,
+        version=lists.count() + 1,
+        environment=prices.environment,
+        currency=prices.currency,
+        prices={name.value: f"{getattr(prices, name):f}" for name in METERED},
+        set_by=principal.actor_id,
+        set_at=timezone.now(),
+    )

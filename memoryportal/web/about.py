@@ -1,0 +1,10 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from memoryportal.capabilities import capabilities
+from memoryportal.web.pages import public_page
+
+
+@public_page("GET")
+def registry(request: HttpRequest) -> HttpResponse:
+    return render(request, "capabilities.html", {"capabilities": capabilities()})
