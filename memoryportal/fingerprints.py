@@ -1,10 +1,11 @@
 """Keyed fingerprints: they recognise a value again without keeping it, and cannot be guessed without the secret key."""
 
-import unicodedata
 from functools import cache
 from hashlib import blake2b
 
 from django.conf import settings
+
+from memoryportal.wording import plain_wording
 
 
 def fingerprint(purpose: str, *parts: object, size: int = 16) -> bytes:
@@ -19,11 +20,7 @@ def numeric_fingerprint(purpose: str, *parts: object) -> int:
 
 
 def wording_fingerprint(person_id: str, text: str) -> bytes:
-    """Equal for one person's texts that differ only in form, case, spacing or a final full stop or exclamation mark."""
-    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    if plain.endswith((".", "!", "。")):
-        plain = plain[:-1].rstrip()
-    return fingerprint("wording", person_id, plain)
+    return fingerprint("wording", person_id, plain_wording(text))
 
 
 @cache

@@ -1,0 +1,213 @@
+"""Each route as a description of a request. The sync and the async client both send these."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack
+from urllib.parse import quote
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+from memoryportal.client import models
+
+A = TypeVar("A", bound=BaseModel)
+Json = Mapping[str, Any]
+KeepOrDelete = Literal["keep", "delete"]
+Relearn = Literal["block", "allow"]
+Scope = Literal["user", "org"]
+
+
+@dataclass(frozen=True)
+class Call(Generic[A]):
+    method: str
+    path: str
+    answer: type[A]
+    fields: Json = field(default_factory=dict)  # The query or the body. A None is left out.
+    idempotency_key: str | None = None
+    repeatable: bool = True  # Whether it may be sent again when it is not known to have failed.
+
+
+class WriteFields(TypedDict, total=False):
+    evidence: Json | Sequence[Json] | None
+    written_by: str | None
+    scope: Scope | None
+    namespace: str | None
+    key: str | None
+    supersedes: str | None
+    external_id: str | None
+    event_time: datetime | None
+    expires_at: datetime | None
+    metadata: Json | None
+    data: Any
+    source: Json | None
+
+
+class Occasion(TypedDict, total=False):
+    conversation_id: str | None
+    turn: int | None
+
+
+class RecallFields(Occasion, total=False):
+    namespace: str | None
+    scope: Scope | None
+    limit: int | None
+    event_time: datetime | None
+    metadata: Json | None
+
+
+class Paging(TypedDict, total=False):
+    limit: int | None
+    cursor: str | None
+
+
+class Filters(Paging, total=False):
+    scope: Scope | None
+    namespace: str | None
+    key: str | None
+    external_id: str | None
+    derivation: str | None
+    written_by: str | None
+    conversation_id: str | None
+    q: str | None
+
+
+def mint_token(
+    subject: str, *, name: str | None = None, email: str | None = None, ttl_seconds: int | None = None
+) -> Call[models.UserToken]:
+    return Call(
+        "POST",
+        "/tokens",
+        models.UserToken,
+        {"subject": subject, "name": name, "email": email, "ttl_seconds": ttl_seconds},
+    )
+
+
+def portal_link(next: str | None = None) -> Call[models.Link]:
+    return Call("POST", "/portal-links", models.Link, {"next": next})
+
+
+def consent() -> Call[models.Consent]:
+    return Call("GET", "/consent", models.Consent)
+
+
+def set_consent(state: Literal["granted", "withdrawn"]) -> Call[models.Consent]:
+    return Call("POST", "/consent", models.Consent, {"state": state})
+
+
+def add_turns(conversation_id: str, turns: Sequence[Json], *, title: str | None = None) -> Call[models.TurnsStored]:
+    return Call(
+        "POST", f"/conversations/{_part(conversation_id)}/turns", models.TurnsStored, {"turns": turns, "title": title}
+    )
+
+
+def turns(conversation_id: str, **paging: Unpack[Paging]) -> Call[models.Page[models.Turn]]:
+    return Call("GET", f"/conversations/{_part(conversation_id)}", models.Page[models.Turn], paging)
+
+
+def write(
+    text: str,
+    *,
+    derivation: Literal["stated", "inferred", "unknown"],
+    idempotency_key: str | None = None,
+    **fields: Unpack[WriteFields],
+) -> Call[models.Written]:
+    return Call(
+        "POST", "/memory", models.Written, {"text": text, "derivation": derivation, **fields}, _key(idempotency_key)
+    )
+
+
+def recall(cue: str, *, idempotency_key: str | None = None, **fields: Unpack[RecallFields]) -> Call[models.Recalled]:
+    return Call("POST", "/recall", models.Recalled, {"cue": cue, **fields}, _key(idempotency_key))
+
+
+def used(ids: Sequence[str], **occasion: Unpack[Occasion]) -> Call[models.Counted]:
+    return Call("POST", "/memory/used", models.Counted, {"ids": ids, **occasion}, repeatable=False)
+
+
+def records(**filters: Unpack[Filters]) -> Call[models.Page[models.Record]]:
+    return Call("GET", "/memory", models.Page[models.Record], filters)
+
+
+def namespaces() -> Call[models.Namespaces]:
+    return Call("GET", "/namespaces", models.Namespaces)
+
+
+def get(id: str) -> Call[models.Record]:
+    return Call("GET", f"/memory/{_part(id)}", models.Record)
+
+
+def correct(id: str, text: str) -> Call[models.Changed]:
+    return Call("POST", f"/memory/{_part(id)}/correct", models.Changed, {"text": text}, repeatable=False)
+
+
+def confirm(id: str) -> Call[models.Changed]:
+    return Call("POST", f"/memory/{_part(id)}/confirm", models.Changed)
+
+
+def restore(id: str) -> Call[models.Changed]:
+    return Call("POST", f"/memory/{_part(id)}/restore", models.Changed, repeatable=False)
+
+
+def delete(
+    id: str, *, relearn: Relearn | None = None, evidence: KeepOrDelete | None = None, only_this_version: bool = False
+) -> Call[models.Receipt]:
+    options = {"relearn": relearn, "evidence": evidence, "only_this_version": only_this_version}
+    return Call("POST", f"/memory/{_part(id)}/delete", models.Receipt, options)
+
+
+def delete_many(
+    *,
+    ids: Sequence[str] | None = None,
+    namespace: str | None = None,
+    import_id: str | None = None,
+    all: bool = False,
+    conversations: KeepOrDelete | None = None,
+    relearn: Relearn | None = None,
+) -> Call[models.Receipt]:
+    what = {
+        "ids": ids,
+        "namespace": namespace,
+        "import_id": import_id,
+        "all": all,
+        "conversations": conversations,
+        "relearn": relearn,
+    }
+    return Call("POST", "/memory/delete", models.Receipt, what, repeatable=ids is not None)
+
+
+def delete_conversation(conversation_id: str, *, memories: KeepOrDelete = "keep") -> Call[models.Receipt]:
+    return Call("POST", f"/conversations/{_part(conversation_id)}/delete", models.Receipt, {"memories": memories})
+
+
+def receipt(id: str) -> Call[models.Receipt]:
+    return Call("GET", f"/receipts/{_part(id)}", models.Receipt)
+
+
+def receipts(**paging: Unpack[Paging]) -> Call[models.Page[models.Receipt]]:
+    return Call("GET", "/receipts", models.Page[models.Receipt], paging)
+
+
+def operations(**paging: Unpack[Paging]) -> Call[models.Page[models.Event]]:
+    return Call("GET", "/operations", models.Page[models.Event], paging)
+
+
+def access_log(**paging: Unpack[Paging]) -> Call[models.Page[models.Visit]]:
+    return Call("GET", "/access-log", models.Page[models.Visit], paging)
+
+
+def usage(*, since: date | None = None, until: date | None = None) -> Call[models.Usage]:
+    return Call("GET", "/usage", models.Usage, {"from": since, "to": until})
+
+
+def capabilities() -> Call[models.Capabilities]:
+    return Call("GET", "/capabilities", models.Capabilities)
+
+
+def _key(given: str | None) -> str:
+    return uuid4().hex if given is None else given
+
+
+def _part(id_: str) -> str:
+    """An id must stay one part of the path: `..`, a slash or nothing at all would reach another route."""
+    return quote(id_, safe="") if id_.strip(".") and "/" not in id_ else "%20"

@@ -1,0 +1,203 @@
+"""What the API answers. Fields that a newer server adds are kept, and read as attributes."""
+
+from datetime import date as Day
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Generic, TypeVar
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+
+T = TypeVar("T")
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    def as_sent(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)
+
+
+class DataPolicy(Answer):
+    version: str
+    input: str
+    private_memory: str
+    derived_representation: str
+    operational_record: str
+    aggregate_learning: str
+    external_processors: list[str]
+    deletion: dict[str, bool] | None
+
+
+class Evidence(Answer):
+    conversation_id: str
+    turn: int | None
+    state: str
+    role: str | None
+    quote: str | None
+    deep_link: str | None
+    reported: bool = False
+
+
+class Source(Answer):
+    type: str
+    id: str | None
+
+
+class Predecessor(Answer):
+    id: str
+    text: str
+    written_at: datetime | None
+
+
+class Record(Answer):
+    """A colleague's shared record has only the first six fields."""
+
+    id: str
+    text: str
+    scope: str
+    visible_to: str
+    written_at: datetime | None
+    score: float | None = None
+    record_id: str | None = None
+    derivation: str | None = None
+    evidence: Evidence | None = None
+    more_evidence: list[Evidence] = []
+    source_conversation: str | None = None
+    source_user: str | None = None
+    source: Source | None = None
+    origin_note: str | None = None
+    written_by: str | None = None
+    use_count: int | None = None
+    last_used_at: datetime | None = None
+    updated_from: Predecessor | None = None
+    namespace: str | None = None
+    key: str | None = None
+    external_id: str | None = None
+    import_id: str | None = None
+    event_time: datetime | None = None
+    expires_at: datetime | None = None
+    confirmed_at: datetime | None = None
+    pinned: bool = False
+    metadata: dict[str, Any] = {}
+    data: Any = None
+    versions: list["Record"] = []
+
+
+class Changed(Answer):
+    record: Record
+
+
+class Written(Changed):
+    outcome: str
+    request_id: str
+    data_policy: DataPolicy
+
+
+class Recalled(Answer):
+    records: list[Record]
+    request_id: str
+    data_policy: DataPolicy
+
+
+class Counted(Answer):
+    counted: int
+
+
+class Page(Answer, Generic[T]):
+    items: list[T] = Field(validation_alias=AliasChoices("records", "receipts", "events", "entries", "turns"))
+    next_cursor: str | None
+
+
+class Stage(Answer):
+    store: str
+    status: str
+    basis: str | None = None
+    date: Day | None = None
+
+
+class Receipt(Answer):
+    receipt_id: str
+    requested_at: datetime
+    primary_deleted: int
+    versions_deleted: int
+    status: str
+    gone_everywhere_by: Day | None
+    derived: list[Stage]
+    retained: list[str]
+    data_policy: DataPolicy
+
+
+class Turn(Answer):
+    turn: int
+    state: str
+    role: str | None
+    text: str | None
+
+
+class TurnsStored(Answer):
+    stored: int
+    ignored: int
+
+
+class UserToken(Answer):
+    token: str = Field(repr=False)
+    expires_at: datetime
+    person: str
+
+
+class Link(Answer):
+    url: str
+    expires_at: datetime
+
+
+class Consent(Answer):
+    state: str
+    history: list[dict[str, Any]]
+
+
+class Namespaces(Answer):
+    namespaces: list[str]
+
+
+class Event(Answer):
+    request_id: str
+    operation: str
+    status: str
+    replayed: bool
+    at: datetime
+
+
+class Visit(Answer):
+    actor: str | None
+    action: str
+    at: datetime
+    impersonated: bool
+
+
+class Used(Answer):
+    operation: str
+    count: int
+    results_returned: int
+
+
+class Charge(Answer):
+    operation: str
+    quantity: int
+    amount: Decimal
+    pricing_version: str
+    environment: str
+
+
+class Usage(Answer):
+    usage: list[Used]
+    charges: list[Charge]
+
+
+class Capability(Answer):
+    name: str
+    status: str
+    required_before_promotion: list[str]
+
+
+class Capabilities(Answer):
+    capabilities: list[Capability]

@@ -1,0 +1,85 @@
+"""A stand-in for the server, for applications' own tests. It opens no socket, records nothing and charges nothing."""
+
+import json
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+import httpx
+
+from memoryportal.client.clients import AsyncClient, Client
+from memoryportal.client.offline_account import Account, Json, now, policy
+from memoryportal.errors import Forbidden, Invalid, Refusal, Unauthenticated
+from memoryportal.ids import new_id
+from memoryportal.limits import Label, checked
+
+_ROUTES: dict[str, Callable[..., Json]] = {
+    "GET /consent": Account.read_consent,
+    "POST /consent": Account.set_consent,
+    "POST /portal-links": Account.portal_link,
+    "POST /conversations/{}/turns": Account.add_turns,
+    "POST /memory": Account.write,
+    "GET /memory": Account.list_records,
+    "POST /recall": Account.recall,
+    "POST /memory/used": Account.used,
+    "POST /memory/delete": Account.delete_many,
+    "GET /memory/{}": Account.get,
+    "POST /memory/{}/correct": Account.correct,
+    "POST /memory/{}/confirm": Account.confirm,
+    "POST /memory/{}/delete": Account.delete,
+    "GET /receipts/{}": Account.receipt,
+    "GET /namespaces": Account.namespaces,
+    "GET /usage": Account.usage,
+}
+_BLOCKED_INPUT = {"/recall": "recall_cue", "/memory/used": "none"}
+
+
+class OfflinePortal:
+    """One organisation, in memory. What it does not imitate is an error with the code `not_in_fixture`."""
+
+    url = "http://offline.invalid"
+    key = "mp_app_offline"
+
+    def __init__(self) -> None:
+        self._accounts: dict[str, Account] = defaultdict(Account)
+        self._tokens: dict[str, Account] = {}
+        self._lock = threading.Lock()
+        self.transport = httpx.MockTransport(self._answer)
+
+    def client(self) -> Client:
+        """It holds the application key."""
+        return Client(self.url, self.key, transport=self.transport)
+
+    def async_client(self) -> AsyncClient:
+        return AsyncClient(self.url, self.key, transport=self.transport)
+
+    def _answer(self, request: httpx.Request) -> httpx.Response:
+        path = request.url.path.removeprefix("/v1")
+        try:
+            with self._lock:
+                return httpx.Response(200, json=self._route(request, path))
+        except Refusal as refusal:
+            problem: Json = {"status": refusal.status, "code": refusal.code, "detail": refusal.detail}
+            if refusal.code == "consent_required":
+                problem["data_policy"] = policy(_BLOCKED_INPUT.get(path, "submitted_text"), "blocked_consent")
+            return httpx.Response(refusal.status, json=problem, headers={"Content-Type": "application/problem+json"})
+
+    def _route(self, request: httpx.Request, path: str) -> Any:
+        secret = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        given = json.loads(request.content) if request.content else dict(request.url.params)
+        if secret != self.key and secret not in self._tokens:
+            raise Unauthenticated("Use the fixture's own client, or a token that it minted.")
+        if (path == "/tokens") != (secret == self.key):
+            raise Forbidden("The key mints tokens, and a token does the rest; see `acting_for`.")
+        if path == "/tokens":
+            token = new_id("mp_user")
+            self._tokens[token] = account = self._accounts[checked(Label, given["subject"], name="subject")]
+            return {"token": token, "expires_at": now(timedelta(hours=1)), "person": account.id}
+        for route, action in _ROUTES.items():
+            if named := re.fullmatch(route.replace("{}", "([^/]+)"), f"{request.method} {path}"):
+                key = request.headers.get("Idempotency-Key")
+                return self._tokens[secret].once(key, action, given, *named.groups())
+        raise Invalid("The offline fixture lacks this route; test it against a server.", code="not_in_fixture")

@@ -1,0 +1,205 @@
+"""The tests that take `app` run against both the real server and the offline fixture."""
+
+import asyncio
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+
+from memoryportal.cli.main import main
+from memoryportal.client import (
+    AsyncClient,
+    Client,
+    Conflict,
+    Forbidden,
+    Gone,
+    Invalid,
+    MemoryOff,
+    NotFound,
+    OfflinePortal,
+    Pinned,
+    Suppressed,
+    Unauthenticated,
+    Unavailable,
+)
+from tests.clients import signed_in_by, words_of
+
+SOURCE = {"type": "sensor_or_device_input", "id": "=gauge «7» \\ 🦩"}
+
+
+@pytest.fixture(params=["server", "fixture"])
+def portal(request, served):
+    return OfflinePortal() if request.param == "fixture" else None
+
+
+@pytest.fixture
+def app(portal, served):
+    return portal.client() if portal else served
+
+
+@pytest.fixture
+def her(app):
+    person = app.acting_for("odile")
+    person.set_consent("granted")
+    return person
+
+
+def say(person, turn, text):
+    person.add_turns("c", [{"turn": turn, "role": "user", "text": text}])
+    return {"conversation_id": "c", "turn": turn}
+
+
+def test_write_recall_and_read(her, app, portal):
+    written = her.write(
+        "Keeps a heron.", derivation="stated", evidence=say(her, 1, "My heron!"), source=SOURCE, data=[1]
+    )
+    her.write("Drinks tea.", derivation="inferred")
+
+    (hit,) = her.recall("a heron?").records
+
+    assert (written.outcome, hit.id, hit.use_count, hit.evidence.quote) == (
+        "created",
+        written.record.id,
+        1,
+        "My heron!",
+    )
+    assert (her.get(hit.id).source.as_sent(), hit.data) == (SOURCE, [1])
+    assert her.write("keeps a HERON", derivation="inferred").outcome == "duplicate"
+    assert list(app.acting_for("bram").records()) == []
+    assert written.data_policy.operational_record == ("not_recorded" if portal else "retained_redacted")
+    assert bool(her.usage().charges) == (portal is None)
+
+
+def test_versions(her):
+    first = her.write("Lives in Leeds.", derivation="stated", key="home").record
+    second = her.write("Lives in Porto.", derivation="inferred", key="home")
+    assert (second.outcome, second.record.updated_from.text) == ("superseded", first.text)
+    with pytest.raises(Conflict):
+        her.write("Lives in Oslo.", derivation="stated", supersedes=first.id)
+
+    her.correct(second.record.id, "Lives in Ghent.")
+
+    assert [version.text for version in her.get(first.id).versions] == ["Lives in Porto.", "Lives in Leeds."]
+    with pytest.raises(Pinned):
+        her.write("Lives in Oslo.", derivation="inferred", key="home")
+
+
+def test_deletion_and_the_guard(her):
+    cited = say(her, 1, "My heron!")
+    record = her.write("Keeps a heron.", derivation="stated", evidence=cited, idempotency_key="k").record
+
+    receipt = her.delete(record.id)
+
+    assert (receipt.primary_deleted, her.delete(record.id).receipt_id) == (
+        1,
+        her.receipt(receipt.receipt_id).receipt_id,
+    )
+    with pytest.raises(NotFound):
+        her.get(record.id)
+    with pytest.raises(Gone):
+        her.write("Keeps a heron.", derivation="stated", evidence=cited, idempotency_key="k")
+    with pytest.raises(Suppressed):
+        her.write("Has a bird.", derivation="inferred", evidence=cited)
+    assert her.write("Keeps a heron.", derivation="stated", evidence=say(her, 2, "I do!")).outcome == "created"
+
+
+def test_paging_and_namespaces(her):
+    for number in range(5):
+        her.write(f"Fact {number}.", derivation="stated", namespace="acme" if number else "acme-corp")
+
+    assert [record.text for record in her.records(limit=2)] == [f"Fact {number}." for number in (4, 3, 2, 1, 0)]
+    assert her.delete_many(namespace="acme").primary_deleted == 4
+    assert her.namespaces().namespaces == ["acme-corp"]
+
+
+def test_typed_errors(app, her):
+    for error, action in [
+        (Forbidden, lambda: app.recall("x")),
+        (Unauthenticated, lambda: app.with_token("mp_user_no").recall("x")),
+        (Invalid, lambda: her.write(" ", derivation="stated")),
+        *((NotFound, lambda id_=id_: her.delete(id_)) for id_ in ("..", "", "a/b")),
+    ]:
+        with pytest.raises(error):
+            action()
+    with pytest.raises(MemoryOff) as refused:
+        app.acting_for("bram").write("x", derivation="stated")
+    assert refused.value.data_policy["private_memory"] == "blocked_consent"
+
+
+def test_the_async_client(app, her, portal, key):
+    async def use():
+        async with portal.async_client() if portal else AsyncClient(app.url, key.secret) as client:
+            person = await client.acting_for("odile")
+            await asyncio.gather(*(person.write(text, derivation="stated") for text in "abc"))
+            return {record.text async for record in person.records(limit=2)}
+
+    assert asyncio.run(use()) == set("abc")
+
+
+class LosesFirstAnswer(httpx.HTTPTransport):
+    lost = False
+
+    def handle_request(self, request):
+        response = super().handle_request(request)
+        if not self.lost:
+            self.lost = response.read()
+            raise httpx.ReadError("The connection broke.")
+        return response
+
+
+def test_a_retry_reuses_its_key_and_what_has_none_is_not_repeated(served, hers):
+    def flaky():
+        return Client(served.url, hers.secret, transport=LosesFirstAnswer())
+
+    written = flaky().write("Once.", derivation="stated")
+    with pytest.raises(Unavailable):
+        flaky().used([written.record.id])
+
+    her = served.with_token(hers.secret)
+    assert (written.outcome, her.get(written.record.id).use_count) == ("created", 1)
+    assert [(used.operation, used.count) for used in her.usage().usage] == [("recall", 1), ("write", 1)]
+
+
+def test_it_imports_without_django():
+    code = "import sys, memoryportal.client; sys.exit('django' in sys.modules)"
+
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_source_survives_the_command_line(served, hers, monkeypatch, capfd):
+    def run(*arguments):
+        with pytest.raises(SystemExit) as exit_:
+            main(["memory", *arguments, "--json"])
+        return exit_.value.code or json.loads(capfd.readouterr().out)
+
+    monkeypatch.setenv("MEMORYPORTAL_TOKEN", hers.secret)
+    record = run("write", "Keeps a heron.", "--source-type", SOURCE["type"], "--source-id", SOURCE["id"])["record"]
+
+    assert (
+        run("list")["records"]
+        == [record]
+        == [{name: value for name, value in hers.record(record).items() if name != "versions"}]
+    )
+    assert [run(*command)["records"][0]["source"] for command in (["list"], ["recall", "heron"], ["export"])] == [
+        SOURCE
+    ] * 3
+    assert run("delete", record["id"])["primary_deleted"] == 1
+    assert "deleted" in run("write", "Keeps a heron.")
+
+
+def test_the_readmes_loop(served, key):
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    environment = os.environ | {"MEMORYPORTAL_TOKEN": key.secret}
+
+    printed = subprocess.check_output(
+        [sys.executable, "-c", re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]], env=environment, text=True
+    )
+
+    recalled, link = printed.splitlines()
+    assert recalled == "Wants distances in kilometres."
+    assert "You said Kilometres, please." in words_of(signed_in_by(link).get("/"))
