@@ -15,6 +15,7 @@ TEXT_LENGTH = 8_000
 TURN_LENGTH = 200_000
 LARGEST_INTEGER = 2**31 - 1
 JSON_DEPTH = 8
+REPORTS_PREFIX = "reported:"  # A conversation with such an id is no chat in any product, so has no link to one.
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -55,6 +55,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "memoryportal.web.middleware.never_stored",
     "django.middleware.locale.LocaleMiddleware",
+    "memoryportal.web.middleware.limited_uploads",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -87,6 +88,9 @@ DATABASES = {
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 LEDGER = Path(os.environ.get("MEMORYPORTAL_LEDGER") or home.home_folder() / "ledger").expanduser().resolve()
+UPLOADS = Path(os.environ.get("MEMORYPORTAL_UPLOADS") or home.home_folder() / "uploads").expanduser().resolve()
+LARGEST_UPLOAD = 1024**3
+
 # The scrub locks tables, so on someone else's server it waits to be given a time.
 _scrub_at = os.environ.get("MEMORYPORTAL_SCRUB_AT") or ("03:00" if PRIVATE_CLUSTER else "off")
 try:

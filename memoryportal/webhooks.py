@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 from standardwebhooks.webhooks import Webhook
@@ -17,8 +17,21 @@ class Undelivered(Exception):
     pass
 
 
-def post_signed(url: str, message: Mapping[str, Any], *, secret: str, message_id: str) -> int:
-    """Returns the status. No redirect is followed, and the answer's body is not read."""
+class Reply(NamedTuple):
+    status: int
+    body: bytes
+
+
+def post_signed(
+    url: str,
+    message: Mapping[str, Any],
+    *,
+    secret: str,
+    message_id: str,
+    seconds: float | None = None,
+    most_bytes: int = 0,
+) -> Reply:
+    """No redirect is followed, and the answer's body is read only if it is given room."""
     body, now = json.dumps(message), datetime.now(UTC)
     headers = {
         "content-type": "application/json",
@@ -28,17 +41,23 @@ def post_signed(url: str, message: Mapping[str, Any], *, secret: str, message_id
     }
     try:
         # httpx times each read, so a receiver that drips its answer would never run out of time.
-        return asyncio.run(asyncio.wait_for(_post(url, body, headers), SECONDS_A_CALL))
+        return asyncio.run(asyncio.wait_for(_post(url, body, headers, most_bytes), seconds or SECONDS_A_CALL))
     except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
         raise Undelivered(f"the call failed with {type(error).__name__}") from None
 
 
-async def _post(url: str, body: str, headers: dict[str, str]) -> int:
+async def _post(url: str, body: str, headers: dict[str, str], most_bytes: int) -> Reply:
     async with (
         httpx.AsyncClient(verify=_trusted_certificates(), timeout=None) as client,
         client.stream("POST", url, content=body, headers=headers) as response,
     ):
-        return response.status_code
+        answer = bytearray()
+        if most_bytes:
+            async for chunk in response.aiter_bytes():
+                answer += chunk
+                if len(answer) > most_bytes:
+                    raise Undelivered("the answer was too large")
+        return Reply(response.status_code, bytes(answer))
 
 
 _trusted_certificates = cache(httpx.create_ssl_context)

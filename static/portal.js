@@ -43,3 +43,9 @@ document.addEventListener("click", async (event) => {
   await navigator.clipboard.writeText(link.href);
   link.textContent = document.getElementById("status").textContent = link.dataset.copied;
 });
+
+// The server would refuse a larger upload too, but the browser would show that only as a broken connection.
+document.querySelector("[data-largest]")?.addEventListener("change", ({ target }) => {
+  const size = [...target.files].reduce((sum, file) => sum + file.size, 0);
+  target.setCustomValidity(size > target.dataset.largest ? target.dataset.tooLarge : "");
+});

@@ -14,6 +14,7 @@ from memoryportal.accounts.keys import create_key
 from memoryportal.accounts.models import Role
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.tokens import create_personal_token
+from memoryportal.client import Client
 from memoryportal.sql import run_sql
 from memoryportal.transfer.importing import Files, import_files
 from tests.clients import Api, allow_emptying_the_log, ok
@@ -100,12 +101,12 @@ def his(bram, user_token):
 def load(pellam, tmp_path):
     """Imports a file's content, or a list of lines as JSON Lines."""
 
-    def load(content, *, person=None, **options):
+    def load(content, *, person=None, format=None, into=pellam, **options):
         if isinstance(content, list):
             content = "".join(json.dumps(line) + "\n" for line in content)
         path = tmp_path / "data"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return import_files(pellam, Files([path], owner=person), **options)
+        return import_files(into, Files([path], owner=person, format=format), **options)
 
     return load
 
@@ -133,4 +134,13 @@ def work(db, settings, tmp_path):
 
 
 def pytest_addoption(parser):
+    parser.addoption("--examples", type=int, default=5, help="How many requests schemathesis makes of each route.")
     parser.addoption("--crashes", type=int, default=4, help="How many times the crash drill kills the server.")
+
+
+@pytest.fixture
+def served(live_server, key, monkeypatch):
+    """A client that holds the application key, of a real HTTP server on the test database."""
+    monkeypatch.setenv("MEMORYPORTAL_URL", live_server.url)
+    with Client(live_server.url, key.secret) as client:
+        yield client

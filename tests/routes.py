@@ -43,6 +43,10 @@ API = [
     ("GET /receipts/{receipt}", None, SHE_READS),
     ("POST /receipts/{receipt}/retry", None, SHE_DELETES),
     ("POST /deletion-jobs/{job}/complete", None, "200 403 403 403 403 403 403 403 403 403 403 403"),
+    ("GET /namespaces", None, ANYONE_READS),
+    ("GET /operations", None, ANYONE_READS),
+    ("GET /usage", None, ANYONE_READS),
+    ("POST /memory/delete", {"import_id": "{imported}"}, SHE_DELETES),
     ("GET /export", None, "403 403 200 200 200 200 200 200 200 200 403 200"),
     ("POST /impersonations", {"subject": "bram", "reason": "R"}, "403 403 403 403 403 201 201 403 404 403 403 403"),
     ("POST /impersonations", {"record": "{shared}", "reason": "R"}, "403 403 403 403 403 201 201 403 404 403 403 403"),
@@ -113,6 +117,13 @@ PAGES = [
     ("POST /settings/tokens", {"name": "Laptop"}, "200 200 200 200 200 200 200 403 403"),
     ("POST /settings/tokens/{token}/revoke", None, HER_CHANGE),
     ("GET /export", None, "200 200 200 200 200 200 200 403 200"),
+    ("GET /export.csv", None, "200 200 200 200 200 200 200 403 200"),
+    ("GET /import", None, "200 200 200 200 200 200 200 403 403"),
+    ("GET /import/{upload}", None, "200 404 404 404 404 404 404 403 403"),
+    ("POST /import/{upload}", None, HER_CHANGE),
+    ("POST /import", {"list": "New."}, "302 302 302 302 302 302 302 403 403"),
+    ("GET /import/{imported}/undo", None, HER_QUESTION),
+    ("POST /import/{imported}/undo", None, HER_DELETION),
     ("POST /settings/password", None, "422 422 422 422 403 422 422 403 403"),
     ("POST /memories/{private}/investigate", {"reason": "R"}, "403 403 403 403 403 403 403 302 302"),
 ]
@@ -124,7 +135,12 @@ STAFF_PAGES = [
     ("POST /support/view-as/{shared}", {"reason": "R"}, "403 403 302 302 403 404 403 302 302"),
     ("POST /support/end", None, "302 302 302 302 302 302 302 302 302"),
     *((f"GET /admin/{name}", None, ADMIN_PAGE) for name in ("people", "departures", "log", "log.csv", "outcomes")),
-    *((f"GET /admin/{name}", None, ADMIN_PAGE) for name in ("keys", "stores", "settings")),
+    *(
+        (f"GET /admin/{name}", None, ADMIN_PAGE)
+        for name in ("keys", "stores", "settings", "operations", "prices", "storage")
+    ),
+    ("POST /admin/prices", None, "403 403 403 422 403 422 403 403 422"),
+    ("POST /admin/storage", {"storage": "disabled"}, "403 403 403 302 403 302 403 403 302"),
     ("POST /admin/settings", {"sharing": "off"}, "403 403 403 302 403 302 403 403 302"),
     ("POST /admin/people/{her}/role", {"role": "support"}, OUR_ADMIN_ACTION),
     ("GET /admin/people/{her}/departure", None, OUR_ADMIN_PAGE),
@@ -148,4 +164,5 @@ PUBLIC = {
     "/sso/{}/callback",
     "/export/{}",
     "/healthz",
+    "/capabilities",
 }

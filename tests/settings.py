@@ -7,7 +7,14 @@ import tempfile
 
 os.environ["MEMORYPORTAL_HOME"] = tempfile.mkdtemp(prefix="memoryportal-test-")
 atexit.register(shutil.rmtree, os.environ["MEMORYPORTAL_HOME"], ignore_errors=True)
-for name in ("MEMORYPORTAL_URL", "MEMORYPORTAL_RATE_LIMIT", "MEMORYPORTAL_SECRET_KEY", "MEMORYPORTAL_LEDGER"):
+for name in (
+    "MEMORYPORTAL_URL",
+    "MEMORYPORTAL_RATE_LIMIT",
+    "MEMORYPORTAL_SECRET_KEY",
+    "MEMORYPORTAL_LEDGER",
+    "MEMORYPORTAL_UPLOADS",
+    "MEMORYPORTAL_SEMANTIC",
+):
     os.environ.pop(name, None)
 
 from memoryportal.settings import *  # noqa: E402, F403

@@ -4,6 +4,7 @@ import json
 import re
 from datetime import timedelta
 from functools import partial
+from io import BytesIO
 
 import pytest
 import time_machine
@@ -22,6 +23,7 @@ from memoryportal.audit.models import AccessEntry
 from memoryportal.deletion.stores import add_webhook
 from memoryportal.departures.access import end_access
 from memoryportal.sql import run_sql
+from memoryportal.transfer.uploads import start_upload
 from memoryportal.web.console.urls import urlpatterns as staff_patterns
 from memoryportal.web.pages import SESSION_COOKIE
 from memoryportal.web.urls import urlpatterns
@@ -38,14 +40,14 @@ def test_the_tables_hold_every_route():
     described = ninja_api.get_openapi_schema()["paths"]
     api_routes = {shape(f"{method.upper()} {path[3:]}") for path in described for method in described[path]}
 
-    assert {shape(route) for route, *_ in API} == api_routes
+    assert {shape(route) for route, *_ in API} | {"GET /capabilities"} == api_routes
     assert {shape(route.split()[1]) for route, *_ in PAGES + STAFF_PAGES} | PUBLIC == {
         shape(f"/{p.pattern}") for p in urlpatterns + staff_patterns
     }
 
 
 @pytest.fixture
-def ids(hers, odile, support, api):
+def ids(hers, odile, support, api, load):
     add_webhook(odile.organisation, "notes", url="http://127.0.0.1:1/never-called")
     deleted = hers.write("Deleted.")
     return {
@@ -61,6 +63,8 @@ def ids(hers, odile, support, api):
         "case": end_access(PersonFactory(organisation=odile.organisation), reason="Leaves", opened_by=None).pk,
         "key": create_key(odile.organisation, name="spare").credential.public_id,
         "store": "notes",
+        "imported": load([{"person": "odile", "text": "Imported."}]).import_id,
+        "upload": start_upload(Principal.operator(odile), [BytesIO(b"Quillon")], is_list=True).pk,
         "token": find_credential(api(odile).secret, [Kind.PERSONAL]).public_id,
     }
 

@@ -65,7 +65,7 @@ def _post(anomaly: Anomaly) -> None:
         "at": f"{anomaly.at:%Y-%m-%dT%H:%M:%SZ}",
         "text": describe(anomaly),
     }
-    status = post_signed(
+    status, _body = post_signed(
         organisation.alert_webhook, message, secret=organisation.signing_secret, message_id=anomaly.public_id
     )
     if not 200 <= status < 300:

@@ -160,7 +160,9 @@ def own_record(record: OwnRecord) -> Record:
     answer.source_conversation = record.evidence.conversation_id if record.evidence else None
     if record.origin_unrecorded:
         answer.origin_note = "origin not recorded"
-        if record.predates:
+        if record.imported_from:
+            answer.origin_note += f" (imported from {record.imported_from})"
+        elif record.predates:
             with translation.override(None):
                 answer.origin_note += f" (written before {dateformat.format(record.predates, record.predates_format)})"
     return answer

@@ -13,6 +13,7 @@ from memoryportal.deletion import delete
 from memoryportal.deletion.receipts import get_receipt, list_receipts, retry_receipt
 from memoryportal.deletion.stages import complete_job
 from memoryportal.limits import Ids, Input, Label
+from memoryportal.transfer.undoing import undo_import
 
 router = StrictRouter(tags=["Deletion"])
 
@@ -28,16 +29,19 @@ class RecordDeletion(Input):
 class BulkDeletion(Input):
     ids: Ids | None = None
     namespace: Label | None = None
+    import_id: Label | None = None
     all: StrictBool = False
     conversations: KeepOrDelete | None = None
     relearn: Literal["block", "allow"] | None = None
 
     @model_validator(mode="after")
     def _names_one_thing(self) -> Self:
-        if sum(map(bool, (self.ids, self.namespace, self.all))) != 1:
-            raise ValueError("give exactly one of ids, namespace and all: true")
+        if sum(map(bool, (self.ids, self.namespace, self.import_id, self.all))) != 1:
+            raise ValueError("give exactly one of ids, namespace, import_id and all: true")
         if self.conversations and not self.all:
             raise ValueError("conversations goes only with all: true")
+        if self.import_id and self.relearn == "block":
+            raise ValueError("relearn: undoing an import guards nothing, so leave it out")
         return self
 
 
@@ -61,6 +65,8 @@ def delete_many(request: ApiRequest, body: BulkDeletion) -> HttpResponse:
     principal, block = request.auth, body.relearn != "allow"
     if body.ids:
         receipt = delete.delete_selection(principal, body.ids, block_relearning=block)
+    elif body.import_id:
+        receipt = undo_import(principal, body.import_id)
     elif body.namespace:
         receipt = delete.delete_namespace(principal, body.namespace, block_relearning=body.relearn == "block")
     else:

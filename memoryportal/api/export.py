@@ -15,10 +15,12 @@ from memoryportal.api.routing import ApiRequest, StrictRouter
 from memoryportal.limits import Input
 from memoryportal.spreadsheets import csv_response
 from memoryportal.transfer.export import Export
+from memoryportal.transfer.rows import EXPORT_VERSION
 
 router = StrictRouter(tags=["Memories"])
 
 COVERS = "This store only. It is not a full legal data-access response."
+_OR_CSV = {"responses": {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}}
 CHUNK = 64 * 1024
 CSV_COLUMNS = (
     *(
@@ -49,13 +51,13 @@ class ExportDocument(Answer):
     records: list[dict[str, Any]]
     supersessions: list[dict[str, Any]]
     conversations: list[dict[str, Any]]
-    deleted_conversations: list[str]
+    deleted_conversations: list[dict[str, Any]]
     consent_history: list[dict[str, Any]]
     operations: list[OperationEvent]
     receipts: list[Receipt]
 
 
-@router.get("/export", response=ExportDocument, summary="Export one's own data")
+@router.get("/export", response=ExportDocument, summary="Export one's own data", openapi_extra=_OR_CSV)
 def export(request: ApiRequest, query: Query[ExportQuery]) -> StreamingHttpResponse:
     """Under impersonation it holds only the cited turns. As CSV it holds the records alone."""
     return csv_export_response(request.auth) if query.format == "csv" else export_response(request.auth)
@@ -79,7 +81,7 @@ def export_response(principal: Principal) -> StreamingHttpResponse:
     data, person = Export(principal), principal.person
     document = {
         "format": "memoryportal",
-        "version": 1,
+        "version": EXPORT_VERSION,
         "covers": COVERS,
         "person": {
             "id": person.public_id,

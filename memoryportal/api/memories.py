@@ -22,7 +22,7 @@ from memoryportal.limits import Input, Text
 from memoryportal.memories import recall as recalling
 from memoryportal.memories.drafts import Draft
 from memoryportal.memories.filters import RecordFilter
-from memoryportal.memories.read import get_record, list_records
+from memoryportal.memories.read import get_record, list_namespaces, list_records
 from memoryportal.memories.revise import confirm_record, correct_record, restore_version
 from memoryportal.memories.write import Outcome, write_memory
 
@@ -58,6 +58,10 @@ class Records(Answer):
     next_cursor: str | None
 
 
+class Namespaces(Answer):
+    namespaces: list[str]
+
+
 class Recalled(Answer):
     records: list[Record | SharedRecord]
     request_id: str
@@ -84,6 +88,11 @@ def records(request: ApiRequest, query: Query[ListQuery]) -> HttpResponse:
     """Newest first. Filters on provenance see one's own records only."""
     page = list_records(request.auth, query, after=query.cursor, limit=query.limit)
     return Records(records=[any_record(record) for record in page.items], next_cursor=page.next_cursor).response()
+
+
+@router.get("/namespaces", response=Namespaces, summary="List the namespaces of one's own memories")
+def namespaces(request: ApiRequest) -> HttpResponse:
+    return Namespaces(namespaces=list_namespaces(request.auth)).response()
 
 
 @router.post("/recall", response=Recalled, summary="Recall memories")

@@ -15,7 +15,19 @@ from memoryportal.api.routing import StrictJson, Token
 from memoryportal.errors import MethodNotAllowed, NotFound
 from memoryportal.ids import new_id
 
-api = NinjaAPI(
+
+class _Api(NinjaAPI):
+    def get_openapi_schema(self, **options: Any) -> Any:
+        """Ninja knows one media type, and errors have their own."""
+        schema = super().get_openapi_schema(**options)
+        for operation in (operation for route in schema["paths"].values() for operation in route.values()):
+            for status, response in operation["responses"].items():
+                if status >= 400:
+                    response["content"] = {"application/problem+json": response["content"]["application/json"]}
+        return schema
+
+
+api = _Api(
     title="Memory Portal",
     version="1",
     description="Write and recall what an assistant remembers about people, with its origin. "

@@ -17,13 +17,14 @@ if TYPE_CHECKING:
     from memoryportal.transfer.report import Report
 
 PROBLEMS_PRINTED = 20
+FormatName = Literal["memoryportal", "chatgpt", "chatgpt-list", "claude", "mem0", "openwebui", "mcp-memory"]
 
 
 def import_(
     paths: Annotated[list[Path], typer.Argument(metavar="FILE...")],
     org: Org,
     person: Annotated[str | None, typer.Option(help="Owns everything in a file that names one person or none.")] = None,
-    format: Annotated[Literal["memoryportal"], typer.Option(help="JSON Lines, JSON or CSV.")] = "memoryportal",
+    format: Annotated[FormatName | None, typer.Option(help="Recognised by shape, but for a pasted list.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what would happen, and keep nothing.")] = False,
     skip_invalid: Annotated[
         bool, typer.Option("--skip-invalid", help="Store the good rows of a file with bad ones.")
@@ -35,7 +36,7 @@ def import_(
         from memoryportal.accounts.organisations import get_organisation
         from memoryportal.transfer.importing import BadRows, Files, import_files
 
-        files = Files(paths, owner=person, opener=_with_progress_bar)
+        files = Files(paths, owner=person, format=format, opener=_with_progress_bar)
         try:
             report = import_files(get_organisation(org), files, dry_run=dry_run, skip_invalid=skip_invalid)
         except BadRows as bad:
@@ -44,10 +45,27 @@ def import_(
         answer(as_json, asdict(report), "\n".join(filter(None, [_problems(report), _summary(report, dry_run)])))
 
 
+def undo_import(import_id: str, org: Org, as_json: Json = False) -> None:
+    """Delete what an import brought in, with one receipt for each person."""
+    with ready():
+        from memoryportal.accounts.organisations import get_organisation
+        from memoryportal.transfer.undoing import undo_for_everyone
+
+        receipts = undo_for_everyone(get_organisation(org), import_id)
+        records = sum(receipt.primary_deleted for receipt in receipts)
+        answer(
+            as_json,
+            {"records": records, "receipts": [receipt.receipt_id for receipt in receipts]},
+            f"Records deleted: {records:,}.",
+        )
+
+
 @contextmanager
-def _with_progress_bar(path: Path, purpose: str) -> Iterator[IO[bytes]]:
-    description, hidden = escape(f"{purpose} {path.name}"), not sys.stderr.isatty()
-    with rich.progress.open(path, "rb", description=description, console=Console(stderr=True), disable=hidden) as file:
+def _with_progress_bar(path: Path) -> Iterator[IO[bytes]]:
+    description, hidden = escape(f"Reading {path.name}"), not sys.stderr.isatty()
+    with rich.progress.open(
+        path, "rb", description=description, console=Console(stderr=True), disable=hidden, transient=True
+    ) as file:
         yield file
 
 
@@ -69,4 +87,8 @@ def _summary(report: "Report", dry_run: bool) -> str:
         f"for {counted(report.people, 'person', 'people')}. "
         f"Already here: {report.duplicates:,}. Deleted earlier, so left out: {report.suppressed:,}. "
         f"Skipped: {report.skipped:,}."
+    ) + (
+        ""
+        if dry_run or not (report.imported or report.conversations)
+        else f" Its id, for undo-import, is {report.import_id}."
     )

@@ -7,7 +7,7 @@ import psycopg
 import typer
 from django import db
 
-from memoryportal.cli import accounts, audit, importing, maintenance, serving, stores, worker
+from memoryportal.cli import accounts, audit, importing, maintenance, memory, serving, stores, worker
 from memoryportal.cli.output import group
 from memoryportal.errors import Refusal
 
@@ -16,6 +16,7 @@ app.command()(serving.demo)
 app.command()(serving.serve)
 app.command(hidden=True)(serving.web)
 app.command("import")(importing.import_)
+app.command()(importing.undo_import)
 app.command()(worker.worker)
 for command in (
     maintenance.migrate,
@@ -31,6 +32,8 @@ app.command(add_help_option=False, context_settings={"allow_extra_args": True, "
 app.add_typer(accounts.org, name="org")
 app.add_typer(accounts.key, name="key")
 app.add_typer(accounts.person, name="person")
+app.add_typer(memory.memory, name="memory")
+app.command()(memory.mcp)
 app.add_typer(audit.audit, name="audit")
 app.add_typer(stores.store, name="store")
 

@@ -75,7 +75,7 @@ def _serve(
     jobs: bool = True,
     extras: Announcement = lambda: ({}, ""),
 ) -> None:
-    address = _free_address(host, port)
+    address = free_address(host, port)
     reachable = _EVERY_ADDRESS.get(address, address)
     shown = _EVERY_ADDRESS.get(host, host)
     home.remember_url(f"http://[{shown}]:{port}" if ":" in shown else f"http://{shown}:{port}")
@@ -94,7 +94,7 @@ def _serve(
             pass
 
 
-def _free_address(host: str, port: int) -> str:
+def free_address(host: str, port: int) -> str:
     """The web server shares its port among its workers, so it would silently share it with another server too."""
     try:
         family, *_, (address, *_) = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))

@@ -17,7 +17,7 @@ from memoryportal.errors import Unavailable
 logger = logging.getLogger(__name__)
 
 # Calls to other stores have slots of their own, so that they cannot hold up the ledger or the scrub.
-SLOTS = {"default": 3, "stores": 6}
+SLOTS = {"default": 3, "stores": 6, "imports": 1}
 
 
 def worker(child: Annotated[bool, typer.Option("--child", hidden=True)] = False) -> None:

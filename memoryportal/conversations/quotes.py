@@ -7,6 +7,7 @@ from typing import NamedTuple
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.lookup import TURNS_A_PAGE
 from memoryportal.conversations.models import Speaker, TurnState
+from memoryportal.limits import REPORTS_PREFIX
 from memoryportal.sql import run_sql
 
 QUOTE_LENGTH = 500
@@ -55,6 +56,10 @@ class Quote:
     deep_link: str | None
 
     @property
+    def links_out(self) -> bool:
+        return self.deep_link is not None and not self.deep_link.startswith("/")
+
+    @property
     def is_persons_own(self) -> bool:
         return self.role == Speaker.USER and not self.reported
 
@@ -84,13 +89,15 @@ def look_up(person: Person, references: Sequence[Reference]) -> dict[Reference, 
             is_cut=len(text or "") > QUOTE_LENGTH,
             title=title,
             conversation_deleted=conversation_deleted,
-            deep_link=_link(reference, state or NOT_HELD, person.organisation.conversation_url),
+            deep_link=_link(reference, state or NOT_HELD, bool(reported), person.organisation.conversation_url),
         )
     return quotes
 
 
-def _link(reference: Reference, state: str, elsewhere: str | None) -> str | None:
+def _link(reference: Reference, state: str, reported: bool, elsewhere: str | None) -> str | None:
     conversation, turn = reference.conversation_id, reference.turn
+    if elsewhere and reported and state == TurnState.AVAILABLE and not conversation.startswith(REPORTS_PREFIX):
+        state, turn = NOT_HELD, None  # The chat itself is there, and the report's number means nothing to it.
     if state == NOT_HELD and elsewhere:
         return elsewhere.replace("{conversation_id}", conversation).replace("{turn}", "" if turn is None else str(turn))
     if state != TurnState.AVAILABLE:

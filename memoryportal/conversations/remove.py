@@ -55,6 +55,16 @@ def remove_conversations(person: Person, conversation_ids: Collection[str], *, r
     return with_text.update(state=TurnState.DELETED, text=None, speaker=None)
 
 
+def remove_imported_turns(person: Person, import_id: str) -> int:
+    """Returns how many turns had text. What has been deleted since keeps its tombstone."""
+    turns = Turn.objects.of(person).filter(conversation__person=person)
+    imported = turns.filter(import_id=import_id, state=TurnState.AVAILABLE)
+    Conversation.objects.of(person).filter(pk__in=imported.values("conversation")).update(title=None)
+    removed, _ = imported.delete()
+    Conversation.objects.of(person).filter(import_id=import_id, deleted_at=None, turns=None).delete()
+    return removed
+
+
 def _ensure_rows(person: Person, conversation_ids: Collection[str], now: datetime) -> None:
     """A conversation that the application keeps to itself has no row here until something of it is deleted."""
     rows = [

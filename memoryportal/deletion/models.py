@@ -43,6 +43,7 @@ class Way(models.TextChoices):
     CONVERSATION = "conversation"
     EXPIRY = "expiry"
     PRUNING = "pruning"
+    IMPORT = "import"
     ERASURE = "erasure"
 
 

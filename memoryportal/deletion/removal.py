@@ -12,7 +12,7 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import add_to_ledger
 from memoryportal.conversations.models import TurnState
 from memoryportal.conversations.quotes import NOT_HELD, Reference, look_up
-from memoryportal.conversations.remove import remove_conversations, remove_turns
+from memoryportal.conversations.remove import remove_conversations, remove_imported_turns, remove_turns
 from memoryportal.deletion.models import REMOTE_KINDS, DeletedVersion, Receipt, Retained, Way
 from memoryportal.deletion.plan import PlannedStage, plan_stages
 from memoryportal.deletion.stages import open_stages
@@ -37,6 +37,7 @@ class Removal:
     with_cited_turns: bool = False
     guard: bool = False
     memories_kept: int | None = None
+    import_id: str | None = None  # Its turns go without tombstones, so that they can be imported again.
     all_turns: int = 0  # How many an erasure is about to take, which it does without listing them.
 
 
@@ -69,6 +70,7 @@ class Deletion(BaseModel):
     turns: list[tuple[str, int]]
     conversations: list[str]
     guards: list[bytes]
+    import_id: str | None = None
 
 
 def carry_out(principal: Principal, owner: Person, removal: Removal) -> Receipt:
@@ -91,9 +93,12 @@ def carry_out(principal: Principal, owner: Person, removal: Removal) -> Receipt:
     turns_deleted = removal.all_turns + remove_turns(owner, turns, state=state_of_turns(removal.way), now=now)
     turns_deleted += remove_conversations(owner, removal.conversations, receipt_id=receipt_id, now=now)
 
+    if removal.import_id:
+        turns_deleted += remove_imported_turns(owner, removal.import_id)
     stages, out_of_reach = plan_stages(owner.organisation, doomed, other_text=is_erasure or turns_deleted > 0, now=now)
     kept = {
-        Retained.SOURCE_CONVERSATION: _any_source_remains(owner, cited, held_here=not is_erasure),
+        Retained.SOURCE_CONVERSATION: not removal.import_id
+        and _any_source_remains(owner, cited, held_here=not is_erasure),
         Retained.MEMORIES: removal.memories_kept,
         Retained.SAME_WORDING: Version.objects.of(owner).filter(wording__any=[v.wording for v in doomed]).exists(),
         Retained.RELEARN_GUARD: guards,
@@ -127,6 +132,7 @@ def carry_out(principal: Principal, owner: Person, removal: Removal) -> Receipt:
         turns=sorted(turns),
         conversations=sorted(removal.conversations),
         guards=sorted(guards),
+        import_id=removal.import_id,
     )
     add_to_ledger(EntryKind.DELETION, owner, entry_id=receipt_id, deletion=deletion.model_dump(mode="json"))
     return issue_receipt(owner, deletion, doomed, whole)

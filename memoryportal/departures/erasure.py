@@ -26,7 +26,8 @@ from memoryportal.limits import Explanation, Input, Label
 from memoryportal.memories.models import Guard, IdempotencyKey, Scope, Version, live
 from memoryportal.memories.orphans import disown
 from memoryportal.operations.models import Event, Operation
-from memoryportal.transfer.models import ImportedRow
+from memoryportal.transfer.models import ImportedRow, Upload
+from memoryportal.transfer.uploads import discard
 
 
 class ErasureRequest(Input):
@@ -86,6 +87,7 @@ def clear_account(person: Person, *, kept: Collection[int], receipt_id: str) -> 
     Turn.objects.of(person).filter(conversation__person=person).delete()
     for model in (Conversation, Guard, IdempotencyKey, ImportedRow):
         model.objects.of(person).delete()
+    discard(Upload.objects.of(person))
     Credential.objects.filter(person=person).delete()
     Impersonation.objects.filter(subject=person, ended_at=None).update(ended_at=now)
     Reason.objects.filter(subject=person).update(text="", ticket="")

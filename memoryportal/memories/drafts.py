@@ -34,7 +34,7 @@ def _names_a_secret(key: str) -> bool:
     return _SECRET_KEY.search(" ".join(_WORD_OF_A_KEY.findall(key)).lower()) is not None
 
 
-def _as_list(value: object) -> object:
+def as_list(value: object) -> object:
     if value is None:
         return []
     return [value] if isinstance(value, dict) else value
@@ -71,7 +71,7 @@ class Draft(Input):
     text: Text
     derivation: DerivationName
     evidence: Annotated[
-        _EvidenceList, BeforeValidator(_as_list, json_schema_input_type=_EvidenceList | EvidenceRef | None)
+        _EvidenceList, BeforeValidator(as_list, json_schema_input_type=_EvidenceList | EvidenceRef | None)
     ] = []
     written_by: Label | None = None
     scope: ScopeName = "user"

@@ -22,6 +22,7 @@ from memoryportal.memories.visibility import (
     as_colleagues_see,
     show,
     show_all_own,
+    with_fetched_quotes,
 )
 from memoryportal.paging import Page, Position, beyond, read_cursor
 
@@ -55,7 +56,7 @@ def list_records(
     has_more, found = len(found) > limit, found[:limit]
     if before:
         found.reverse()
-    records = show(principal, [version for _, version in found])
+    records = with_fetched_quotes(principal, show(principal, [version for _, version in found]))
     log_access(principal, Action.LIST, records=len(records))
     has_next, has_previous = (True, has_more) if before else (has_more, position is not None)
     return Page(
@@ -106,6 +107,12 @@ def own_namespaces(principal: Principal) -> list[str]:
     return [namespace for namespace, _ in counted.order_by("-records", "namespace")[:100]]
 
 
+def list_namespaces(principal: Principal) -> list[str]:
+    names = sorted(RecordFilter().own(principal).values_list("namespace", flat=True).distinct())
+    log_access(principal, Action.LIST)
+    return names
+
+
 def get_selection(principal: Principal, ids: Collection[str]) -> list[OwnRecord]:
     """The current versions of those of the named records that are one's own."""
     named = readable_versions(principal, ids).values("record")
@@ -130,5 +137,5 @@ def _own_history(principal: Principal, named: Version) -> History:
     if not versions:  # Deleted a moment ago.
         raise no_such_record()
     versions.sort(key=lambda version: (version.is_current, version.happened_at, version.pk), reverse=True)
-    current, *earlier = show_all_own(principal, versions)
+    current, *earlier = with_fetched_quotes(principal, show_all_own(principal, versions))
     return History(current, earlier, timeline_of(named.record))

@@ -8,6 +8,7 @@ from memoryportal.accounts.models import Person
 from memoryportal.memories.investigations import drop_investigations
 from memoryportal.memories.models import CITATION_FIELDS, Evidence, Record, Version
 from memoryportal.memories.search_index import remove_from_index
+from memoryportal.memories.versions import promote_newest
 
 
 def versions_to_remove(person: Person, *, records: Collection[int], versions: Collection[int]) -> list[Version]:
@@ -21,11 +22,14 @@ def versions_to_remove(person: Person, *, records: Collection[int], versions: Co
 
 
 def remove_versions(person: Person, versions: Collection[Version], *, records: Collection[int]) -> None:
-    """The number of statements does not depend on the number of versions."""
+    """The number of statements does not depend on the number of records that go whole."""
     keys = [version.pk for version in versions]
     remove_from_index(keys)
     Evidence.objects.of(person).filter(version__any=keys).delete()
     Version.objects.of(person).filter(pk__any=keys).delete()
     Version.objects.of(person).filter(replaces__any=keys).update(replaces=None)
-    drop_investigations(list(records))
+    # Undoing an import can take a record's current version and leave others, and so can a replay onto a backup.
+    headless = [version.record for version in versions if version.is_current and version.record_id not in records]
+    records = [*records, *(record.pk for record in headless if not promote_newest(record))]
+    drop_investigations(records)
     Record.objects.of(person).filter(pk__any=records).delete()

@@ -5,14 +5,17 @@ no template or serialiser can leak them.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from memoryportal.accounts.principal import Principal
+from memoryportal.conversations.held_elsewhere import fetch
 from memoryportal.conversations.quotes import Quote, look_up
-from memoryportal.memories.models import Derivation, Scope, Version
+from memoryportal.memories.models import Channel, Derivation, Scope, Version
 from memoryportal.memories.versions import references_of
+
+PRODUCTS = ("ChatGPT", "Claude", "Mem0", "Open WebUI", "MCP memory server")  # As the importers name them.
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,11 @@ class OwnRecord:
         return self.derivation == Derivation.UNKNOWN and self.evidence is None
 
     @property
+    def imported_from(self) -> str | None:
+        claim = self.source if self.channel == Channel.IMPORT else None
+        return claim.id if claim and claim.type == "imported_archive" and claim.id in PRODUCTS else None
+
+    @property
     def predates_format(self) -> str:
         """The month alone is true only when recording began on its first day."""
         return "F Y" if self.predates and self.predates.day == 1 else "j F Y"
@@ -86,6 +94,7 @@ class OwnRecord:
 
 
 VisibleRecord = OwnRecord | SharedRecord
+R = TypeVar("R", bound=VisibleRecord)
 
 # Fetch these with the versions, or `show` makes two more queries for each.
 SHOWN_WITH = ("record", "replaces")
@@ -108,6 +117,23 @@ def show_all_own(principal: Principal, versions: Sequence[Version]) -> list[OwnR
 
 def show_own(principal: Principal, version: Version) -> OwnRecord:
     return show_all_own(principal, [version])[0]
+
+
+def with_fetched_quotes(principal: Principal, records: Sequence[R]) -> list[R]:
+    """For what a person is about to read. A write or a recall does not wait for an application's own transcripts."""
+    if not principal.organisation.evidence_url:
+        return list(records)
+    fetched = fetch(
+        principal.person, [quote for each in records if isinstance(each, OwnRecord) for quote in each.all_evidence]
+    )
+
+    def filled(record: R) -> R:
+        if not isinstance(record, OwnRecord) or record.evidence is None:
+            return record
+        first, *more = (fetched.get(quote, quote) for quote in record.all_evidence)
+        return cast(R, replace(record, evidence=first, more_evidence=more))
+
+    return list(map(filled, records))
 
 
 def as_colleagues_see(version: Version) -> SharedRecord:

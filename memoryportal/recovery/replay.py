@@ -11,7 +11,7 @@ from memoryportal.accounts.models import Consent, Credential, Organisation, Pers
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.sign_in import end_all_sign_ins
 from memoryportal.audit.sealing import account_for_rollback
-from memoryportal.conversations.remove import remove_conversations, remove_turns
+from memoryportal.conversations.remove import remove_conversations, remove_imported_turns, remove_turns
 from memoryportal.deletion.removal import Deletion, issue_receipt, state_of_turns
 from memoryportal.departures.access import deactivate, reactivate
 from memoryportal.departures.erasure import clear_account, split_records
@@ -21,7 +21,7 @@ from memoryportal.ledger.models import Entry, EntryKind, Segment
 from memoryportal.memories.guard import raise_guards
 from memoryportal.memories.models import Guard, Version
 from memoryportal.memories.remove import remove_versions, versions_to_remove
-from memoryportal.memories.versions import promote_newest
+from memoryportal.transfer.models import ImportedRow
 
 logger = logging.getLogger(__name__)
 
@@ -97,10 +97,9 @@ def _delete(owner: Person, entry: Entry) -> None:
     doomed = versions_to_remove(owner, records=whole, versions=alone)
     raise_guards(owner, deletion.guards, since=receipt.requested_at)
     remove_versions(owner, doomed, records=whole)
-    # A version that was an earlier one when it was deleted may have been the current one when the backup was made.
-    for version in doomed:
-        if version.is_current and version.record_id not in whole and not promote_newest(version.record):
-            remove_versions(owner, [], records=[version.record_id])
+    if deletion.import_id:
+        remove_imported_turns(owner, deletion.import_id)
+        ImportedRow.objects.of(owner).filter(import_id=deletion.import_id).delete()
     remove_turns(owner, deletion.turns, state=state_of_turns(receipt.way), now=receipt.requested_at)
     remove_conversations(owner, deletion.conversations, receipt_id=receipt.public_id, now=receipt.requested_at)
     issue_receipt(owner, deletion, doomed, whole)

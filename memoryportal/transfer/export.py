@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import Exists, Model, OuterRef, QuerySet
 
 from memoryportal.accounts.metering import operation
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.conversations.models import Conversation
+from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.conversations.quotes import Reference
 from memoryportal.deletion.models import Receipt
 from memoryportal.deletion.receipts import ReceiptView, show_receipt
@@ -55,21 +55,13 @@ class Export:
                 yield {"id": version.public_id, "supersedes": earlier, "at": version.written_at}
 
     def conversations(self) -> Iterator[dict[str, Any]]:
-        for conversations in _batches(visible_conversations(self.principal), "pk"):
-            for conversation in conversations:
-                yield {
-                    "type": "conversation",
-                    "person": self.principal.person.subject,
-                    "id": conversation.external_id,
-                    "title": conversation.title,
-                    "turns": self._turns(conversation.pk),
-                }
+        has_turns = Exists(Turn.unscoped.filter(conversation=OuterRef("pk")))
+        return self._conversation_lines(visible_conversations(self.principal).filter(has_turns))
 
-    def deleted_conversations(self) -> Iterator[str]:
-        """Their ids, so that evidence which cites them still says "deleted" after an import."""
+    def deleted_conversations(self) -> Iterator[dict[str, Any]]:
+        """They hold no text, but let evidence that cites them still say "deleted" after an import."""
         deleted = Conversation.objects.owned_by(self.principal).exclude(deleted_at=None)
-        for conversations in _batches(deleted.none() if self.principal.impersonation else deleted, "pk"):
-            yield from (conversation.external_id for conversation in conversations)
+        return self._conversation_lines(deleted.none() if self.principal.impersonation else deleted, deleted=True)
 
     def consent_history(self) -> Iterator[Any]:
         yield from self.principal.person.consent_decisions.order_by("-pk").values("state", "at", "actor", "via")
@@ -82,6 +74,12 @@ class Export:
         own = Receipt.objects.owned_by(self.principal).defer("record_ids", "external_ids").prefetch_related("stages")
         for receipts in _batches(own, "pk"):
             yield from (show_receipt(self.principal, receipt) for receipt in receipts)
+
+    def _conversation_lines(self, rows: QuerySet[Conversation], **marks: bool) -> Iterator[dict[str, Any]]:
+        for conversations in _batches(rows, "pk"):
+            for each in conversations:
+                named = {"person": self.principal.person.subject, "id": each.external_id, "title": each.title}
+                yield {"type": "conversation", **named, **marks, "turns": self._turns(each.pk)}
 
     def _turns(self, conversation_key: int) -> Iterator[dict[str, Any]]:
         for turns in _batches(visible_turns(self.principal).filter(conversation=conversation_key), "number", size=50):

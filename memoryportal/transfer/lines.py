@@ -3,14 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, ValidationError, model_validator
 
 from memoryportal.conversations.write import NewTurn
 from memoryportal.errors import Invalid
 from memoryportal.limits import ConversationId, Count, Email, Input, Label, Moment, describe
-from memoryportal.memories.drafts import DerivationName, Draft
+from memoryportal.memories.drafts import DerivationName, Draft, EvidenceRef, as_list
 from memoryportal.transfer.dates import read_date
 
 
@@ -30,16 +30,41 @@ class PersonLine(Input):
 
 class FileTurn(NewTurn):
     at: FileMoment | None = None
+    state: Literal["available"] = Field("available", exclude=True)
+
+
+class RemovedTurn(Input):
+    """An export lists a turn that was deleted or has expired, without its text."""
+
+    turn: Count
+    state: Literal["deleted", "expired"]
+    role: Literal["user", "assistant", "tool", "other"] | None = None
+    at: FileMoment | None = None
+    reported: StrictBool = False
+    text: None = None
+    speaker: None = None
 
 
 class ConversationLine(Input):
     person: FileId
     id: Annotated[ConversationId, BeforeValidator(_digits_as_text)]
     title: Label | None = None
-    turns: Annotated[list[FileTurn], Field(min_length=1)]
+    turns: list[FileTurn] = []
+    removed_turns: list[RemovedTurn] = []
+    deleted: StrictBool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _removed_turns_apart(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(turns := fields.get("turns"), list):
+            return fields
+        removed = [turn for turn in turns if isinstance(turn, dict) and turn.get("state") in ("deleted", "expired")]
+        return {**fields, "turns": [turn for turn in turns if turn not in removed], "removed_turns": removed}
 
     @model_validator(mode="after")
     def _one_text_a_number(self) -> Self:
+        if not (self.turns or self.removed_turns or self.deleted):
+            raise ValueError("turns: is required, with at least one turn")
         if len({(turn.turn, turn.text) for turn in self.turns}) != len({turn.turn for turn in self.turns}):
             raise ValueError("turns: two different turns have the same number, so renumber them")
         return self
@@ -58,6 +83,18 @@ class MemoryLine(Draft):
     confirmed_at: FileMoment | None = None
     use_count: Count | None = None
     pinned: StrictBool = False
+    evidence: Annotated[list[EvidenceRef], BeforeValidator(as_list)] = []  # Repeated writes can gather more than 20.
+    # Lines with the same `record_id` are the versions of one record, of which one is current.
+    record_id: FileId | None = None
+    is_current: StrictBool = True
+
+    @model_validator(mode="after")
+    def _names_one_predecessor(self) -> Self:
+        if self.key and self.supersedes and not self.record_id:
+            raise ValueError("key and supersedes cannot both be given, so leave one out")
+        if not (self.is_current or self.record_id):
+            raise ValueError("is_current: an earlier version needs the record_id of its record")
+        return self
 
 
 Line = PersonLine | ConversationLine | MemoryLine
@@ -77,10 +114,11 @@ class Problem:
     file: str
     line: int
     message: str
+    code: str = ""
 
     @classmethod
-    def at(cls, place: Place, message: str) -> "Problem":
-        return cls(place.file, place.line, message)
+    def at(cls, place: Place, message: str, code: str = "") -> "Problem":
+        return cls(place.file, place.line, message, code)
 
 
 @dataclass(frozen=True)
@@ -100,7 +138,7 @@ def parse_line(row: Any, *, default_person: str | None) -> Line:
     if default_person is not None:
         fields.setdefault("person", default_person)
     if "person" not in fields:
-        raise Invalid("person: is required; add it, or give --person.")
+        raise Invalid("person: is required; add it, or give --person.", code="no_person")
     shape = _OF_TYPE.get(str(fields.pop("type", "memory")).lower())
     if shape is None:
         raise Invalid("type: must be person, conversation or memory.")

@@ -1,3 +1,7 @@
+from pathlib import Path
+
+from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from memoryportal.accounts.models import Personal
@@ -19,3 +23,37 @@ class ImportedRow(Personal):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["person", "fingerprint"], name="one_row_a_fingerprint")]
         indexes = [models.Index(fields=["label"], condition=models.Q(label__isnull=False), name="rows_by_label")]
+
+
+class UploadState(models.TextChoices):
+    EXAMINING = "examining"
+    READY = "ready"
+    IMPORTING = "importing"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class Upload(Personal):
+    """An import in the browser. Its text is in its folder, until it ends or is abandoned, and never in this row."""
+
+    public_id = models.TextField(primary_key=True)  # The import's id.
+    state = models.TextField(choices=UploadState, default=UploadState.EXAMINING)
+    format = models.TextField(null=True)
+    toggled = ArrayField(models.IntegerField(), default=list)  # The items whose tick the person has changed.
+    all_conversations = models.BooleanField(default=False)
+    done = models.IntegerField(default=0)
+    total = models.IntegerField(default=0)
+    counts = models.JSONField(default=dict)
+    failure = models.TextField(null=True)  # A refusal's code.
+    created_at = models.DateTimeField()
+    touched_at = models.DateTimeField()
+
+    unscoped = models.Manager["Upload"]()
+    objects = Scoped["Upload"]()
+
+    class Meta:
+        indexes = [models.Index(fields=["person"], name="uploads_by_person")]
+
+    @property
+    def folder(self) -> Path:
+        return Path(settings.UPLOADS) / self.public_id

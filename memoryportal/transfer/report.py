@@ -1,5 +1,6 @@
 from dataclasses import dataclass, field
 
+from memoryportal.errors import Refusal
 from memoryportal.ids import new_id
 from memoryportal.transfer.lines import Place, Problem
 
@@ -21,7 +22,11 @@ class Report:
     errors: list[Problem] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)
 
-    def skip(self, place: Place, reason: str) -> None:
+    def skip(self, place: Place, reason: Refusal) -> None:
         self.skipped += 1
         if len(self.errors) < MOST_PROBLEMS_LISTED:
-            self.errors.append(Problem.at(place, reason))
+            self.errors.append(Problem.at(place, reason.detail, reason.code))
+
+    def note(self, place: Place, message: str) -> None:
+        if len(self.notes) < MOST_PROBLEMS_LISTED:
+            self.notes.append(Problem.at(place, message))

@@ -11,19 +11,25 @@ from django.utils import timezone
 
 from memoryportal.accounts.consent import decide_consent, require_memory_on
 from memoryportal.accounts.models import Consent, Organisation, Person
-from memoryportal.accounts.people import find_or_create_person, find_person, lock_person, require_active
+from memoryportal.accounts.people import find_or_create_person, lock_person, require_active
 from memoryportal.accounts.principal import Principal
+from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.conversations.write import store_turns
-from memoryportal.errors import Gone, Refusal
+from memoryportal.deletion.models import DeletedVersion
+from memoryportal.errors import Conflict, Gone, Refusal
 from memoryportal.fingerprints import fingerprint
 from memoryportal.memories import versions
 from memoryportal.memories.guard import fingerprints_of, guarded
-from memoryportal.memories.models import Channel, Record, Version, live
+from memoryportal.memories.lookup import current_of
+from memoryportal.memories.models import UNDATED, Channel, Record, Version, live
 from memoryportal.memories.versions import Unsaved
 from memoryportal.memories.write import Outcome, apply_write
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, PersonLine, Place
 from memoryportal.transfer.models import ImportedRow
 from memoryportal.transfer.report import Report
+from memoryportal.transfer.row_marks import label_of, row_fingerprint, version_labelled
+
+Histories = dict[tuple[str, str], list[tuple[Place, MemoryLine]]]  # Earlier versions, by subject and `record_id`.
 
 
 @dataclass(frozen=True)
@@ -34,13 +40,10 @@ class _Memory:
     row: ImportedRow
 
 
-def was_imported(organisation: Organisation, subject: str, line_id: str) -> bool:
-    person = find_person(organisation, subject)
-    return person is not None and ImportedRow.objects.of(person).filter(label=_label(person, line_id)).exists()
-
-
 class Importer:
-    def __init__(self, organisation: Organisation, report: Report) -> None:
+    def __init__(self, organisation: Organisation, report: Report, histories: Histories) -> None:
+        self._histories = histories
+        self._rewritten: set[tuple[int, str]] = set()  # Conversations whose turns here are not the file's.
         self.organisation = organisation
         self.report = report
         self.people: set[int] = set()
@@ -51,21 +54,21 @@ class Importer:
         for subject, lines in batch.items():
             with transaction.atomic():
                 try:
-                    person = self._admit(subject)
+                    person = self.admit(subject)
                 except Refusal as refusal:
                     for place, _ in lines:
-                        self.report.skip(place, refusal.detail)
+                        self.report.skip(place, refusal)
                     continue
+                self.people.add(person.pk)
                 self._store_lines(person, lines)
 
-    def _admit(self, subject: str) -> Person:
+    def admit(self, subject: str) -> Person:
         person = lock_person(find_or_create_person(self.organisation, subject))
         require_active(person)
         if person.consent == Consent.UNDECIDED:
             # By importing, the operator attests that these people agreed; the history says that it was the operator.
             person.consent = decide_consent(Principal.operator(person), Consent.GRANTED).state
         require_memory_on(person)
-        self.people.add(person.pk)
         return person
 
     def _store_lines(self, person: Person, lines: list[tuple[Place, Line]]) -> None:
@@ -80,20 +83,63 @@ class Importer:
         self._store_memories(person, self._unseen(person, memories))
 
     def _store_conversation(self, person: Person, place: Place, line: ConversationLine) -> None:
+        import_id, now = self.report.import_id, timezone.now()
+        is_new = not Conversation.objects.of(person).filter(external_id=line.id).exists()
         try:
-            store_turns(person, line.id, title=line.title, turns=list(line.turns), import_id=self.report.import_id)
+            if line.turns:
+                store_turns(person, line.id, title=line.title, turns=list(line.turns), import_id=import_id)
         except Gone:
-            self.report.skip(place, "The person deleted this conversation, so it stays out.")
-        except Refusal as refusal:
-            self.report.skip(place, refusal.detail)
+            self.report.skip(place, Gone("The person deleted this conversation, so it stays out."))
+        except Conflict as refusal:
+            self._rewritten.add((person.pk, line.id))
+            self.report.skip(place, refusal)
+        # An import removes nothing that is already here, since that would need a receipt.
+        if is_new and (line.deleted or line.removed_turns):
+            fields = {
+                "import_id": import_id,
+                "last_turn_at": now,
+                "deleted_at": now if line.deleted and not line.turns else None,
+            }
+            owner = {"organisation": self.organisation, "person": person}
+            conversation, _ = Conversation.unscoped.get_or_create(**owner, external_id=line.id, defaults=fields)
+            gaps = [
+                Turn(
+                    **owner,
+                    **turn.model_dump(exclude={"turn"}),
+                    number=turn.turn,
+                    conversation=conversation,
+                    received_at=now,
+                    import_id=import_id,
+                )
+                for turn in line.removed_turns
+            ]
+            Turn.unscoped.bulk_create(gaps, ignore_conflicts=True, batch_size=1_000)
 
     def _prepare(self, person: Person, place: Place, line: MemoryLine) -> _Memory:
+        line_id, mark = line.record_id or line.id or line.external_id, row_fingerprint(person, line)
+        if line.key and not (line_id or line.written_at or line.event_time):
+            # A key that goes from A to B and back to A has two equal rows, and both count.
+            self._repeats[mark] += 1
+            mark = fingerprint("row", mark.hex(), self._repeats[mark])
+        row = ImportedRow(
+            organisation=self.organisation,
+            person=person,
+            fingerprint=mark,
+            import_id=self.report.import_id,
+            label=label_of(person, line_id) if line_id else None,
+        )
+        return _Memory(place, line, self._unsaved(person, line), row)
+
+    def _unsaved(self, person: Person, line: MemoryLine) -> Unsaved:
+        if self._rewritten:  # Such a reference would quote other words than those that it meant.
+            sound = [ref for ref in line.evidence if (person.pk, ref.conversation_id) not in self._rewritten]
+            line = line.model_copy(update={"evidence": sound})
         new = versions.from_draft(
             person,
             line,
             channel=Channel.IMPORT,
             import_id=self.report.import_id,
-            external_id=line.external_id or line.id,
+            external_id=line.external_id or (None if line.record_id else line.id),
             written_at=line.written_at,
             confirmed_at=line.confirmed_at,
             pinned=line.pinned or line.confirmed_at is not None,
@@ -101,39 +147,30 @@ class Importer:
         new.record.use_count, new.record.last_used_at = line.use_count or 0, line.last_used_at
         if line.use_count is None:
             new.record.counted_since = self.started_at
-        line_id = line.id or line.external_id
-        row = ImportedRow(
-            organisation=self.organisation,
-            person=person,
-            fingerprint=self._fingerprint(line, new),
-            import_id=self.report.import_id,
-            label=_label(person, line_id) if line_id else None,
-        )
-        return _Memory(place, line, new, row)
-
-    def _fingerprint(self, line: MemoryLine, new: Unsaved) -> bytes:
-        """Counters are left out, because they change between one export of a row and the next."""
-        version = new.version
-        identity = (line.id, line.external_id, line.written_at, line.event_time)
-        place = (line.scope, line.namespace, line.key, line.supersedes)
-        cited = [reference[:2] for reference in new.references]
-        row = fingerprint("row", bytes(version.wording).hex(), version.data_json, cited, *place, *identity)
-        if line.key and not any(identity):
-            # A key that goes from A to B and back to A has two equal rows, and both count.
-            self._repeats[row] += 1
-            return fingerprint("row", row.hex(), self._repeats[row])
-        return row
+        return new
 
     def _unseen(self, person: Person, memories: list[_Memory]) -> list[_Memory]:
         rows = ImportedRow.objects.of(person).filter(fingerprint__any=[each.row.fingerprint for each in memories])
         seen = {bytes(row): version_id for row, version_id in rows.values_list("fingerprint", "version_id")}
         held = set(Version.objects.of(person).filter(public_id__any=seen.values()).values_list("public_id", flat=True))
+        # An export that comes back to where it was made names versions that are here, or were.
+        exported = [each.line.id for each in memories if each.line.record_id]
+        here = (
+            set(Version.objects.of(person).filter(public_id__any=exported).values_list("public_id", flat=True))
+            if exported
+            else set()
+        )
+        gone = (
+            set(DeletedVersion.objects.of(person).filter(public_id__any=exported).values_list("pk", flat=True))
+            if exported
+            else set()
+        )
         unseen: dict[bytes, _Memory] = {}
         for memory in memories:
             row = bytes(memory.row.fingerprint)
-            if row in seen and seen[row] not in held:
+            if (row in seen and seen[row] not in held) or memory.line.id in gone:
                 self.report.suppressed += 1
-            elif row in seen or row in unseen:
+            elif row in seen or row in unseen or memory.line.id in here:
                 self.report.duplicates += 1
             else:
                 unseen[row] = memory
@@ -144,10 +181,16 @@ class Importer:
         guards = guarded(person, [mark for memory in memories for mark in fingerprints_of(person, memory.new)])
         same = Version.objects.of(person).filter(live(), wording__any=[each.new.version.wording for each in memories])
         wordings = {bytes(wording) for wording in same.values_list("wording", flat=True)}
+        labelled = ImportedRow.objects.of(person).filter(
+            label__any=[each.row.label for each in memories if each.line.record_id]
+        )
+        met = {bytes(label) for label in labelled.values_list("label", flat=True) if label}
         run: list[_Memory] = []
         for memory in memories:
             line, wording = memory.line, bytes(memory.new.version.wording)
             plain = not (line.key or line.supersedes) and (line.scope == "user" or self.organisation.sharing == "on")
+            if line.record_id:
+                plain = plain and memory.row.label not in met and not self._earlier(person, line)
             if plain and wording not in wordings and guards.keys().isdisjoint(fingerprints_of(person, memory.new)):
                 run.append(memory)
             else:
@@ -158,12 +201,17 @@ class Importer:
         _start_records(run)
 
     def _write(self, person: Person, memory: _Memory) -> None:
-        superseded = _version_of(person, memory.line.supersedes)
+        line, superseded = memory.line, version_labelled(person, memory.line.record_id or memory.line.supersedes)
+        if line.record_id and superseded:  # Another export of a record that an earlier import brought in.
+            superseded = current_of(superseded)
+            if memory.new.version.happened_at <= superseded.happened_at:
+                self.report.duplicates += 1
+                return
         try:
-            version, outcome = apply_write(person, memory.line, memory.new, superseded=superseded, now=timezone.now())
+            version, outcome = apply_write(person, line, memory.new, superseded=superseded, now=timezone.now())
         except Refusal as refusal:
             if refusal.code != "suppressed":
-                self.report.skip(memory.place, refusal.detail)
+                self.report.skip(memory.place, refusal)
                 return
             self.report.suppressed += 1
         else:
@@ -172,7 +220,31 @@ class Importer:
                 self.report.duplicates += 1
             elif outcome != Outcome.CREATED:
                 _carry_counters(version.record, memory.new.record)
+            else:
+                self._add_history(person, version, line)
         memory.row.save()
+
+    def _earlier(self, person: Person, line: MemoryLine) -> list[MemoryLine]:
+        return [earlier for _, earlier in self._histories.get((str(person.subject), line.record_id or ""), [])]
+
+    def _add_history(self, person: Person, current: Version, line: MemoryLine) -> None:
+        """Each version replaces the one that it names. In a file that gives no ids, that is the one before it."""
+        lines = self._earlier(person, line)
+        if line.id is None:
+            lines.sort(key=lambda earlier: earlier.written_at or UNDATED)
+        added: list[tuple[MemoryLine, Version]] = []
+        for earlier in lines:
+            new = self._unsaved(person, earlier)
+            if not guarded(person, [bytes(new.version.wording)]):
+                versions.keep_as_history(current, new)
+                added.append((earlier, new.version))
+        if added:  # A record's lasting id is its first version's.
+            Record.unscoped.filter(pk=current.record_id).update(public_id=added[0][1].public_id)
+        by_id, previous = {each.id: version for each, version in added if each.id}, None
+        for each, version in [*added, (line, current)]:
+            version.replaces, previous = by_id.get(each.supersedes or "") if each.id else previous, version
+            if version.replaces:
+                version.save(update_fields=["replaces"])
 
 
 def _start_records(memories: list[_Memory]) -> None:
@@ -189,15 +261,3 @@ def _carry_counters(record: Record, given: Record) -> None:
         last_used_at=Greatest("last_used_at", Value(given.last_used_at, DateTimeField())),
         counted_since=F("counted_since") if given.counted_since else None,
     )
-
-
-def _version_of(person: Person, line_id: str | None) -> Version | None:
-    """None also when that version has been deleted since; the line then starts a record of its own."""
-    if line_id is None:
-        return None
-    rows = ImportedRow.objects.of(person).filter(label=_label(person, line_id)).order_by("-pk")
-    return Version.objects.of(person).filter(public_id__in=rows.values("version_id")[:1]).first()
-
-
-def _label(person: Person, line_id: str) -> bytes:
-    return fingerprint("line id", person.public_id, line_id)

@@ -15,6 +15,7 @@ from memoryportal.limits import Ids, checked
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.lookup import no_such_record
 from memoryportal.memories.read import get_record, get_selection
+from memoryportal.transfer.undoing import preview_undo, undo_import
 from memoryportal.web.pages import PortalRequest, page, way_back
 from memoryportal.web.statement import Listing
 
@@ -74,6 +75,13 @@ def conversation(request: PortalRequest, id: str) -> HttpResponse:
     if memories not in ("keep", "delete"):
         raise Invalid("memories: must be keep or delete.")
     return _done(delete.delete_conversation(request.principal, id, with_memories=memories == "delete"))
+
+
+@page("GET", "POST")
+def an_import(request: PortalRequest, id: str) -> HttpResponse:
+    if request.method == "POST":
+        return _done(undo_import(request.principal, id))
+    return _ask(request, "import", imported=preview_undo(request.principal, id))
 
 
 def _blocks(request: PortalRequest) -> bool:

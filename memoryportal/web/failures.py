@@ -29,6 +29,8 @@ _EXPLANATIONS = {
     "impersonation_over": _("Your viewing has ended, so nothing was changed. Reload the page."),
     "last_admin": _("This is the last admin. Make someone else an admin first."),
     "undecided": _("Some shared records have no decision yet, so nothing was erased."),
+    "still_importing": _("This import is still running. Let it finish first."),
+    "upload_too_large": _("An upload can be 1 GB at most. Unpack the zip and choose its JSON files."),
     "case_closed": _("This departure is closed."),
     "investigated": _("This memory is already under investigation."),
     "stale_form": _("This page was open for too long, so nothing was changed. Reload it and try again."),

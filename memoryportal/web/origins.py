@@ -6,6 +6,7 @@ from django.utils import dateformat
 from django.utils.translation import gettext as _
 
 from memoryportal.accounts.principal import Principal
+from memoryportal.conversations.held_elsewhere import UNAVAILABLE
 from memoryportal.conversations.models import Speaker, TurnState
 from memoryportal.conversations.quotes import NOT_HELD, Quote
 from memoryportal.memories.models import Change, Channel, Derivation
@@ -50,11 +51,15 @@ def _uncited(record: OwnRecord, to_staff: bool) -> Origin:
         return Origin("said", label, _("this correction here") if corrected else _("this here"))
     if record.derivation == Derivation.STATED:
         lead = _("in a correction that the application sent") if corrected else _("according to the application")
+        if record.imported_from:
+            lead = _("according to %(product)s") % {"product": record.imported_from}
         return Origin("claimed", _("Stated"), lead, gap=_("No source was given, so we cannot show the words."))
     if record.derivation == Derivation.INFERRED:
         return Origin("inferred", _("Inferred"), gap=_("No source was given, so we cannot show from what."))
     label = _("origin not recorded")
-    if record.predates:
+    if record.imported_from:
+        label = _("origin not recorded (imported from %(product)s)") % {"product": record.imported_from}
+    elif record.predates:
         since = dateformat.format(record.predates, record.predates_format)
         label = _("origin not recorded (written before %(date)s)") % {"date": since}
     return Origin("unknown", label, gap=_("We cannot tell whether it was said or inferred."))
@@ -104,5 +109,6 @@ def _gap(cited: Quote) -> str:
     return {
         TurnState.DELETED.value: _("The source turn has been deleted."),
         TurnState.EXPIRED.value: _("The source turn has expired."),
+        UNAVAILABLE: _("The application that holds the source did not answer, so we cannot show the words just now."),
         NOT_HELD: _("The source is held elsewhere, so we cannot show the words."),
     }.get(cited.state, "")

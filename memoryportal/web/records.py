@@ -16,7 +16,7 @@ from memoryportal.errors import Conflict, Forbidden
 from memoryportal.memories.lookup import not_yours
 from memoryportal.memories.read import History, get_record
 from memoryportal.memories.revise import confirm_record, correct_record, restore_version
-from memoryportal.memories.visibility import OwnRecord, VisibleRecord
+from memoryportal.memories.visibility import OwnRecord, VisibleRecord, with_fetched_quotes
 from memoryportal.web.failures import explain
 from memoryportal.web.forms import TextForm
 from memoryportal.web.lines import Line
@@ -110,7 +110,7 @@ def _origins(version: OwnRecord, reader: Principal) -> list[Origin]:
 
 
 def _changed(request: PortalRequest, changed: OwnRecord, status_text: str) -> HttpResponse:
-    line = _line(request, changed, focus=True)
+    line = _line(request, with_fetched_quotes(request.principal, [changed])[0], focus=True)
     if request.htmx:
         return _swap(request, line=line, status_text=status_text)
     messages.success(request, status_text)

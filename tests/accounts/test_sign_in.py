@@ -2,7 +2,6 @@ import email
 import email.policy
 import re
 from datetime import timedelta
-from operator import attrgetter
 from urllib.parse import urlsplit
 
 import httpx
@@ -10,7 +9,6 @@ import oidc_provider_mock
 import pytest
 import time_machine
 from aiosmtpd.controller import Controller
-from authlib.oauth2 import OAuth2Request
 from django.test import Client
 
 from memoryportal.accounts.models import Person
@@ -86,8 +84,6 @@ def test_a_forgotten_password_is_replaced_by_mail(with_password, key, settings, 
 @pytest.fixture
 def provider(pellam, monkeypatch):
     monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
-    for name in ("redirect_uri", "data"):  # The provider's last release for Python 3.11 needs them.
-        monkeypatch.setattr(OAuth2Request, name, property(attrgetter(f"payload.{name}")), raising=False)
     with oidc_provider_mock.run_server_in_thread() as server:
         url = f"http://localhost:{server.server_port}"
         set_issuer(pellam, url=url, client_id="portal", client_secret="secret")

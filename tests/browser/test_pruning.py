@@ -30,7 +30,7 @@ def test_follow_an_inference_correct_it_restore_it_delete_it_and_read_the_receip
     expect(page.locator(".turn:target")).to_contain_text(INFERENCE)
     expect(page.locator(".turn:target .cited-flag")).to_be_in_viewport()
     check(page)
-    page.get_by_role("link", name="Back to my memories").click()
+    page.get_by_role("link", name="Back to the memories").click()
     page.wait_for_load_state()
     loads = []
     page.on("load", lambda _: loads.append(page.url))
@@ -130,7 +130,7 @@ def test_every_page_is_accessible_and_the_demo_shows_every_state(open_as, look):
     expect(page.locator("#new-token")).to_contain_text("mp_personal_")
     assert_accessible(page)
     press(page, "Sign out")
-    expect(page.get_by_role("heading", level=1)).to_have_text("You are signed out")
+    expect(page.locator("main")).to_contain_text("You are signed out")
     assert_accessible(page)
 
 

@@ -64,10 +64,12 @@ def test_an_admin_takes_a_leaver_through_to_the_receipt(open_as):
 
     press(page, "Make a one-time link")
     assert_accessible(page)
-    page.goto(page.locator("#new-link").inner_text())
-    with page.expect_download() as download:
-        submit(page, "Download")
+    leaver = page.context.browser.new_page()
+    leaver.goto(page.locator("#new-link").inner_text())
+    with leaver.expect_download() as download:
+        submit(leaver, "Download")
     assert json.loads(Path(download.value.path()).read_text())["person"]["subject"] == "odile"
+    leaver.close()
     page.goto("/admin/departures")
     follow(page, "Odile Sample")
     page.get_by_label("Keep without author").check()
@@ -81,7 +83,7 @@ def test_an_admin_takes_a_leaver_through_to_the_receipt(open_as):
     assert_accessible(page)
 
     page.set_viewport_size(PHONE)
-    for path in ("log", "outcomes", "stores", "keys", "settings", "departures"):
+    for path in ("log", "outcomes", "stores", "keys", "settings", "operations", "prices", "storage", "departures"):
         page.goto(f"/admin/{path}")
         assert_accessible(page)
     page.get_by_role("link", name="Lorne Madeup").click()

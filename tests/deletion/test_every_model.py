@@ -1,14 +1,17 @@
 """What each kind of deletion does to each model. A model that is missing from the table fails the test."""
 
 from datetime import timedelta
+from io import BytesIO
 
 import pytest
 from django.utils import timezone
 
 from memoryportal.accounts.organisations import change_settings
+from memoryportal.accounts.principal import Principal
 from memoryportal.deletion.ageing import expire_records, expire_turns, prune, unused_legacy
 from memoryportal.deletion.stores import add_retention
 from memoryportal.recovery.archive import our_models
+from memoryportal.transfer.uploads import start_upload
 from tests.clients import ok, tables_containing
 
 WAYS = "record version turns selection namespace everything with-chats chat chat-and-all expiry chat-expiry pruning"
@@ -45,6 +48,16 @@ TABLE = {
     "memories.Retrieval":         "- . - - - - - . - - . . -",
     "departures.Case":            ". . . . . . . . . . . . +",
     "audit.Seal":                 ". . . . . . . . . . . . .",
+    "memories.IdempotencyKey":    ". . . . - . . . . . . . -",
+    "operations.Usage":           "+ + + + + + + + + . . . +",
+    "operations.Charge":          "+ + + + + + + + + . . . +",
+    "operations.PriceList":       ". . . . . . . . . . . . .",
+    "operations.DailyTotal":      ". . . . . . . . . . . . .",
+    "operations.FailedCredentials": ". . . . . . . . . . . . .",
+    "alerts.Anomaly":             ". . . . . . . . . . . . .",
+    "alerts.Delivery":            ". . . . . . . . . . . . .",
+    "accounts.StorageConnection": ". . . . . . . . . . . . .",
+    "transfer.Upload":            ". . . . . . . . . . . . -",
 }  # fmt: skip
 # Words in the earlier version, the current version, the turns, and the imported record, that must then be nowhere.
 GONE = {
@@ -78,7 +91,7 @@ def test_the_table_holds_every_model(db):
 
 
 @pytest.mark.parametrize("way", WAYS.split())
-def test_what_a_deletion_does(hers, his, pellam, admin, api, load, way):
+def test_what_a_deletion_does(hers, his, odile, pellam, admin, api, load, way):
     add_retention(pellam, "backups", days=30)
     change_settings(pellam, {"conversation_days": "1"})
     load([{"person": "odile", "text": "Legacyword"}])
@@ -90,7 +103,8 @@ def test_what_a_deletion_does(hers, his, pellam, admin, api, load, way):
     hers.delete(hers.write("Guarded."))
     staff = api(admin)
     ok(staff.impersonate("odile").post(f"/memory/{current['id']}/investigate", {"reason": "A ticket"}), 201)
-    hers.recall("Currentword", namespace="n")
+    ok(hers.post("/recall", {"cue": "Currentword", "namespace": "n"}, headers={"Idempotency-Key": "k"}))
+    start_upload(Principal.operator(odile), [BytesIO(b"Pending")], is_list=True)
     assert all(map(tables_containing, WORDS))
     before = snapshot()
 

@@ -6,6 +6,7 @@ from threading import Thread
 import pytest
 
 from memoryportal import webhooks
+from memoryportal.ids import new_secret
 from tests.installation import Shop, eventually
 
 
@@ -34,7 +35,7 @@ def test_a_call_has_one_deadline_in_all(dripping, monkeypatch):
     monkeypatch.setattr(webhooks, "SECONDS_A_CALL", 0.5)
 
     with pytest.raises(webhooks.Undelivered, match="Timeout"):
-        webhooks.post_signed(dripping, {}, secret=webhooks.new_secret(), message_id="job")
+        webhooks.post_signed(dripping, {}, secret=new_secret(), message_id="job")
 
 
 def test_a_slow_store_holds_up_neither_the_ledger_nor_another_store(installation, dripping, webhook):

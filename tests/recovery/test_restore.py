@@ -10,6 +10,7 @@ from memoryportal.accounts.models import Person, Role
 from memoryportal.accounts.people import add_person
 from memoryportal.deletion.models import Stage
 from memoryportal.deletion.stores import add_webhook
+from memoryportal.departures.access import end_access, restore_access
 from memoryportal.errors import Conflict, Invalid
 from memoryportal.ledger.folder import copy_out, segment_names
 from memoryportal.recovery.backup import back_up
@@ -179,3 +180,23 @@ def test_a_lost_ledger_file_is_written_again_from_the_database(hers, backup, set
     catch_up()
 
     assert files_containing(receipt["receipt_id"], settings.LEDGER)
+
+
+def test_a_cancelled_departure_and_an_undone_import_stay_so(hers, odile, admin, load, backup):
+    line = {"person": "odile", "text": "Keeps Quillon."}
+    chat = {
+        "type": "conversation",
+        "person": "odile",
+        "id": "c",
+        "turns": [{"turn": 1, "role": "user", "text": "Quillon"}],
+    }
+    imported = load([chat, line])
+    end_access(odile, reason="Leaves", opened_by=None)
+    file = backup()
+    restore_access(odile)
+    ok(hers.post("/memory/delete", {"import_id": imported.import_id}))
+
+    restore(file)
+
+    assert (hers.texts(), tables_containing("Quillon")) == ([], set())
+    assert load([chat, line]).imported == 1

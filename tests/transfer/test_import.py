@@ -94,7 +94,7 @@ def test_bad_rows_are_reported_by_line_and_nothing_is_stored(load, hers):
         ([LINES[0]], "no memory and no conversation"),
         ("person,text\n", "no memory and no conversation"),
         ('[{"person": "a", "text": "b"}, {"person"', "cut short"),
-        ('{\n "person": "a"\n}', "spans several lines"),
+        ('{"colour": "red"}', "unknown kind"),
         ("person,text\na,café".encode("latin-1"), "not UTF-8"),
         ("Dear diary", "header that has a text column"),
         ("person,text,derivaton\na,b,stated", "derivaton may mean derivation"),

@@ -30,6 +30,7 @@ class Migration(migrations.Migration):
                             ("conversation", "Conversation"),
                             ("expiry", "Expiry"),
                             ("pruning", "Pruning"),
+                            ("import", "Import"),
                             ("erasure", "Erasure"),
                         ]
                     ),

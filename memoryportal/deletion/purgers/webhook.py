@@ -30,7 +30,7 @@ def send(store: Store, order: Order, *, stage_job_id: str, call: int) -> bool:
         "external_ids": order.external_ids[part],
     }
     try:
-        status = post_signed(store.address, message, secret=store.options["secret"], message_id=job_id)
+        status, _body = post_signed(store.address, message, secret=store.options["secret"], message_id=job_id)
     except Undelivered as error:
         raise NotPurged(str(error)) from None
     if status not in (200, 202, 204):

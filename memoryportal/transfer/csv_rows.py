@@ -11,6 +11,7 @@ from pydantic_core import from_json
 
 from memoryportal.errors import Invalid
 from memoryportal.limits import printable_field
+from memoryportal.spreadsheets import unescaped
 from memoryportal.transfer.lines import ALIASES, MemoryLine, Note
 
 SEPARATORS = ",;\t|"
@@ -39,7 +40,7 @@ def csv_rows(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
             try:
                 yield number, _row(columns, cells)
             except Invalid as problem:
-                yield number, problem
+                yield number, Invalid(problem.detail, code="bad_cells")
 
 
 def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
@@ -51,7 +52,11 @@ def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
         if "text" in columns:
             _check_columns(columns)
             return number, separator, columns
-    raise Invalid("it is neither JSON Lines, a JSON array, nor UTF-8 CSV with a header that has a text column.")
+    cure = "for a list with one memory a line, add --format chatgpt-list"
+    raise Invalid(
+        f"it is of an unknown kind: neither JSON nor CSV with a header that has a text column; {cure}.",
+        code="unknown_kind",
+    )
 
 
 def _columns_of(cells: list[str]) -> list[str]:
@@ -76,7 +81,8 @@ def _row(columns: list[str], cells: list[str]) -> dict[str, Any]:
                 "This row has a cell under no heading; put quotation marks round text that holds a separator."
             )
         if cell.strip() and column in _COLUMNS:
-            row[column] = _value(column, cell.strip())
+            # Our own download keeps a text's spaces, and guards against formulas.
+            row[column] = _value(column, unescaped(cell) if "record_id" in columns else cell.strip())
     if evidence := {name: row.pop(name) for name in _EVIDENCE if name in row}:
         if "evidence" in row:
             raise Invalid("evidence: is given twice, here and in conversation_id; keep one.")
@@ -90,7 +96,7 @@ def _value(column: str, cell: str) -> Any:
     """A cell that does not fit its column is passed on as it is, for the line's own check to name."""
     if column in ("derivation", "scope", "source_type"):
         return cell.lower()
-    if column == "pinned":
+    if column in ("pinned", "is_current"):
         return _TRUTH.get(cell.lower(), cell)
     if column in ("metadata", "data", "evidence", "source", "turns"):
         try:

@@ -1,0 +1,187 @@
+"""The API from a shell. These commands need no database: only MEMORYPORTAL_URL and MEMORYPORTAL_TOKEN."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from memoryportal import home
+from memoryportal.cli.output import Json, answer, group
+from memoryportal.cli.serving import free_address
+from memoryportal.errors import Invalid, Refusal
+
+if TYPE_CHECKING:
+    from memoryportal.client import Client, Record
+
+memory = group("The API from a shell, with MEMORYPORTAL_URL and MEMORYPORTAL_TOKEN.")
+Scope = Literal["user", "org"] | None
+Derivation = Literal["stated", "inferred", "unknown"]
+
+
+@memory.command()
+def write(
+    text: str,
+    derivation: Derivation = "stated",
+    namespace: str | None = None,
+    scope: Scope = None,
+    key: str | None = None,
+    supersedes: str | None = None,
+    external_id: str | None = None,
+    written_by: str | None = None,
+    conversation_id: Annotated[str | None, typer.Option(help="The evidence, with --turn.")] = None,
+    turn: int | None = None,
+    source_type: Annotated[str | None, typer.Option(help="As in external_application.")] = None,
+    source_id: str | None = None,
+    idempotency_key: str | None = None,
+    as_json: Json = False,
+) -> None:
+    """Write a memory."""
+    if source_id is not None and source_type is None:
+        raise Invalid("--source-id needs --source-type; add it.")
+    if turn is not None and conversation_id is None:
+        raise Invalid("--turn needs --conversation-id; add it.")
+    with _client() as client:
+        written = client.write(
+            text,
+            derivation=derivation,
+            namespace=namespace,
+            scope=scope,
+            key=key,
+            supersedes=supersedes,
+            external_id=external_id,
+            written_by=written_by,
+            idempotency_key=idempotency_key,
+            evidence=None if conversation_id is None else {"conversation_id": conversation_id, "turn": turn},
+            source=None if source_type is None else {"type": source_type, "id": source_id},
+        )
+        answer(as_json, written.as_sent(), f"{written.record.id}\t{written.outcome}")
+
+
+@memory.command()
+def recall(
+    cue: Annotated[str, typer.Argument()] = "",
+    namespace: str | None = None,
+    scope: Scope = None,
+    limit: int | None = None,
+    idempotency_key: str | None = None,
+    as_json: Json = False,
+) -> None:
+    """Recall the memories that bear on a cue. Each counts as retrieved."""
+    with _client() as client:
+        recalled = client.recall(cue, namespace=namespace, scope=scope, limit=limit, idempotency_key=idempotency_key)
+        answer(as_json, recalled.as_sent(), _lines(recalled.records))
+
+
+@memory.command("list")
+def list_(
+    namespace: str | None = None,
+    scope: Scope = None,
+    derivation: Derivation | None = None,
+    key: str | None = None,
+    q: Annotated[str | None, typer.Option("--q", help="Words to look for.")] = None,
+    limit: int | None = None,
+    cursor: str | None = None,
+    as_json: Json = False,
+) -> None:
+    """List one page of memories, newest first."""
+    with _client() as client:
+        page = client.list_page(
+            namespace=namespace, scope=scope, derivation=derivation, key=key, q=q, limit=limit, cursor=cursor
+        )
+        document = {"records": [record.as_sent() for record in page.items], "next_cursor": page.next_cursor}
+        answer(
+            as_json,
+            document,
+            _lines(page.items),
+            aside=f"For more, add --cursor {page.next_cursor}" if page.next_cursor else "",
+        )
+
+
+@memory.command()
+def delete(
+    ids: Annotated[list[str] | None, typer.Argument()] = None,
+    namespace: str | None = None,
+    everything: Annotated[bool, typer.Option("--all")] = False,
+    relearn: Literal["block", "allow"] | None = None,
+    as_json: Json = False,
+) -> None:
+    """Delete memories by id, a namespace, or all of them."""
+    with _client() as client:
+        if ids and len(ids) == 1 and namespace is None and not everything:
+            receipt = client.delete(ids[0], relearn=relearn)
+        else:
+            receipt = client.delete_many(ids=ids or None, namespace=namespace, all=everything, relearn=relearn)
+        text = (
+            f"Records deleted: {receipt.primary_deleted:,}. The receipt is {client.url}/receipts/{receipt.receipt_id}"
+        )
+        answer(as_json, receipt.as_sent(), text)
+
+
+@memory.command()
+def export(
+    file: Annotated[Path | None, typer.Argument(help="Standard output by default.")] = None,
+    format: Literal["json", "csv"] = "json",
+    as_json: Json = False,
+) -> None:
+    """Export one's own data. It covers this store only."""
+    if as_json and format == "csv" and file is None:
+        raise Invalid("--json prints JSON, so name a file for the CSV or leave --json out.")
+    with _client() as client:
+        if file is None:
+            return client.export(sys.stdout.buffer, format=format)
+        if file.is_dir() or not file.parent.is_dir():
+            raise Invalid(f"{file} cannot be written; name a file in a folder that exists.")
+        with home.written_whole(file) as opened:
+            client.export(opened, format=format)
+        answer(as_json, {"file": file}, f"Wrote {file}.")
+
+
+def mcp(
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Serve streamable HTTP at /mcp, in place of stdio.")
+    ] = None,
+    host: str = "127.0.0.1",
+) -> None:
+    """Give an assistant memory through the Model Context Protocol."""
+    try:
+        from memoryportal.client import mcp_server
+    except ModuleNotFoundError:
+        raise Invalid(
+            "The MCP SDK is not installed; install Memory Portal with its extra, as in `pip install '.[mcp]'`."
+        ) from None
+    if port is None:
+        mcp_server.serve_stdio(home.public_url(), _token())
+    else:
+        mcp_server.serve_http(home.public_url(), host=free_address(host, port), port=port)
+
+
+def _token() -> str:
+    if not os.environ.get("MEMORYPORTAL_TOKEN", "").strip():
+        raise Invalid(
+            "MEMORYPORTAL_TOKEN is not set; make a personal token on the settings page, or with `person token`."
+        )
+    return os.environ["MEMORYPORTAL_TOKEN"].strip()
+
+
+@contextmanager
+def _client() -> Iterator["Client"]:
+    from memoryportal.client import Client, MemoryPortalError
+
+    try:
+        with Client(home.public_url(), _token()) as client:
+            yield client
+    except MemoryPortalError as error:
+        raise Refusal(error.detail) from None
+
+
+def _lines(records: Iterable["Record"]) -> str:
+    """A text's line breaks and escape codes must not reach the terminal."""
+    rows = [
+        (record.id, record.derivation or "shared", "".join(c if c.isprintable() else " " for c in record.text))
+        for record in records
+    ]
+    return "\n".join(map("\t".join, rows)) or "There are none."

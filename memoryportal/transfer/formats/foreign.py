@@ -1,0 +1,71 @@
+"""What the readers of other products' files share."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from memoryportal.errors import Invalid
+from memoryportal.limits import TURN_LENGTH, describe
+from memoryportal.transfer.documents import Document
+from memoryportal.transfer.lines import Note, Place
+from memoryportal.transfer.rows import Rows, rows_of
+
+Row = Mapping[str, Any]
+N = TypeVar("N")
+
+
+class Foreign(BaseModel):
+    """Part of another product's file. Unknown keys are ignored."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+F = TypeVar("F", bound=Foreign)
+
+
+def each(documents: Sequence[Document], shape: type[F], convert: Callable[[Place, F], Iterable[Any]]) -> Rows:
+    """Every row, converted to any number of ours. One that does not fit its shape is skipped, and no more."""
+    for document in documents:
+        for place, row in rows_of(document):
+            try:
+                results = [row] if isinstance(row, Invalid | Note) else list(convert(place, shape.model_validate(row)))
+            except ValidationError as error:
+                results = [Invalid(describe(error.errors()))]
+            for result in results:
+                yield place, result
+
+
+def branch(nodes: Mapping[str, N], last: str | None, parent_of: Callable[[N], str | None]) -> dict[str, N]:
+    """From the root down to `last`, by id. A loop or a missing parent ends the climb."""
+    climbed: dict[str, N] = {}
+    while last is not None and last in nodes and last not in climbed:
+        climbed[last] = nodes[last]
+        last = parent_of(nodes[last])
+    return dict(reversed(climbed.items()))
+
+
+def conversation(
+    person: str | None, id_: str, title: str | None, turns: Sequence[tuple[str, str, object]]
+) -> Iterator[Any]:
+    """Each turn is its role, its text and its time."""
+    if not turns:
+        yield Invalid("This conversation has no message with text.", code="no_text")
+        return
+    if any(len(text) > TURN_LENGTH for _, text, _ in turns):
+        yield Note("A message of more than 200,000 characters was cut to that length.")
+    numbered = [
+        {"turn": number, "role": role, "text": text[:TURN_LENGTH], "at": at or None}
+        for number, (role, text, at) in enumerate(turns, start=1)
+    ]
+    yield {
+        "type": "conversation",
+        "person": person,
+        "id": id_,
+        "title": " ".join((title or "").split())[:255] or None,
+        "turns": numbered,
+    }
+
+
+def memory(product: str, person: str | None, text: str, **known: Any) -> dict[str, Any]:
+    return {"person": person, "text": text.strip(), "source": {"type": "imported_archive", "id": product}, **known}

@@ -1,0 +1,129 @@
+"""Mem0's `get_all` output, with the rows of its `history` calls as earlier versions."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import AliasChoices, Field
+
+from memoryportal.errors import Invalid
+from memoryportal.transfer.documents import Document
+from memoryportal.transfer.formats.foreign import Foreign, Row, each, memory
+from memoryportal.transfer.lines import FileMoment, Place
+from memoryportal.transfer.rows import Rows
+
+_ONLY_IN_OUR_FILE = {
+    "person",
+    "text",
+    "type",
+    "derivation",
+    "evidence",
+    "written_at",
+    "written_by",
+    "supersedes",
+    "key",
+    "scope",
+    "namespace",
+    "use_count",
+    "last_used_at",
+}
+
+
+def _named(*names: str) -> Any:
+    """The TypeScript library has other names for some fields."""
+    return Field(None, validation_alias=AliasChoices(*names))
+
+
+class Dated(Foreign):
+    created_at: FileMoment | None = _named("created_at", "createdAt")
+    updated_at: FileMoment | None = _named("updated_at", "updatedAt")
+
+    @property
+    def written_at(self) -> datetime | None:
+        return self.updated_at or self.created_at
+
+
+class Change(Dated):
+    memory_id: str
+    event: str | None = _named("event", "action")
+    old: str | None = _named("old_memory", "previous_value")
+    new: str | None = _named("new_memory", "new_value")
+
+
+class Memory(Dated):
+    id: str
+    memory: str
+    user_id: str | None = _named("user_id", "userId")
+    agent_id: str | None = _named("agent_id", "agentId")
+    metadata: dict[str, Any] | None = None
+    expiration_date: FileMoment | None = None
+    replaced_by: str | None = None
+    synthesized: bool | None = None
+
+
+def kind_of(row: Row) -> str | None:
+    if "memory_id" in row and row.keys() & {"event", "action"}:
+        return "history"
+    return "memories" if {"id", "memory"} <= row.keys() and not row.keys() & _ONLY_IN_OUR_FILE else None
+
+
+def read(documents: Mapping[str, Sequence[Document]]) -> Rows:
+    histories: dict[str, list[Change]] = defaultdict(list)
+    for place, change in each(documents["history"], Change, lambda _, change: [change]):
+        if isinstance(change, Change):
+            histories[change.memory_id].append(change)
+        else:
+            yield place, change
+    for changes in histories.values():
+        changes.sort(
+            key=lambda change: (
+                change.event == "DELETE",
+                change.event != "ADD",
+                change.written_at or datetime.min.replace(tzinfo=UTC),
+            )
+        )
+    rows = each(documents["memories"], Memory, lambda _, row: [row] if row.replaced_by else [])
+    successors = {row.id: str(row.replaced_by) for _, row in rows if isinstance(row, Memory)}
+
+    def convert(place: Place, row: Memory) -> Iterator[Any]:
+        changes = histories.get(row.id, [])
+        if not row.user_id:
+            yield Invalid("This memory has no user_id, so it is not about a person.", code="about_nobody")
+        elif row.expiration_date and row.expiration_date <= datetime.now(UTC):
+            yield Invalid("This memory has expired.", code="expired")
+        elif changes and changes[-1].event == "DELETE":
+            yield Invalid("This memory's history ends in its deletion.", code="deleted_there")
+        else:
+            yield from _versions(row, changes, record_id=_last_successor(row.id, successors))
+
+    yield from each(documents["memories"], Memory, convert)
+
+
+def _last_successor(id_: str, successors: Mapping[str, str]) -> str:
+    seen = set()
+    while id_ in successors and id_ not in seen:
+        seen.add(id_)
+        id_ = successors[id_]
+    return id_
+
+
+def _versions(row: Memory, changes: list[Change], *, record_id: str) -> Iterator[Any]:
+    lasting = {"record_id": record_id, "external_id": row.id}
+    dates: dict[str | None, datetime | None] = {}
+    for change in changes:
+        if change.event == "UPDATE" and change.old:
+            yield memory("Mem0", row.user_id, change.old, written_at=dates.get(change.old), is_current=False, **lasting)
+        dates[change.new] = change.written_at
+    yield memory(
+        "Mem0",
+        row.user_id,
+        row.memory,
+        written_at=row.written_at,
+        written_by=row.agent_id or None,
+        metadata=row.metadata,
+        derivation="inferred" if row.synthesized else None,
+        expires_at=row.expiration_date,
+        is_current=not row.replaced_by,
+        **lasting,
+    )

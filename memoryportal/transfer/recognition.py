@@ -1,0 +1,110 @@
+"""Tells a format by the shape of its first rows, and never by a file's name."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from memoryportal.errors import Invalid
+from memoryportal.transfer.documents import Document
+from memoryportal.transfer.formats import chatgpt, chatgpt_list, claude, data_file, mcp_memory, mem0, openwebui
+from memoryportal.transfer.formats.foreign import Row
+from memoryportal.transfer.lines import Line, Note, Place, parse_line
+from memoryportal.transfer.rows import Rows, rows_of
+
+OURS = "memoryportal"
+ROWS_LOOKED_AT = 20
+
+
+@dataclass(frozen=True)
+class Format:
+    kind_of: Callable[[Row], str | None]  # Which of the format's kinds of file has such rows, if any.
+    read: Callable[[Mapping[str, Sequence[Document]]], Rows]
+
+
+FORMATS = {
+    "chatgpt": Format(chatgpt.kind_of, chatgpt.read),
+    "claude": Format(claude.kind_of, claude.read),
+    "mem0": Format(mem0.kind_of, mem0.read),
+    "openwebui": Format(openwebui.kind_of, openwebui.read),
+    "mcp-memory": Format(mcp_memory.kind_of, mcp_memory.read),
+    OURS: Format(data_file.kind_of, data_file.read),  # After the others, because it asks the least of a row.
+    "chatgpt-list": Format(lambda row: None, chatgpt_list.read),
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    format: str
+    documents: Mapping[str, Sequence[Document]]  # By kind.
+    passed_over: Sequence[str] = ()  # Files that were named, and hold nothing to import.
+
+    def lines(self, *, default_person: str | None) -> Iterator[tuple[Place, Line | Invalid | Note]]:
+        for name in self.passed_over:
+            yield Place(name, 1), Note("This file holds no memory or conversation, and was left out.")
+        for place, row in FORMATS[self.format].read(self.documents):
+            try:
+                line = row if isinstance(row, Invalid | Note) else parse_line(row, default_person=default_person)
+            except Invalid as problem:
+                line = problem
+            yield place, line
+
+
+def recognise(documents: Sequence[Document], asked: str | None) -> Source:
+    if asked in (OURS, "chatgpt-list"):
+        return Source(asked, {"rows": documents})
+    by_format: dict[str, dict[str, list[Document]]] = defaultdict(lambda: defaultdict(list))
+    unknown = []
+    for document in documents:
+        name, kind = _identify(document, [asked] if asked else list(FORMATS))
+        if name and not (kind == "empty" and document.in_zip):
+            by_format[name][kind].append(document)
+        elif not document.in_zip:
+            unknown.append(document.name)
+    others = [name for name in by_format if name != OURS or by_format[name].keys() != {"empty"}]
+    if OURS in others and others[1:] and all(document.in_zip for document in by_format[OURS]["rows"]):
+        others.remove(OURS)  # Another product's zip has further files, and some have a field named text.
+    if len(others) > 1:
+        raise Invalid(
+            f"These files are of several formats ({', '.join(others)}); import each by itself.", code="mixed_formats"
+        )
+    if others:
+        if unknown and others == [OURS]:
+            raise _unknown_kind(unknown[0], asked)
+        return Source(others[0], by_format[others[0]], unknown)
+    if unknown or not by_format:
+        raise _unknown_kind(unknown[0] if unknown else "What the zip holds", asked)
+    return Source(OURS, {"rows": []})
+
+
+def _identify(document: Document, candidates: Sequence[str]) -> tuple[str | None, str]:
+    rows = 0
+    try:
+        for _, row in islice(rows_of(document), ROWS_LOOKED_AT):
+            rows += 1
+            for name in candidates if isinstance(row, dict) else []:
+                if kind := FORMATS[name].kind_of(row):
+                    return name, kind
+            if isinstance(row, Invalid) and row.code == "bad_cells":
+                return OURS, "rows"
+            if isinstance(row, Invalid) and rows == 1 and _is_only_row(document):
+                raise Invalid(
+                    f"{document.name} is not valid JSON; it may be cut short, so export it again.", code="cut_short"
+                )
+    except Invalid as problem:
+        if not document.in_zip or problem.code == "cut_short":
+            raise
+    return (None, "") if rows else (OURS, "empty")
+
+
+def _is_only_row(document: Document) -> bool:
+    return len(list(islice(rows_of(document), 2))) == 1
+
+
+def _unknown_kind(name: str, asked: str | None) -> Invalid:
+    if asked:
+        return Invalid(
+            f"{name} is not in the format {asked}; leave --format out to have it recognised.", code="unknown_kind"
+        )
+    known = "our data file, or from ChatGPT, Claude, Mem0, Open WebUI or the MCP memory server"
+    return Invalid(f"{name} is of an unknown kind; it must be {known}.", code="unknown_kind")

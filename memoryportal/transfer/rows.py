@@ -1,0 +1,136 @@
+"""Reads a document one row at a time, be it JSON Lines, a JSON array, an object that wraps arrays, or CSV."""
+
+import codecs
+import io
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+
+import ijson
+from pydantic_core import from_json
+
+from memoryportal.errors import Invalid
+from memoryportal.transfer.csv_rows import csv_rows
+from memoryportal.transfer.documents import Document
+from memoryportal.transfer.lines import Note, Place
+
+LONGEST_LINE = 64 * 1024 * 1024
+_WRAPPED_ROWS = ("conversations", "records", "results", "deleted_conversations")
+EXPORT_VERSION = 1
+# A row's fields, or the reason why it has none, or a remark on the file.
+Rows = Iterator[tuple[Place, Any]]
+
+
+def rows_of(document: Document) -> Rows:
+    """Raises `Invalid` when the rest of the document cannot be read."""
+    with _opened(document) as file:
+        start = file.tell()
+        opening = file.read(4096).lstrip()[:1]
+        file.seek(start)
+        if opening == b"[":
+            if not document.in_zip:
+                _require_ending(file)
+            rows = _values(file, "item")
+        elif opening == b"{":
+            rows = _objects(file)
+        else:
+            rows = csv_rows(_lines(file)) if opening and not document.in_zip else iter(())
+        for number, row in rows:
+            yield Place(document.name, number), row
+
+
+def lines_of(document: Document) -> Iterator[tuple[Place, str]]:
+    with _opened(document) as file:
+        for number, line in enumerate(_lines(file), start=1):
+            yield Place(document.name, number), line
+
+
+@contextmanager
+def _opened(document: Document) -> Iterator[IO[bytes]]:
+    try:
+        with document.open() as file:
+            if file.read(3) != codecs.BOM_UTF8:
+                file.seek(0)
+            yield file
+    except UnicodeDecodeError:
+        cure = "save it as UTF-8 (in a spreadsheet, as “CSV UTF-8”)"
+        raise Invalid(
+            f"{document.name} is not UTF-8 text; check that it is the right file, and {cure}.", code="not_text"
+        ) from None
+    except Invalid as problem:
+        raise Invalid(f"{document.name} cannot be read: {problem.detail}", code=problem.code) from None
+
+
+def _lines(file: IO[bytes]) -> Iterator[str]:
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    for number in itertools.count(1):
+        line = text.readline(LONGEST_LINE)
+        if len(line) == LONGEST_LINE:
+            raise Invalid(f"line {number} is longer than 64 MB; split that conversation over several lines.")
+        if not line:
+            return
+        yield line
+
+
+def _require_ending(file: IO[bytes]) -> None:
+    """So that a download which broke off is refused without being read."""
+    start = file.tell()
+    file.seek(max(file.seek(0, os.SEEK_END) - 4096, 0))
+    if file.read().rstrip()[-1:] not in (b"]", b""):
+        raise Invalid("its JSON is cut short; export it again.", code="cut_short")
+    file.seek(start)
+
+
+def _values(file: IO[bytes], prefix: str) -> Iterator[tuple[int, Any]]:
+    number = 0
+    try:
+        for number, item in enumerate(ijson.items(file, prefix, use_float=True, multiple_values=True), start=1):
+            yield number, item
+    except ijson.JSONError:
+        raise Invalid(
+            f"it is not valid JSON after item {number}; it may be cut short, so export it again.", code="cut_short"
+        ) from None
+
+
+def _objects(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
+    start = file.tell()
+    outline = _outline(file)
+    file.seek(start)
+    if outline.get("format") == "memoryportal" and outline.get("version") != EXPORT_VERSION:
+        raise Invalid("it was exported by a newer Memory Portal; upgrade this one.")
+    if wrapped := [name for name in _WRAPPED_ROWS if outline.get(name) == []]:
+        if outline.get("next"):
+            yield 1, Note("This is one page of several; fetch and import the others too.")
+        for name in wrapped:
+            file.seek(start)
+            yield from _values(file, f"{name}.item")
+        return
+    first_line = next(line for line in iter(lambda: file.readline(LONGEST_LINE), b"") if line.strip())
+    spans_lines = first_line.rstrip().endswith((b"{", b"[")) or (
+        file.read(1) in (b" ", b"\t", b'"') and not first_line.rstrip().endswith(b"}")
+    )
+    file.seek(start)
+    yield from _values(file, "") if spans_lines else _json_lines(file)
+
+
+def _outline(file: IO[bytes]) -> dict[str, Any]:
+    """The first object's own fields, with each array as an empty list. It is never held whole."""
+    outline: dict[str, Any] = {}
+    with suppress(ijson.JSONError):  # Reading its rows will say where.
+        for path, event, value in ijson.parse(file, multiple_values=True):
+            if not path and event == "end_map":
+                break
+            if event != "end_array" and "." not in path:
+                outline[path] = [] if event == "start_array" else value
+    return outline
+
+
+def _json_lines(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(_lines(file), start=1):
+        if line.strip():
+            try:
+                yield number, from_json(line, allow_inf_nan=False)
+            except ValueError as error:
+                yield number, Invalid(f"This is not valid JSON ({str(error).replace(' line 1 ', ' ')}).")

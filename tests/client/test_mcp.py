@@ -1,0 +1,127 @@
+"""The SDK's own client, against the real command."""
+
+import os
+import socket
+import subprocess
+from contextlib import ExitStack, suppress
+
+import httpx2
+import pytest
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from memoryportal.accounts.organisations import change_settings
+from tests.clients import ok, signed_in, signed_in_by, tables_containing, words_of
+from tests.installation import PROGRAM, eventually, free_port
+
+FACT = {"fact": "Keeps a heron.", "derivation": "stated", "words": "My heron is Quillon."}
+
+
+@pytest.fixture
+def connect(served):
+    """Gives a function that calls a tool, and answers with its result or its error's text."""
+
+    def connect(transport):
+        client = stack.enter_context(loop.wrap_async_context_manager(Client(transport)))
+
+        def call(tool, **arguments):
+            result = loop.call(client.call_tool, tool, arguments)
+            return result.content[0].text if result.is_error else result.structured_content
+
+        call.tools = loop.call(client.list_tools).tools
+        return call
+
+    with start_blocking_portal() as loop, ExitStack() as stack:
+        yield connect
+
+
+@pytest.fixture(scope="module")
+def http_server(live_server):
+    port = free_port()
+
+    def listens():
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    with subprocess.Popen(
+        [*PROGRAM, "mcp", "--port", str(port)], env=os.environ | {"MEMORYPORTAL_URL": live_server.url}
+    ) as process:
+        eventually(listens)
+        yield f"http://127.0.0.1:{port}/mcp"
+        process.terminate()
+
+
+@pytest.fixture
+def over_http(connect, http_server):
+    def over_http(secret, headers=()):
+        http = httpx2.AsyncClient(
+            headers={"Authorization": f"Bearer {secret}".strip(), **dict(headers)}, trust_env=False
+        )
+        return connect(streamable_http_client(http_server, http_client=http))
+
+    return over_http
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_a_fact_from_remembering_to_its_refusal(transport, connect, over_http, api, odile):
+    token, browser = api(odile).secret, signed_in(odile)
+    command = StdioServerParameters(
+        command=PROGRAM[0], args=[*PROGRAM[1:], "mcp"], env=os.environ | {"MEMORYPORTAL_TOKEN": token}
+    )
+    call = connect(command) if transport == "stdio" else over_http(token)
+    parameters = {name for tool in call.tools for name in tool.input_schema["properties"]}
+    assert parameters == {"fact", "derivation", "words", "cue", "limit", "cursor", "id", "words_too"}
+
+    remembered = call("remember", **FACT)
+    assert "in words that the assistant reported as yours: My heron is Quillon." in words_of(browser.get("/"))
+    assert tables_containing("Quillon") == {"conversations_turn"}
+    assert [memory["id"] for memory in call("recall", cue="heron")["memories"]] == [remembered["id"]]
+    browser.post(f"/memories/{remembered['id']}/delete", {"block": "on"})
+
+    assert call("recall", cue="heron")["memories"] == []
+    for change in ({}, {"fact": "Has a bird."}, {"words": "Otherwords"}):
+        assert "deleted this earlier" in call("remember", **FACT | change)
+    assert tables_containing("Otherwords") == set()
+
+
+def test_two_users_behind_one_key(over_http, key, pellam, hers, his):
+    change_settings(pellam, {"conversation_url": "https://chat.example/c/{conversation_id}"})
+    odile = over_http(key.secret, {"X-OpenWebUI-User-Id": "odile", "X-OpenWebUI-Chat-Id": "chat-7"})
+    bram = over_http(
+        key.secret, {"X-LibreChat-User-Id": "bram", "X-LibreChat-Conversation-Id": "{{LIBRECHAT_BODY_CONVERSATIONID}}"}
+    )
+    first = odile("remember", **FACT)
+    bram("remember", **FACT | {"fact": "Has seen a heron."})
+
+    assert [[memory["text"] for memory in call("recall", cue="heron")["memories"]] for call in (odile, bram)] == [
+        ["Keeps a heron."],
+        ["Has seen a heron."],
+    ]
+    assert "no such record" in bram("forget", id=first["id"])
+    corrected = odile("correct", id=first["id"], **FACT | {"fact": "Keeps two.", "words": "Two now."})
+    assert (hers.record(corrected)["evidence"]["deep_link"], hers.record(corrected)["evidence"]["quote"]) == (
+        "https://chat.example/c/chat-7",
+        "Two now.",
+    )
+    forgotten = odile("forget", id=corrected["id"])
+    assert (forgotten["receipt"]["versions_deleted"], odile("list_memories")["memories"]) == (1, [])
+    assert len(ok(his.get("/memory"))["records"]) == 1
+
+
+def test_nobody_is_pooled_and_a_refusal_says_where_to_turn_memory_on(over_http, key, pellam):
+    for headers in (
+        {},
+        {"X-OpenWebUI-User-Id": ""},
+        {"X-User-Id": "{{LIBRECHAT_USER_ID}}"},
+        {"X-User-Id": "a", "X-OpenWebUI-User-Id": "b"},
+    ):
+        assert "user header" in over_http(key.secret, headers)("remember", **FACT)
+    assert "No credential" in over_http("", {"X-User-Id": "odile"})("recall", cue="heron")
+    assert not pellam.person_set.exists()
+    newcomer = over_http(key.secret, {"X-User-Id": "newcomer"})
+
+    link = newcomer("remember", **FACT).split()[-1]
+
+    signed_in_by(link).post("/settings/consent", {"state": "granted"})
+    assert newcomer("remember", **FACT)["outcome"] == "created"

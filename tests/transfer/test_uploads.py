@@ -1,0 +1,116 @@
+import json
+import re
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from memoryportal.accounts.models import Person
+from memoryportal.transfer.uploads import discard_abandoned
+from tests.clients import ok, signed_in, tables_containing, words_of
+from tests.installation import files_containing
+from tests.transfer.exports import CHATGPT, zipped
+
+
+@pytest.fixture
+def browser(odile, settings, tmp_path):
+    settings.UPLOADS = tmp_path / "uploads"
+    return signed_in(odile)
+
+
+def upload(browser, content):
+    content = content if isinstance(content, bytes) else json.dumps(content).encode()
+    return browser.post("/import", {"files": SimpleUploadedFile("export", content)}).url
+
+
+def confirm(browser, address, *, untick="\0", **more):
+    boxes = re.findall(
+        r'name="item" value="(\d+)"( checked)?>\s*<span><bdi>(.*?)<', browser.get(address).content.decode()
+    )
+    ticked = [number for number, checked, label in boxes if checked and untick not in label]
+    browser.post(address, {"shown": [box[0] for box in boxes], "item": ticked, "confirm": "", **more})
+
+
+def test_only_what_is_ticked_comes_in_and_the_upload_goes(browser, hers, work, settings):
+    address = upload(browser, zipped({"conversations.json": CHATGPT}))
+    assert "Reading your file" in words_of(browser.get(address))
+    work()
+    assert "A request to forget something, not a fact 1" in words_of(browser.get(address))
+    assert (tables_containing("heron"), len(files_containing("heron", settings.UPLOADS))) == (set(), 1)
+
+    confirm(browser, address, untick="oolong")
+    work()
+
+    assert "finished Memories 2 Conversations 1" in words_of(browser.get(address))
+    assert set(hers.texts()) == {"Keeps a heron.", "Plays the oboe."}
+    assert (tables_containing("oolong"), tables_containing("drizzle"), list(settings.UPLOADS.iterdir())) == (
+        set(),
+        set(),
+        [],
+    )
+
+
+def test_whatever_the_file_names_it_is_private_and_her_own(browser, hers, his, load, odile):
+    load([{"person": "odile", "text": "Team fact.", "scope": "org", "id": "t"}])
+    lines = [
+        {"type": "person", "person": "bram", "name": "Renamed"},
+        {"person": "bram", "text": "Planted.", "scope": "org"},
+        {"person": "newcomer", "text": "Slipped in.", "supersedes": "t"},
+    ]
+
+    confirm(browser, upload(browser, lines))
+
+    assert (his.texts(), hers.texts(scope="user")) == (["Team fact."], ["Planted."])
+    assert (Person.objects.count(), tables_containing("Renamed")) == (2, set())
+
+
+def test_it_needs_consent_at_both_ends(browser, hers):
+    address = upload(browser, CHATGPT)
+    ok(hers.post("/consent", {"state": "withdrawn"}))
+
+    confirm(browser, address)
+
+    assert (hers.texts(), browser.post("/import", {"list": "Rows."}).status_code) == ([], 403)
+
+
+def test_an_upload_that_fails_or_is_abandoned_is_removed(browser, settings):
+    assert "cut short" in words_of(browser.get(upload(browser, json.dumps(CHATGPT)[:-40].encode())))
+    assert list(settings.UPLOADS.iterdir()) == []
+    address = upload(browser, CHATGPT)
+    discard_abandoned(timezone.now())
+    assert files_containing("heron", settings.UPLOADS)
+
+    discard_abandoned(timezone.now() + timedelta(minutes=61))
+
+    assert (list(settings.UPLOADS.iterdir()), browser.get(address).status_code) == ([], 404)
+    assert browser.post("/import", {}, CONTENT_LENGTH=str(2 * 1024**3)).status_code == 413
+
+
+def test_undoing_is_one_deletion_that_guards_nothing_and_keeps_her_own_words(browser, hers):
+    address = upload(browser, CHATGPT)
+    confirm(browser, address, all_conversations="on")
+    ok(
+        hers.post(
+            f"/memory/{ok(hers.get('/memory', q='oboe'))['records'][0]['id']}/correct", {"text": "Plays the flute."}
+        )
+    )
+    assert all(map(tables_containing, ["Quillon", "drizzle", "oboe"]))
+
+    browser.post(f"{address}/undo")
+
+    (receipt,) = ok(hers.get("/receipts"))["receipts"]
+    assert (receipt["primary_deleted"], receipt["turns_deleted"], hers.texts()) == (2, 4, ["Plays the flute."])
+    assert not any(map(tables_containing, ["Quillon", "drizzle", "oboe", "About tea"]))
+    confirm(browser, upload(browser, CHATGPT))
+    assert hers.recall("heron")[0]["evidence"]["quote"] == "My heron is Quillon."
+
+
+def test_undoing_brings_back_the_version_that_the_import_replaced(hers, load):
+    hers.write("Lives in Leeds.", key="home", event_time="2020-01-01T00:00:00Z")
+    report = load([{"person": "odile", "text": "Lives in Porto.", "key": "home", "written_at": "2026-01-01"}])
+    assert hers.recalled("lives") == ["Lives in Porto."]
+
+    ok(hers.post("/memory/delete", {"import_id": report.import_id}))
+
+    assert hers.recalled("lives") == ["Lives in Leeds."]
