@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -133,10 +134,13 @@ Data = Annotated[Any, _json_within(64)]
 Ids = Annotated[list[Label], Field(min_length=1, max_length=1_000)]
 
 
+_adapter = cache(TypeAdapter)  # Making one takes a hundred times as long as using it.
+
+
 def checked(shape: Any, value: object, *, name: str = "") -> Any:
     """`value` as `shape`, or a refusal that names the field."""
     try:
-        return TypeAdapter(shape).validate_python(value)
+        return _adapter(shape).validate_python(value)
     except ValidationError as error:
         raise Invalid(describe(error.errors(), within=name)) from None
 

@@ -74,13 +74,17 @@ DATABASES = {
     "default": {
         "NAME": _name,
         "ENGINE": "django.db.backends.postgresql",
+        # Each thread keeps one connection, with its cached plans. A pool would wait, and back off, where this fails at
+        # once and reconnects with the next request.
+        "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
         "DISABLE_SERVER_SIDE_CURSORS": True,  # They do not survive PgBouncer in transaction mode.
         "OPTIONS": {
-            "connect_timeout": 5,
+            "connect_timeout": 2,
+            # A host that vanishes is given up on in about five seconds, where the system would take minutes.
+            **{"tcp_user_timeout": 5_000, "keepalives_idle": 2, "keepalives_interval": 1, "keepalives_count": 3},
             # Values travel apart from the statement, so a server that logs a failed statement logs no text.
             "server_side_binding": True,
-            "pool": {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 3},
             **_database,
         },
     }
@@ -98,7 +102,12 @@ try:
 except ValueError:
     raise Invalid("MEMORYPORTAL_SCRUB_AT must be a time of day in UTC, such as 03:00, or off.") from None
 
-SEMANTIC_MODEL: str | None = None
+_semantic = os.environ.get("MEMORYPORTAL_SEMANTIC", "").strip()
+_SWITCH = {
+    **dict.fromkeys(("", "0", "off", "false"), None),
+    **dict.fromkeys(("1", "on", "true"), "Xenova/all-MiniLM-L6-v2"),
+}
+SEMANTIC_MODEL = _SWITCH.get(_semantic.lower(), _semantic)  # A name on the Hugging Face hub, or a folder.
 
 TRUSTED_PROXIES = os.environ.get("MEMORYPORTAL_TRUSTED_PROXIES", "").replace(",", " ").split()
 _mail = urlsplit(os.environ.get("MEMORYPORTAL_EMAIL_URL", ""))

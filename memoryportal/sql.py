@@ -1,10 +1,14 @@
 """What the product needs from the database driver and the ORM does not offer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from django.db import connection
-from django.db.models import Field, ForeignObject, Lookup
+from django.db.models import Field, ForeignObject, Lookup, Model
+from psycopg.pq import Format
+from psycopg.types.json import Jsonb
+from pydantic_core import to_json
 
 
 def run_sql(statement: str, parameters: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
@@ -13,11 +17,58 @@ def run_sql(statement: str, parameters: Mapping[str, Any] | None = None) -> list
         return cursor.fetchall() if cursor.description else []
 
 
-def call_sql(function: str, *arguments: Any) -> list[tuple[Any, ...]]:
-    """One of the functions that our migrations define."""
+def call_sql(routine: str, *arguments: Any) -> list[tuple[Any, ...]]:
+    """One of the routines that our migrations define. A dict goes as JSON."""
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT * FROM {function}({', '.join(['%s'] * len(arguments))})", arguments)
-        return list(cursor.fetchall())
+        cursor.cursor.format = Format.BINARY
+        cursor.execute(f"SELECT * FROM {routine}({', '.join(['%s'] * len(arguments))})", list(map(_literal, arguments)))
+        return list(cursor.cursor.fetchall())
+
+
+def _literal(value: Any) -> Any:
+    """Text of no declared type takes its parameter's, and psycopg spends 20 microseconds on finding a list's type."""
+    if isinstance(value, dict):
+        return to_json(value).decode()
+    if isinstance(value, list) and all(isinstance(item, int | float) for item in value):
+        return f"{{{','.join(map(str, value))}}}"
+    return value
+
+
+def as_bytea(value: bytes | memoryview) -> str:
+    """For bytes inside JSON."""
+    return f"\\x{value.hex()}"
+
+
+def insert_all(rows: Sequence[Model]) -> None:
+    """As `bulk_create`, several times faster. Each row gets its key."""
+    if not rows:
+        return
+    table, fields = rows[0]._meta.db_table, [field for field in rows[0]._meta.concrete_fields if not field.generated]
+    taking = "SELECT nextval(name) FROM CAST(pg_get_serial_sequence(%(table)s, 'id') AS regclass) name, generate_series(1, %(count)s)"
+    for row, (key,) in zip(rows, run_sql(taking, {"table": table, "count": len(rows)}), strict=True):
+        row.pk, row._state.adding, row._state.db = key, False, connection.alias
+    values_of = itemgetter(*(field.attname for field in fields))
+    copy_rows(
+        table,
+        [f'"{field.column}"' for field in fields],
+        (
+            [
+                Jsonb(value) if type(value) is dict else _literal(value) if value == [] else value
+                for value in values_of(vars(row))
+            ]
+            for row in rows
+        ),
+    )
+
+
+def copy_rows(table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    with (
+        connection.cursor() as cursor,
+        connection.wrap_database_errors,
+        cursor.copy(f"COPY {table} ({', '.join(columns)}) FROM STDIN") as copy,
+    ):
+        for row in rows:
+            copy.write_row(row)
 
 
 @Field.register_lookup

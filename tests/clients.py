@@ -3,6 +3,7 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from html import unescape
 from threading import Barrier
 from urllib.parse import urlsplit
@@ -136,3 +137,12 @@ def at_once(*actions):
 def allow_emptying_the_log():
     """Django empties every table between tests."""
     run_sql("DROP TRIGGER IF EXISTS never_emptied ON audit_accessentry")
+
+
+@contextmanager
+def refusing_rows(table):
+    run_sql(f"ALTER TABLE {table} ADD CONSTRAINT refused CHECK (false) NOT VALID")
+    try:
+        yield
+    finally:
+        run_sql(f"ALTER TABLE {table} DROP CONSTRAINT refused")

@@ -5,28 +5,28 @@ import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
 from typing import Any
 
 from django.db import transaction
-from django.db.models import BooleanField, Q, QuerySet
+from django.db.models import BooleanField, Model, QuerySet
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
-from memoryportal.accounts.models import KEY_KINDS, Credential, Impersonation, Kind, Organisation, Person, Status
+from memoryportal.accounts.models import KEY_KINDS, Credential, Impersonation, Kind, Organisation, Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.errors import Unauthenticated
 from memoryportal.ids import new_id
 from memoryportal.ledger.entries import append
 from memoryportal.ledger.models import EntryKind
 from memoryportal.operations.failures import count_failed_credential
+from memoryportal.sql import run_sql
 
 BEARER_KINDS = (*KEY_KINDS, Kind.USER, Kind.PERSONAL, Kind.IMPERSONATION)
 
-_A_MAKER_IS_REVOKED = RawSQL(
-    """EXISTS (SELECT FROM accounts_credential maker
-               WHERE maker.id = ANY(accounts_credential.makers) AND maker.revoked_at IS NOT NULL)""",
-    [],
-    output_field=BooleanField(),
+_FOUND: dict[str, type[Model]] = {"credential": Credential, "organisation": Organisation, "person": Person}
+_FIND = "SELECT {} FROM accounts_find_credential(%(digest)s, %(now)s)".format(
+    ", ".join(f'({part})."{field.column}"' for part, model in _FOUND.items() for field in model._meta.concrete_fields)
 )
 
 
@@ -67,18 +67,23 @@ def issue(
 
 def live_credentials() -> QuerySet[Credential]:
     return Credential.objects.filter(
-        Q(expires_at=None) | Q(expires_at__gt=timezone.now()),
-        Q(person=None) | Q(person__status=Status.ACTIVE) | Q(kind=Kind.EXPORT),  # An export link is for a leaver.
-        revoked_at=None,
-    ).exclude(_A_MAKER_IS_REVOKED)
+        RawSQL("accounts_is_live(accounts_credential, %s)", [timezone.now()], BooleanField())
+    )
 
 
 def find_credential(secret: str, kinds: Collection[Kind]) -> Credential | None:
-    found = live_credentials().filter(digest=_digest(secret), kind__in=kinds).select_related("organisation", "person")
-    for credential in found:
-        if credential.person:
-            credential.person.organisation = credential.organisation
-        return credential
+    """With its organisation and person. Every request starts here, and the ORM would take five times as long."""
+    for row in run_sql(_FIND, {"digest": _digest(secret), "now": timezone.now()}):
+        values = iter(row)
+        parts: list[Any] = [
+            model.from_db("default", (), [*islice(values, len(model._meta.concrete_fields))])
+            for model in _FOUND.values()
+        ]
+        credential, organisation, person = parts
+        credential.organisation = organisation
+        if person.pk:
+            credential.person, person.organisation = person, organisation
+        return credential if credential.kind in kinds else None
     return None
 
 

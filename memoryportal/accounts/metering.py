@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Self
 
 from django.db import transaction
 from django.utils import timezone
@@ -20,37 +20,61 @@ from memoryportal.sql import call_sql
 class Attempt:
     """What an operation learns about itself as it runs."""
 
-    person: Person
+    principal: Principal
     operation: Operation
-    request_id: str
+    about: Person | None = None  # If not the principal's subject.
     scope: str | None = None
     namespace: str | None = None
     status: str = "ok"
     results: int = 0
     replayed: bool = False
+    first_request_id: str | None = None  # Of the request whose answer a replay repeats.
     model: str = NO_MODEL
     started: float = field(default_factory=time.perf_counter)
 
-    def record(self, *, refused: bool = False) -> None:
-        person, spent_ms = self.person, (time.perf_counter() - self.started) * 1000
-        what = [self.operation.value, self.scope, self.namespace, person.effective_consent, self.model]
-        outcome = [spent_ms, timezone.now(), str(self.status), refused, self.replayed, self.results]
-        call_sql("operations_record", self.request_id, person.organisation_id, person.public_id, *what, *outcome)
+    @property
+    def request_id(self) -> str:
+        return self.first_request_id or self.principal.request_id
+
+    def event(self, *, refused: bool = False) -> dict[str, object]:
+        """For a routine that records it itself. A key's request may be about nobody."""
+        person = self.about or self.principal.subject
+        return {
+            "request_id": self.request_id,
+            "organisation_id": self.principal.organisation.pk,
+            "person": person.public_id if person else "",
+            "consent": person.effective_consent if person else "not_applicable",
+            "operation": self.operation,
+            "scope": self.scope,
+            "namespace": self.namespace,
+            "status": self.status,
+            "refused": refused,
+            "replayed": self.replayed,
+            "model": self.model,
+            "at": timezone.now(),
+            "latency_ms": (time.perf_counter() - self.started) * 1000,
+        }
 
     def record_refusal(self, refusal: Refusal) -> None:
         if not refusal.is_recorded:
-            self.status, refusal.is_recorded = refusal.code, True
-            self.record(refused=True)
+            self.status, self.first_request_id, refusal.is_recorded = refusal.code, None, True
+            call_sql("operations_record", self.event(refused=True), 0)
+
+    @contextmanager
+    def refusals_recorded(self) -> Iterator[Self]:
+        try:
+            yield self
+        except Refusal as refusal:
+            self.record_refusal(refusal)
+            raise
+
+    @contextmanager
+    def transaction(self) -> Iterator[Self]:
+        """It commits together with its event. A refusal is rolled back, and leaves only the event."""
+        with self.refusals_recorded(), transaction.atomic():
+            yield self
+            call_sql("operations_record", self.event(), self.results)
 
 
-@contextmanager
-def operation(principal: Principal, name: Operation, *, about: Person | None = None, **known: Any) -> Iterator[Attempt]:
-    """One transaction, which commits together with its event. A refusal is rolled back and leaves only the event."""
-    attempt = Attempt(about or principal.person, name, principal.request_id, **known)
-    try:
-        with transaction.atomic():
-            yield attempt
-            attempt.record()
-    except Refusal as refusal:
-        attempt.record_refusal(refusal)
-        raise
+def operation(principal: Principal, name: Operation, *, about: Person | None = None) -> AbstractContextManager[Attempt]:
+    return Attempt(principal, name, about).transaction()

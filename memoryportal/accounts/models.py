@@ -194,8 +194,7 @@ class Credential(models.Model):
     digest = models.BinaryField(unique=True)
     kind = models.TextField(choices=Kind)
     name = models.TextField()
-    # The credentials that made this one. They are checked at each use, so that one minted while its maker
-    # is being revoked dies as well.
+    # The credentials that made this one, with whose revocation it dies.
     makers = ArrayField(models.BigIntegerField(), default=list)
     carries_role = models.BooleanField(default=False)
     may_erase = models.BooleanField(default=False)

@@ -4,9 +4,10 @@ from django.utils import timezone
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
-from memoryportal.audit.models import AccessEntry, Action
+from memoryportal.audit.models import Action
 from memoryportal.ledger.entries import append
 from memoryportal.ledger.models import EntryKind
+from memoryportal.sql import call_sql
 
 
 def log_access(
@@ -18,16 +19,22 @@ def log_access(
     reason_id: str | None = None,
 ) -> None:
     """Call it before anything is shown: if the row cannot be written, the request fails."""
-    AccessEntry.objects.create(
-        organisation_id=principal.organisation.pk,
-        actor=principal.actor_id,
-        subject=(subject or principal.person).public_id,
-        action=action,
-        at=timezone.now(),
-        records_returned=records,
-        via=principal.via,
-        reason_id=reason_id or principal.reason_id,
-    )
+    call_sql("audit_log", log_entry(principal, action, subject=subject, reason_id=reason_id), records)
+
+
+def log_entry(
+    principal: Principal, action: Action, *, subject: Person | None = None, reason_id: str | None = None
+) -> dict[str, object]:
+    """For a routine that writes the row itself."""
+    return {
+        "organisation_id": principal.organisation.pk,
+        "actor": principal.actor_id,
+        "subject": (subject or principal.person).public_id,
+        "action": action,
+        "at": timezone.now(),
+        "via": principal.via,
+        "reason_id": reason_id or principal.reason_id,
+    }
 
 
 def log_if_staff(principal: Principal) -> None:
@@ -38,5 +45,12 @@ def log_if_staff(principal: Principal) -> None:
 
 def add_to_ledger(kind: EntryKind, person: Person, *, entry_id: str | None = None, **facts: object) -> None:
     """For a change that a restore must not undo."""
-    who = {"organisation": person.organisation.slug, "person": person.public_id}
-    append(kind, {**who, "subject_key": bytes(person.subject_key).hex(), **facts}, entry_id=entry_id)
+    append(kind, {**as_the_ledger_knows(person), **facts}, entry_id=entry_id)
+
+
+def as_the_ledger_knows(person: Person) -> dict[str, str]:
+    return {
+        "organisation": person.organisation.slug,
+        "person": person.public_id,
+        "subject_key": person.subject_key.hex(),
+    }

@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal
 
+from django.conf import settings
 from django.http import HttpResponse
 from django.utils import dateformat, translation
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema, computed_field
@@ -53,8 +54,14 @@ class DataPolicy(Answer):
 
 
 WRITE_POLICY = DataPolicy(input="submitted_text", private_memory="retained")
+_EMBEDDED_POLICY = WRITE_POLICY.model_copy(update={"derived_representation": "created"})
 RECALL_POLICY = DataPolicy(input="recall_cue", private_memory="read")
 USE_POLICY = DataPolicy(input="none", private_memory="read")
+
+
+def new_version_policy() -> DataPolicy:
+    """For a write that made a current version, which is when a vector is made."""
+    return _EMBEDDED_POLICY if settings.SEMANTIC_MODEL else WRITE_POLICY
 
 
 class Evidence(Answer):
@@ -200,8 +207,12 @@ class Receipt(Answer):
     @property
     def data_policy(self) -> DataPolicy:
         removed = bool(self.primary_deleted or self.versions_deleted or self.turns_deleted)
+        had_vectors = any(stage.store == "vector_index" and stage.basis == "verified" for stage in self.derived)
         return DataPolicy(
-            input="none", private_memory="deleted", deletion=DeletionPolicy(private_memory_removed=removed)
+            input="none",
+            private_memory="deleted",
+            derived_representation="deleted" if had_vectors else "not_created",
+            deletion=DeletionPolicy(private_memory_removed=removed),
         )
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from django.http import HttpResponse
 from ninja import Header, Query
+from pydantic import Field
 
 from memoryportal.api.answers import (
     RECALL_POLICY,
@@ -15,6 +16,7 @@ from memoryportal.api.answers import (
     Record,
     SharedRecord,
     any_record,
+    new_version_policy,
     own_record,
 )
 from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
@@ -46,7 +48,7 @@ class Confirmed(Answer):
 
 class Revised(Confirmed):
     request_id: str
-    data_policy: DataPolicy = WRITE_POLICY
+    data_policy: DataPolicy = Field(default_factory=new_version_policy)
 
 
 class Written(Revised):
@@ -80,6 +82,8 @@ def write(request: ApiRequest, body: Draft, key: IdempotencyKey = None) -> HttpR
     written = write_memory(request.auth, body, idempotency_key=key)
     request.answers_for = written.request_id
     answer = Written(record=own_record(written.record), outcome=written.outcome.value, request_id=written.request_id)
+    if written.outcome in (Outcome.DUPLICATE, Outcome.HISTORY):
+        answer.data_policy = WRITE_POLICY
     return answer.response(200 if written.outcome == Outcome.DUPLICATE else 201)
 
 

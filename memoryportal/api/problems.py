@@ -23,7 +23,7 @@ _INPUT_OF_ROUTE = {"recall": "recall_cue", "used": "none", "restore": "none"}
 _OPERATIONS: dict[tuple[str | None, str], Operation] = {
     **{("POST", part): Operation.WRITE for part in ("memory", "correct", "restore")},
     **{("POST", part): Operation.RECALL for part in ("recall", "used")},
-    ("POST", "delete"): Operation.DELETE,
+    **{("POST", part): Operation.DELETE for part in ("delete", "erase")},
     ("GET", "export"): Operation.EXPORT,
 }
 
@@ -77,9 +77,9 @@ def _record(request: HttpRequest, refusal: Refusal) -> None:
     """A request that is refused for its shape never reaches the function that would leave its event."""
     principal = getattr(request, "auth", None)
     name = _OPERATIONS.get((request.method, getattr(request.resolver_match, "route", "").rpartition("/")[2]))
-    if name and principal and principal.subject and not isinstance(refusal, Unavailable):
+    if name and principal and not isinstance(refusal, Unavailable | RateLimited):
         with suppress(Error):
-            Attempt(principal.subject, name, principal.request_id).record_refusal(refusal)
+            Attempt(principal, name).record_refusal(refusal)
 
 
 def _field_of(location: tuple[str | int, ...]) -> tuple[str | int, ...]:

@@ -40,8 +40,9 @@ class Token(HttpBearer):
 
     def authenticate(self, request: HttpRequest, token: str) -> Principal:
         principal = resolve(token, BEARER_KINDS)
-        self.admit(principal)
+        request.auth = principal  # type: ignore[attr-defined]  # Now, so that a refusal leaves its event.
         rate_limiter.count(principal)
+        self.admit(principal)
         return principal
 
     def admit(self, principal: Principal) -> None:

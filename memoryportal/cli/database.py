@@ -22,13 +22,11 @@ def connected() -> Iterator[None]:
     os.environ["DJANGO_SETTINGS_MODULE"] = "memoryportal.settings"
     django.setup()
     with settings.PRIVATE_CLUSTER.in_use() if settings.PRIVATE_CLUSTER else nullcontext():
-        # The pool would only time out, where a plain connection says what is wrong.
-        _plain_connection().close()
+        connection.ensure_connection()
         try:
             yield
         finally:
             connection.close()
-            connection.close_pool()  # type: ignore[attr-defined]
 
 
 @contextmanager
@@ -37,6 +35,7 @@ def ready(*, migrate: bool | None = None) -> Iterator[None]:
     with connected():
         from memoryportal.accounts.installation import is_empty, pending_migrations, require_same_secret_key
         from memoryportal.ledger.folder import copy_out
+        from memoryportal.memories.vectors import prepare_vectors
         from memoryportal.recovery.replay import catch_up
 
         if pending_migrations():
@@ -44,6 +43,7 @@ def ready(*, migrate: bool | None = None) -> Iterator[None]:
                 raise Conflict("The database is older than this program; run `memoryportal migrate` first.")
             apply_migrations()
         require_same_secret_key()
+        prepare_vectors()
         if replayed := catch_up():
             print(f"The database was behind the ledger. Entries replayed: {replayed:,}.", file=sys.stderr)
         yield

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from memoryportal.accounts.models import Person
+from memoryportal.conversations.models import Speaker
 from memoryportal.conversations.quotes import NOT_HELD, QUOTE_LENGTH, Quote
 from memoryportal.ids import new_id
 from memoryportal.webhooks import Undelivered, post_signed
@@ -20,7 +20,7 @@ class _Turn(BaseModel):
     conversation_id: str
     turn: int | None
     state: str = "available"
-    role: Literal["user", "assistant", "tool", "other"] | None = None
+    role: str | None = None
     text: str | None = None
 
 
@@ -53,12 +53,14 @@ def fetch(person: Person, quotes: Collection[Quote]) -> dict[Quote, Quote]:
 
 
 def _filled(quote: Quote, turn: _Turn | None) -> Quote:
+    if turn and turn.role not in (None, *Speaker.values):
+        turn.role = Speaker.OTHER.value
     if turn and turn.state in ("deleted", "expired"):
-        return replace(quote, state=turn.state, role=turn.role, deep_link=None)
+        return quote._replace(state=turn.state, role=turn.role, deep_link=None)
     if turn and turn.state == NOT_HELD:
         return quote
     if turn is None or turn.state != "available" or turn.text is None:
-        return replace(quote, state=UNAVAILABLE)
+        return quote._replace(state=UNAVAILABLE)
     words = turn.text[quote.start : quote.end] or turn.text
     return replace(
         quote, state=turn.state, role=turn.role, quote=words[:QUOTE_LENGTH], is_cut=len(words) > QUOTE_LENGTH

@@ -1,5 +1,7 @@
 """Stores turns. Sending a turn again changes nothing, and what was removed stays removed."""
 
+from collections.abc import Sequence
+from datetime import datetime
 from typing import Annotated, Literal
 
 from django.utils import timezone
@@ -13,6 +15,7 @@ from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.errors import Conflict, Gone
 from memoryportal.limits import ConversationId, Count, Input, Label, Moment, TurnText, checked
 from memoryportal.operations.models import Operation
+from memoryportal.sql import insert_all
 
 
 class NewTurn(Input):
@@ -54,21 +57,45 @@ def store_turns(
     times = [turn.at or now for turn in fresh]
     conversation.last_turn_at = max([conversation.last_turn_at, *times] if conversation.pk else times)
     conversation.save()
-    rows = [
-        Turn(
-            **owner,
-            **turn.model_dump(exclude={"turn"}),
-            conversation=conversation,
-            number=turn.turn,
-            received_at=now,
-            import_id=import_id,
-        )
-        for turn in fresh
+    insert_all(_rows(conversation, fresh, now, import_id))
+    return len(fresh)
+
+
+def start_conversations(
+    person: Person, new: Sequence[tuple[str, str | None, Sequence[NewTurn]]], *, import_id: str
+) -> None:
+    """For many that are known not to exist: each is its id, its title and its turns. The caller holds the person's lock."""
+    now, owner = (
+        timezone.now(),
+        {"organisation_id": person.organisation_id, "person_id": person.pk, "import_id": import_id},
+    )
+    conversations = [
+        Conversation(**owner, external_id=name, title=title, last_turn_at=max(turn.at or now for turn in turns))
+        for name, title, turns in new
     ]
-    return len(Turn.unscoped.bulk_create(rows, batch_size=1_000))
+    insert_all(conversations)
+    insert_all(
+        [
+            row
+            for each, (*_, turns) in zip(conversations, new, strict=True)
+            for row in _rows(each, _not_yet_stored(None, turns), now, import_id)
+        ]
+    )
 
 
-def _not_yet_stored(conversation: Conversation | None, turns: list[NewTurn]) -> list[NewTurn]:
+def _rows(conversation: Conversation, turns: Sequence[NewTurn], now: datetime, import_id: str | None) -> list[Turn]:
+    shared = {
+        "organisation_id": conversation.organisation_id,
+        "person_id": conversation.person_id,
+        "conversation_id": conversation.pk,
+    }
+    return [
+        Turn(**shared, **turn.model_dump(exclude={"turn"}), number=turn.turn, received_at=now, import_id=import_id)
+        for turn in turns
+    ]
+
+
+def _not_yet_stored(conversation: Conversation | None, turns: Sequence[NewTurn]) -> list[NewTurn]:
     texts: dict[int, str | None] = {}
     if conversation:
         texts = dict(conversation.turns.filter(number__any=[turn.turn for turn in turns]).values_list("number", "text"))

@@ -6,27 +6,29 @@ from functools import wraps
 from typing import Concatenate, ParamSpec
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
-from memoryportal.accounts.metering import operation
+from memoryportal.accounts.metering import Attempt, operation
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import log_access
+from memoryportal.accounts.trails import log_access, log_entry
 from memoryportal.audit.models import Action
 from memoryportal.conversations.lookup import named, no_such_conversation
 from memoryportal.conversations.models import Conversation
 from memoryportal.deletion.models import DeletedVersion, Receipt, Way
 from memoryportal.deletion.preview import find_matches
 from memoryportal.deletion.receipts import ReceiptView, readable_receipts, show_receipt
-from memoryportal.deletion.removal import Removal, carry_out
+from memoryportal.deletion.removal import Removal, carry_out, describe, receipt_from
 from memoryportal.deletion.stages import try_caches
 from memoryportal.errors import Conflict, Forbidden, NotFound
-from memoryportal.ids import is_id
+from memoryportal.ids import is_id, new_id
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.idempotency import drop_keys_of
 from memoryportal.memories.lookup import citing, no_such_record, not_yours, readable_version
 from memoryportal.memories.models import Evidence, Record, Version
 from memoryportal.operations.models import Operation
+from memoryportal.sql import call_sql
 
 P = ParamSpec("P")
 
@@ -41,16 +43,15 @@ def deletion(
         with operation(principal, Operation.DELETE) as attempt:
             principal.require(Ability.DELETE)
             receipt = decide(principal, *args, **kwargs)
-            attempt.replayed = not receipt.is_new
+            attempt.replayed, (attempt.scope, attempt.namespace) = not receipt.opened, receipt.place
             action = Action.DELETE_ALL if receipt.way == Way.EVERYTHING else Action.DELETE
-            log_access(principal, action, records=receipt.primary_deleted if receipt.is_new else 0)
+            log_access(principal, action, records=receipt.primary_deleted if receipt.opened else 0)
         try_caches(receipt)
         return show_receipt(principal, receipt)
 
     return delete
 
 
-@deletion
 def delete_record(
     principal: Principal,
     version_id: str,
@@ -58,6 +59,26 @@ def delete_record(
     block_relearning: bool = True,
     with_cited_turns: bool = False,
     only_this_version: bool = False,
+) -> ReceiptView:
+    """One of the subject's own records, whole and alone, takes one round trip."""
+    if principal.can(Ability.DELETE) and is_id(version_id) and not (with_cited_turns or only_this_version):
+        attempt, owner = Attempt(principal, Operation.DELETE), principal.person
+        request = describe(
+            principal, owner, Removal(Way.RECORD, guard=block_relearning), receipt_id=new_id("del"), now=timezone.now()
+        )
+        ((issued,),) = call_sql(
+            "deletion_delete_own_record", request, version_id, log_entry(principal, Action.DELETE), attempt.event()
+        )
+        if issued:
+            receipt = receipt_from(owner, issued)
+            try_caches(receipt)
+            return show_receipt(principal, receipt)
+    return _delete_any_record(principal, version_id, block_relearning, with_cited_turns, only_this_version)
+
+
+@deletion
+def _delete_any_record(
+    principal: Principal, version_id: str, block_relearning: bool, with_cited_turns: bool, only_this_version: bool
 ) -> Receipt:
     if not is_id(version_id):
         raise no_such_record()
@@ -78,12 +99,16 @@ def delete_record(
             raise no_such_record()
         surviving = [] if only_this_version else _surviving_records(owner, [deleted])
         return carry_out(principal, owner, replace(removal, records=surviving)) if surviving else deleted.receipt
-    if not only_this_version:
-        return carry_out(principal, owner, replace(removal, records=[version.record_id]))
-    if version.is_current:
+    if only_this_version and version.is_current:
         detail = "only_this_version: this version is the current one; name an earlier one, or delete the record."
         raise Conflict(detail, code="already_current")
-    return carry_out(principal, owner, replace(removal, way=Way.VERSION, versions=[version.pk]))
+    alone, whole = (
+        replace(removal, way=Way.VERSION, versions=[version.pk]),
+        replace(removal, records=[version.record_id]),
+    )
+    receipt = carry_out(principal, owner, alone if only_this_version else whole)
+    receipt.place = (version.scope, version.namespace if principal.is_about(owner.pk) else None)
+    return receipt
 
 
 @deletion
@@ -156,6 +181,7 @@ def records_of(versions: QuerySet[Version]) -> list[int]:
 def _delete_namespace(principal: Principal, owner: Person, namespace: str, *, guard: bool) -> Receipt:
     records = records_of(Version.objects.of(owner).filter(namespace=namespace))
     receipt = carry_out(principal, owner, Removal(Way.NAMESPACE, records=records, guard=guard))
+    receipt.place = (None, namespace)
     drop_keys_of(owner, namespace)
     return receipt
 

@@ -7,6 +7,7 @@ from memoryportal.accounts.scoping import Scoped
 
 class StoreKind(models.TextChoices):
     SEARCH_INDEX = "search_index"
+    VECTOR_INDEX = "vector_index"
     DATABASE_FILES = "database_files"
     RETENTION = "retention"
     WEBHOOK = "webhook"
@@ -81,7 +82,9 @@ class Receipt(Personal):
     record_ids = ArrayField(models.TextField())
     external_ids = ArrayField(models.TextField())
 
-    is_new = False  # True on the object that a deletion made, and not on one that was fetched.
+    # These are set on the object that a deletion made, and not on one that was fetched.
+    opened: "list[Stage] | None" = None
+    place: tuple[str | None, str | None] = (None, None)  # The scope and namespace, for the operational event.
 
     unscoped = models.Manager["Receipt"]()
     objects = Scoped["Receipt"]()

@@ -81,7 +81,7 @@ def list_receipts(principal: Principal, *, cursor: str | None = None, limit: int
 
 
 def show_receipt(principal: Principal, receipt: Receipt) -> ReceiptView:
-    return _view(principal, receipt, in_ledger=not not_yet_copied([receipt.public_id]))
+    return _view(principal, receipt, in_ledger=not (receipt.opened or not_yet_copied([receipt.public_id])))
 
 
 def _find(principal: Principal, receipt_id: str) -> Receipt:
@@ -93,7 +93,7 @@ def _find(principal: Principal, receipt_id: str) -> Receipt:
 
 
 def _view(principal: Principal, receipt: Receipt, *, in_ledger: bool) -> ReceiptView:
-    stages = list(receipt.stages.all())
+    stages = receipt.opened or list(receipt.stages.all())
     status = _progress(stages, in_ledger=in_ledger)
     view = ReceiptView(
         receipt_id=receipt.public_id,

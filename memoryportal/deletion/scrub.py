@@ -1,6 +1,6 @@
 """Rewrites the database's files, so that deleted text leaves the disk.
 
-DELETE and VACUUM leave it in the table's file and in the write-ahead log. VACUUM FULL writes a new file without it,
+DELETE and VACUUM leave it in the table's file and in the write-ahead log. CLUSTER writes a new file without it,
 unless an older snapshot can still see it; a checkpoint then drops the log segments that held it.
 """
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from django.conf import settings
-from django.db import DatabaseError, OperationalError, transaction
+from django.db import DatabaseError, OperationalError, ProgrammingError, transaction
 from django.db.models import F, Func, Value
 from django.utils import timezone
 
@@ -23,6 +23,7 @@ TABLES = [
     "memories_version",
     "memories_evidence",
     "memories_posting",
+    "memories_vector",
     "memories_guard",
     "conversations_turn",
     "conversations_conversation",
@@ -127,20 +128,17 @@ def _wait_for_older_snapshots() -> None:
 
 def _rewrite(table: str) -> None:
     """Requests queue behind a waiting lock, so it waits only briefly, and tries again."""
-    file_of_table = f"SELECT pg_relation_filenode('{table}')"
-    old_file = run_sql(file_of_table)
     for _ in range(LOCK_ATTEMPTS):
-        run_sql("SET lock_timeout = '1s'")
         try:
-            run_sql(f"VACUUM FULL {table}")
+            # CLUSTER rewrites as VACUUM FULL does, but can share a transaction with the timeout, as PgBouncer requires.
+            with transaction.atomic():
+                run_sql("SET LOCAL lock_timeout = '1s'")
+                run_sql(f"CLUSTER {table} USING {table}_pkey")
+            return
         except OperationalError:
             time.sleep(1)
-            continue
-        finally:
-            run_sql("RESET lock_timeout")
-        if run_sql(file_of_table) == old_file:  # Without the right, PostgreSQL only warns.
-            raise Conflict(f"This database user may not rewrite {table}; run the scrub as the table's owner.")
-        return
+        except ProgrammingError:
+            raise Conflict(f"This database user may not rewrite {table}; run the scrub as the table's owner.") from None
     raise Conflict(f"{table} could not be rewritten, because it stayed in use or the disk is full; scrub again later.")
 
 

@@ -1,7 +1,6 @@
 """Takes a stage from queued to purged. The stage's row is the truth; a job only says when to look at it again."""
 
 import re
-from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -13,14 +12,11 @@ from procrastinate.contrib.django import app
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.deletion.fair_share import turn_at
 from memoryportal.deletion.models import REMOTE_KINDS, Basis, Receipt, Stage, StageStatus, Store, StoreKind
-from memoryportal.deletion.plan import PlannedStage
 from memoryportal.deletion.purgers import redis_keys, table_rows, webhook
 from memoryportal.deletion.purgers.order import NotPurged, Order
-from memoryportal.deletion.scrub import next_scrub
 from memoryportal.errors import NotFound
-from memoryportal.ids import new_id
 
-PATIENCE = timedelta(days=3)
+PATIENCE = timedelta(days=3)  # deletion_issue_receipt knows it too.
 LONGEST_WAIT = timedelta(hours=1)
 WAIT_FOR_A_BUSY_STORE = timedelta(seconds=5)
 STORES_QUEUE = "stores"
@@ -30,32 +26,15 @@ SECONDS_IN_A_JOB = 300
 _JOB_ID = re.compile(r"(job_[0-9a-f]{24})(?:-([1-9][0-9]{0,6}))?")
 
 
-def open_stages(receipt: Receipt, planned: Iterable[PlannedStage], *, index_is_clear: bool) -> None:
-    now, stages = timezone.now(), []
-    for plan in planned:
-        stage = Stage(receipt=receipt, store=plan.store, kind=plan.kind, status=StageStatus.QUEUED)
-        if plan.kind == StoreKind.RETENTION:
-            stage.status, stage.basis, stage.date = StageStatus.AGED_OUT_BY, Basis.DECLARED, plan.aged_out_by
-        elif plan.kind != StoreKind.SEARCH_INDEX:
-            stage.job_id = new_id("job")
-            stage.due_at = next_scrub(now) if plan.kind == StoreKind.DATABASE_FILES else now + PATIENCE
-        elif index_is_clear:
-            stage.status, stage.basis, stage.finished_at = StageStatus.PURGED, Basis.VERIFIED, now
-        else:
-            stage.status = StageStatus.FAILED
-        stages.append(stage)
-    for stage in Stage.objects.bulk_create(stages):
-        if stage.kind in REMOTE_KINDS:
-            # A cache is tried before the answer goes out, so its job gives that attempt time to finish.
-            enqueue(stage, at=now + timedelta(seconds=3) if stage.kind == StoreKind.REDIS else None)
-
-
 def enqueue(stage: Stage, *, at: datetime | None = None) -> None:
     run_stage.configure(schedule_at=at).defer(job_id=stage.job_id)
 
 
 def try_caches(receipt: Receipt) -> None:
     """Call it after the commit. Until a cache is emptied, the assistant may still answer from it."""
+    if receipt.opened and all(stage.kind != StoreKind.REDIS for stage in receipt.opened):
+        return
+    receipt.opened = None  # They are about to change.
     for stage in _queued().filter(receipt=receipt, kind=StoreKind.REDIS):
         _attempt(stage, seconds=SECONDS_BEFORE_ANSWER)
 

@@ -35,7 +35,13 @@ def mentions_of(person: Person) -> QuerySet[Version]:
 
 def decisions_for(case: Case, versions: QuerySet[Version]) -> list[Decision]:
     listed = versions.order_by("-listed_day", "public_id").only("public_id", "text", "written_at")
-    return [Decision(as_colleagues_see(version), case.decisions.get(version.public_id)) for version in listed]
+    return [
+        Decision(
+            as_colleagues_see(version.public_id, version.text, version.written_at),
+            case.decisions.get(version.public_id),
+        )
+        for version in listed
+    ]
 
 
 def _as_a_word(name: str) -> str:

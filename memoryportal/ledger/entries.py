@@ -5,13 +5,12 @@ from django.utils import timezone
 
 from memoryportal.ids import new_id
 from memoryportal.ledger.models import Entry, EntryKind
-from memoryportal.ledger.tasks import copy_ledger
+from memoryportal.sql import call_sql
 
 
 def append(kind: EntryKind, facts: dict[str, Any], *, entry_id: str | None = None) -> None:
     """Call it in the transaction that makes the change. `facts` lists ids, and never text or a filter."""
-    Entry.objects.create(public_id=entry_id or new_id("led"), kind=kind, at=timezone.now(), facts=facts)
-    copy_ledger.defer()
+    call_sql("ledger_append", entry_id or new_id("led"), kind.value, timezone.now(), facts)
 
 
 def not_yet_copied(entry_ids: Collection[str]) -> set[str]:

@@ -13,7 +13,7 @@ from memoryportal.memories.lookup import citing
 from memoryportal.memories.models import Version, live
 from memoryportal.memories.transcripts import Transcript, load_transcript, visible_turns
 from memoryportal.memories.versions import references_of
-from memoryportal.memories.visibility import SHOWN_WITH, OwnRecord, show_all_own
+from memoryportal.memories.visibility import OwnRecord, show_all_own
 
 TURNS_OF_CONTEXT = 5
 
@@ -52,10 +52,12 @@ def get_annotated_transcript(principal: Principal, conversation_id: str, *, arou
 
     on_page = {None, *(turn.number for turn in transcript.turns)}
     current = own.filter(live(), record__any={record for _, record in places})
-    shown = list(
-        current.filter(record__any={key for turn, key in places if turn in on_page}).select_related(*SHOWN_WITH)
-    )
-    records = dict(zip([version.record_id for version in shown], show_all_own(principal, shown), strict=True))
+    shown = {
+        version.public_id: version
+        for version in current.filter(record__any={key for turn, key in places if turn in on_page})
+    }
+    in_full = show_all_own(principal, [version.pk for version in shown.values()])
+    records = {shown[record.id].record_id: record for record in in_full}
     drawn = defaultdict(list)
     for (turn, record_key), reference in places.items():
         if turn in on_page and record_key in records:

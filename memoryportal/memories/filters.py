@@ -30,6 +30,10 @@ class RecordFilter(Input):
     def is_whole_namespace(self) -> bool:
         return self.model_fields_set == {"namespace"}
 
+    @property
+    def is_by_place_alone(self) -> bool:
+        return not (self.q or any(getattr(self, field) for field in _PROVENANCE))
+
     def own(self, principal: Principal) -> QuerySet[Version]:
         exact = {"scope", "namespace", "key", "derivation", "written_by"}
         found = Version.objects.owned_by(principal).filter(live(), **self.model_dump(include=exact, exclude_none=True))

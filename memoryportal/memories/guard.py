@@ -5,6 +5,7 @@ It keeps keyed fingerprints and no text, so a reworded fact from another turn ge
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from hashlib import sha256
 
 from django.db import transaction
 from django.db.models import Q
@@ -20,18 +21,18 @@ from memoryportal.fingerprints import fingerprint
 from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.models import Channel, Derivation, Guard
 from memoryportal.memories.versions import Unsaved
-from memoryportal.sql import run_sql
+from memoryportal.sql import call_sql
 
-_RAISE = """
-INSERT INTO memories_guard AS guard (organisation_id, person_id, fingerprint, since)
-SELECT %(organisation)s, %(person)s, unnest(%(fingerprints)s::bytea[]), %(since)s
-ON CONFLICT (person_id, fingerprint) DO UPDATE SET since = greatest(guard.since, excluded.since)
-"""
+
+def turn_key(person: Person) -> bytes:
+    """With it, the routine memories_turn_fingerprint gets the same results as `turn_fingerprints`."""
+    return fingerprint("turn", person.public_id, size=32)
 
 
 def turn_fingerprints(person: Person, references: Iterable[Reference]) -> list[bytes]:
     """A reference to a whole conversation guards nothing: it would block every other fact from that conversation."""
-    return [fingerprint("turn", person.public_id, *ref[:2]) for ref in references if ref.turn is not None]
+    turns = [f"{ref.conversation_id}/{ref.turn}".encode() for ref in references if ref.turn is not None]
+    return [sha256(turn_key(person) + turn).digest()[:16] for turn in turns]
 
 
 def fingerprints_of(person: Person, new: Unsaved) -> list[bytes]:
@@ -40,8 +41,7 @@ def fingerprints_of(person: Person, new: Unsaved) -> list[bytes]:
 
 def raise_guards(person: Person, fingerprints: Collection[bytes], *, since: datetime) -> None:
     if fingerprints:
-        owner = {"organisation": person.organisation_id, "person": person.pk}
-        run_sql(_RAISE, {**owner, "fingerprints": list(set(fingerprints)), "since": since})
+        call_sql("memories_raise_guards", person.organisation_id, person.pk, list(fingerprints), since)
 
 
 def lift_guard(person: Person, wording: bytes) -> None:

@@ -1,7 +1,6 @@
 """Lets a write or a recall be sent again without being done, or charged, again."""
 
 import json
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -14,53 +13,47 @@ from memoryportal.errors import Invalid
 from memoryportal.fingerprints import fingerprint
 from memoryportal.limits import Label, checked
 from memoryportal.memories.models import IdempotencyKey
-from memoryportal.sql import run_sql
+from memoryportal.sql import as_bytea, call_sql
 
-KEY_LIFE = timedelta(days=7)
+KEY_LIFE = timedelta(days=7)  # memories_claim knows it too.
 
 
-@dataclass(frozen=True)
 class Claim:
-    """The right to answer under a key, held until the transaction ends."""
+    """A request's idempotency key, with its body and namespace, as fingerprints."""
 
-    attempt: Attempt
-    key: bytes
-    body: bytes
-    first_answer: Any
-
-    def keep(self, answer: Any) -> None:
-        attempt, person = self.attempt, self.attempt.person
-        row = IdempotencyKey(
-            organisation_id=person.organisation_id,
-            person=person,
-            fingerprint=self.key,
-            body=self.body,
-            namespace=_namespace_of(person, attempt.namespace),
-            request_id=attempt.request_id,
-            answer=answer,
-            at=timezone.now(),
+    def __init__(self, attempt: Attempt, key: str, request: BaseModel) -> None:
+        self._attempt, self._person = attempt, attempt.principal.person
+        self._key = fingerprint(
+            "idempotency", self._person.public_id, attempt.namespace, checked(Label, key, name="Idempotency-Key")
         )
-        renewed = ["body", "namespace", "request_id", "answer", "at"]  # A key past its life may still have a row.
-        IdempotencyKey.unscoped.bulk_create([row], update_conflicts=True, unique_fields=["pk"], update_fields=renewed)
+        self._body = fingerprint(
+            "body", self._key.hex(), attempt.operation, json.dumps(request.model_dump(mode="json"), sort_keys=True)
+        )
 
-
-def claim(attempt: Attempt, key: str | None, request: BaseModel) -> Claim | None:
-    """Waits for any request that holds the same key. If that one was answered, the attempt becomes its replay."""
-    if key is None:
+    def first_answer(self) -> Any:
+        """Holds the key until the transaction ends. If the key has been answered, the attempt becomes a replay."""
+        for body, request_id, answer in call_sql("memories_claim", self._key, timezone.now()):
+            if body != self._body:
+                raise Invalid(
+                    "Idempotency-Key: was used with another body; give each request its own.", code="key_reused"
+                )
+            self._attempt.replayed, self._attempt.first_request_id = True, request_id
+            return json.loads(answer)
         return None
-    person = attempt.person
-    mark = fingerprint("idempotency", person.public_id, attempt.namespace, checked(Label, key, name="Idempotency-Key"))
-    body = fingerprint(
-        "body", mark.hex(), attempt.operation, json.dumps(request.model_dump(mode="json"), sort_keys=True)
-    )
-    run_sql("SELECT pg_advisory_xact_lock(%(key)s)", {"key": int.from_bytes(mark[:8], signed=True)})
-    first = IdempotencyKey.objects.of(person).filter(fingerprint=mark, at__gt=timezone.now() - KEY_LIFE).first()
-    if first is None:
-        return Claim(attempt, mark, body, None)
-    if bytes(first.body) != body:
-        raise Invalid("Idempotency-Key: was used with another body; give each request its own.", code="key_reused")
-    attempt.replayed, attempt.request_id = True, first.request_id
-    return Claim(attempt, mark, body, first.answer)
+
+    def keep(self, answer: dict[str, Any]) -> None:
+        call_sql("memories_keep_answer", self.row(), answer)
+
+    def row(self) -> dict[str, object]:
+        return {
+            "organisation_id": self._person.organisation_id,
+            "person_id": self._person.pk,
+            "fingerprint": as_bytea(self._key),
+            "body": as_bytea(self._body),
+            "namespace": as_bytea(_namespace_of(self._person, self._attempt.namespace)),
+            "request_id": self._attempt.request_id,
+            "at": timezone.now(),
+        }
 
 
 def drop_keys_of(person: Person, namespace: str) -> None:

@@ -165,9 +165,16 @@ class Version(Personal, Citation):
             ),
         ]
         indexes = [
-            models.Index(fields=["person", "listed_at", "public_id"], condition=Q(is_current=True), name="own_list"),
+            # With the included columns, the counts above a statement read an index alone.
+            models.Index(
+                fields=["person", "listed_at", "public_id"],
+                include=["namespace", "derivation", "scope", "expires_at"],
+                condition=Q(is_current=True),
+                name="own_list",
+            ),
             models.Index(
                 fields=["organisation", "listed_day", "public_id"],
+                include=["person", "expires_at"],
                 condition=Q(is_current=True, scope="org"),
                 name="shared_list",
             ),
@@ -223,6 +230,25 @@ class Posting(models.Model):
     frequency = models.IntegerField()
     length = models.IntegerField()
     expires_at = models.DateTimeField(null=True)
+
+
+class Vector(models.Model):
+    """What one current version means. Switching semantic recall on turns `embedding` into a pgvector column."""
+
+    version_id = models.BigIntegerField(primary_key=True)
+    corpus = models.BigIntegerField(db_index=True)
+    model = models.TextField()
+    size = models.IntegerField()
+    embedding = ArrayField(models.FloatField())
+    expires_at = models.DateTimeField(null=True)
+
+
+class VectorSweep(models.Model):
+    """How far the job that gives every version a vector of this model has got."""
+
+    model = models.TextField(primary_key=True)
+    started_at = models.DateTimeField()
+    through = models.BigIntegerField(default=0)  # A version's key.
 
 
 class Guard(Personal):

@@ -6,25 +6,26 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from django.db.models import Count, F, QuerySet
+from django.db.models import Count, QuerySet
 
-from memoryportal.accounts.principal import Principal
-from memoryportal.accounts.trails import log_access
+from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.accounts.trails import log_access, log_entry
 from memoryportal.audit.models import Action
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.investigations import Timeline, timeline_of
 from memoryportal.memories.lookup import no_such_record, readable_version, readable_versions
-from memoryportal.memories.models import Version
+from memoryportal.memories.models import UNDATED, Version
 from memoryportal.memories.visibility import (
-    SHOWN_WITH,
     OwnRecord,
     VisibleRecord,
     as_colleagues_see,
+    from_rows,
     show,
     show_all_own,
     with_fetched_quotes,
 )
 from memoryportal.paging import Page, Position, beyond, read_cursor
+from memoryportal.sql import call_sql
 
 
 class Order(StrEnum):
@@ -51,18 +52,37 @@ def list_records(
     limit: int = 50,
 ) -> Page[VisibleRecord]:
     position = read_cursor(before or after, of=int if order == Order.MOST_RETRIEVED else datetime)
-    descending = (order != Order.OLDEST) != bool(before)
-    found = scan(principal, matching, order, position, own_only=own_only, descending=descending, limit=limit + 1)
-    has_more, found = len(found) > limit, found[:limit]
-    if before:
-        found.reverse()
-    records = with_fetched_quotes(principal, show(principal, [version for _, version in found]))
-    log_access(principal, Action.LIST, records=len(records))
+    if order == Order.NEWEST and not before and matching.is_by_place_alone:
+        found = _newest(principal, matching, position, own_only=own_only, limit=limit)
+        has_more, records = len(found) > limit, found[:limit]
+    else:
+        descending = (order != Order.OLDEST) != bool(before)
+        keys = scan(principal, matching, order, position, own_only=own_only, descending=descending, limit=limit + 1)
+        has_more, records = len(keys) > limit, show(principal, reversed(keys[:limit]) if before else keys[:limit])
+        log_access(principal, Action.LIST, records=len(records))
     has_next, has_previous = (True, has_more) if before else (has_more, position is not None)
     return Page(
-        records,
-        next_cursor=found[-1][0].cursor if found and has_next else None,
-        previous_cursor=found[0][0].cursor if found and has_previous else None,
+        with_fetched_quotes(principal, records),
+        next_cursor=_cursor(records[-1], order) if records and has_next else None,
+        previous_cursor=_cursor(records[0], order) if records and has_previous else None,
+    )
+
+
+def _cursor(record: VisibleRecord, order: Order) -> str:
+    by_use = order == Order.MOST_RETRIEVED and isinstance(record, OwnRecord)
+    return Position(record.use_count if by_use else record.written_at or UNDATED, record.id).cursor  # type: ignore[union-attr]
+
+
+def _newest(
+    principal: Principal, matching: RecordFilter, position: Position | None, *, own_only: bool, limit: int
+) -> list[VisibleRecord]:
+    """The commonest list, with its log row, in one round trip."""
+    principal.require(Ability.READ)
+    shared_in = None if own_only or matching.scope == "user" else principal.organisation.pk
+    place = (matching.scope, matching.namespace, *(position or ("infinity", "")))
+    entry = log_entry(principal, Action.LIST)
+    return from_rows(
+        principal, call_sql("memories_list", principal.person.pk, shared_in, *place, limit, entry["at"], entry)
     )
 
 
@@ -75,36 +95,28 @@ def scan(
     own_only: bool = False,
     descending: bool = True,
     limit: int,
-) -> list[tuple[Position, Version]]:
+) -> list[int]:
     """Own and colleagues' records are two short index scans, merged; each is sorted by what this reader may see."""
 
-    def first_of(versions: QuerySet[Version], field: str) -> list[tuple[Position, Version]]:
-        rows: Any = versions.annotate(place=F(field))
-        rows = beyond(rows, position, by=("place", "public_id"), descending=descending)[:limit]
-        return [(Position(version.place, version.public_id), version) for version in rows]
+    def first_of(versions: QuerySet[Version], field: str) -> list[tuple[Any, str, int]]:
+        rows = beyond(versions, position, by=(field, "public_id"), descending=descending)
+        return list(rows.values_list(field, "public_id", "pk")[:limit])
 
-    own = matching.own(principal).select_related(*SHOWN_WITH)
-    if order == Order.MOST_RETRIEVED:  # Use is provenance, so this order has no place for a colleague's record.
-        return first_of(own, "record__use_count")
-    found = first_of(own, "listed_at")
-    if not own_only:
+    by_use = order == Order.MOST_RETRIEVED  # Use is provenance, so this order has no place for a colleague's record.
+    found = first_of(matching.own(principal), "record__use_count" if by_use else "listed_at")
+    if not (own_only or by_use):
         found += first_of(matching.colleagues(principal), "listed_day")
-    return sorted(found, key=lambda row: row[0], reverse=descending)[:limit]
+    return [key for *_, key in sorted(found, reverse=descending)[:limit]]
 
 
-def count_own(principal: Principal, matching: RecordFilter) -> dict[str, int]:
-    """By derivation. It shows no content, and so is not logged."""
-    return dict(matching.own(principal).values_list("derivation").annotate(Count("pk")).order_by())
+def count_own(principal: Principal, matching: RecordFilter) -> dict[tuple[str, str], int]:
+    """By namespace and derivation. It shows no content, and so is not logged."""
+    counted = matching.own(principal).values_list("namespace", "derivation").annotate(records=Count("*")).order_by()
+    return {(namespace, derivation): records for namespace, derivation, records in counted}
 
 
 def count_colleagues(principal: Principal, matching: RecordFilter) -> int:
     return matching.colleagues(principal).count()
-
-
-def own_namespaces(principal: Principal) -> list[str]:
-    """The fullest first."""
-    counted = RecordFilter().own(principal).values_list("namespace").annotate(records=Count("pk"))
-    return [namespace for namespace, _ in counted.order_by("-records", "namespace")[:100]]
 
 
 def list_namespaces(principal: Principal) -> list[str]:
@@ -117,7 +129,7 @@ def get_selection(principal: Principal, ids: Collection[str]) -> list[OwnRecord]
     """The current versions of those of the named records that are one's own."""
     named = readable_versions(principal, ids).values("record")
     current = Version.objects.owned_by(principal).filter(is_current=True, record__in=named).order_by("-listed_at")
-    records = show_all_own(principal, list(current.select_related(*SHOWN_WITH)))
+    records = show_all_own(principal, current.values_list("pk", flat=True))
     log_access(principal, Action.LIST, records=len(records))
     return records
 
@@ -127,15 +139,17 @@ def get_record(principal: Principal, version_id: str) -> History:
     if named.person_id == principal.person.pk:
         history = _own_history(principal, named)
     else:
-        history = History(as_colleagues_see(named), [])
+        history = History(as_colleagues_see(named.public_id, named.text, named.written_at), [])
     log_access(principal, Action.VIEW, records=1)
     return history
 
 
 def _own_history(principal: Principal, named: Version) -> History:
-    versions = list(named.record.versions.select_related(*SHOWN_WITH))
-    if not versions:  # Deleted a moment ago.
+    versions = sorted(
+        named.record.versions.all(), key=lambda each: (each.is_current, each.happened_at, each.pk), reverse=True
+    )
+    shown = show_all_own(principal, [version.pk for version in versions])
+    if not shown:  # Deleted a moment ago.
         raise no_such_record()
-    versions.sort(key=lambda version: (version.is_current, version.happened_at, version.pk), reverse=True)
-    current, *earlier = with_fetched_quotes(principal, show_all_own(principal, versions))
+    current, *earlier = with_fetched_quotes(principal, shown)
     return History(current, earlier, timeline_of(named.record))

@@ -16,6 +16,7 @@ from memoryportal.errors import Conflict
 from memoryportal.memories import versions
 from memoryportal.memories.guard import lift_guard, pass_guard, raise_guards
 from memoryportal.memories.lookup import current_of, own_version
+from memoryportal.memories.meaning import model_name
 from memoryportal.memories.models import Change, Derivation, Version
 from memoryportal.memories.visibility import OwnRecord, show_own
 from memoryportal.memories.write import channel_of, not_current
@@ -50,6 +51,7 @@ def correct_record(principal: Principal, version_id: str, *, text: str) -> OwnRe
             raise_guards(person, [bytes(current.wording)], since=now)
         versions.replace(current, new)
         attempt.status, attempt.scope, attempt.namespace = Change.CORRECTED, current.scope, current.namespace
+        attempt.model = model_name()
         return show_own(principal, new.version)
 
 
@@ -87,6 +89,7 @@ def restore_version(principal: Principal, version_id: str) -> OwnRecord:
         lift_guard(person, bytes(earlier.wording))
         versions.replace(current, new)
         attempt.status, attempt.scope, attempt.namespace = Change.RESTORED, current.scope, current.namespace
+        attempt.model = model_name()
         return show_own(principal, new.version)
 
 

@@ -16,9 +16,9 @@ from memoryportal.fingerprints import wording_fingerprint
 from memoryportal.ids import new_id
 from memoryportal.memories.drafts import Draft
 from memoryportal.memories.models import CITATION_FIELDS, Derivation, Evidence, Record, Version
-from memoryportal.memories.search_index import add_to_index, remove_from_index
-
-ROWS_A_STATEMENT = 1_000
+from memoryportal.memories.search_index import add_postings
+from memoryportal.memories.vectors import add_vectors
+from memoryportal.sql import call_sql, insert_all
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Unsaved:
 
 
 def unsaved(person: Person, *, text: str, references: Sequence[Reference] = (), **fields: Any) -> Unsaved:
-    owner = {"organisation_id": person.organisation_id, "person": person, "public_id": new_id("mem")}
+    owner = {"organisation_id": person.organisation_id, "person_id": person.pk, "public_id": new_id("mem")}
     version = Version(**owner, text=text, wording=wording_fingerprint(person.public_id, text), **fields)
     if references:
         version.cite(references[0])
@@ -52,7 +52,7 @@ def from_draft(person: Person, draft: Draft, **fields: Any) -> Unsaved:
 
 
 def start_records(new: Sequence[Unsaved]) -> None:
-    Record.unscoped.bulk_create([each.record for each in new], batch_size=ROWS_A_STATEMENT)
+    insert_all([each.record for each in new])
     for each in new:
         each.version.record, each.version.is_current = each.record, True
     _insert(new)
@@ -61,7 +61,7 @@ def start_records(new: Sequence[Unsaved]) -> None:
 def replace(current: Version, new: Unsaved) -> None:
     current.is_current = False
     current.save(update_fields=["is_current"])
-    remove_from_index([current.pk])
+    call_sql("memories_unindex", [current.pk])
     new.version.replaces = current
     _join(current, new, is_current=True)
 
@@ -81,7 +81,7 @@ def promote_newest(record: Record) -> bool:
     if newest:
         newest.is_current = True
         newest.save(update_fields=["is_current"])
-        add_to_index([newest])
+        _index([newest])
     return newest is not None
 
 
@@ -120,10 +120,14 @@ def _join(current: Version, new: Unsaved, *, is_current: bool) -> None:
 
 
 def _insert(new: Sequence[Unsaved]) -> None:
-    versions = Version.unscoped.bulk_create([each.version for each in new], batch_size=ROWS_A_STATEMENT)
-    evidence = [row for each in new for row in _evidence_rows(each.version, each.references[1:])]
-    Evidence.unscoped.bulk_create(evidence, batch_size=ROWS_A_STATEMENT)
-    add_to_index(version for version in versions if version.is_current)
+    insert_all([each.version for each in new])
+    insert_all([row for each in new for row in _evidence_rows(each.version, each.references[1:])])
+    _index([each.version for each in new if each.version.is_current])
+
+
+def _index(versions: Sequence[Version]) -> None:
+    add_vectors(versions)  # First, because the postings lock the corpus, which colleagues may share.
+    add_postings(versions)
 
 
 def _evidence_rows(version: Version, references: Iterable[Reference]) -> list[Evidence]:

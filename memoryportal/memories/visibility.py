@@ -4,16 +4,19 @@ Provenance goes to the person whose words it came from. A colleague gets another
 no template or serialiser can leak them.
 """
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from typing import Any, TypeVar, cast
 
+from django.utils import timezone
+
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.held_elsewhere import fetch
-from memoryportal.conversations.quotes import Quote, look_up
+from memoryportal.conversations.quotes import Quote, quote_of
 from memoryportal.memories.models import Channel, Derivation, Scope, Version
-from memoryportal.memories.versions import references_of
+from memoryportal.sql import call_sql
 
 PRODUCTS = ("ChatGPT", "Claude", "Mem0", "Open WebUI", "MCP memory server")  # As the importers name them.
 
@@ -41,12 +44,15 @@ class SourceClaim:
     id: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class OwnRecord:
+    """Its fields, as far as `counted_since`, are in the order of the SQL type memories_shown."""
+
     id: str
+    text: str
+    written_at: datetime | None
     record_id: str
     is_current: bool
-    text: str
     scope: str
     namespace: str
     key: str | None
@@ -54,13 +60,7 @@ class OwnRecord:
     derivation: str
     channel: str
     change: str
-    evidence: Quote | None
-    more_evidence: list[Quote]
-    predates: date | None  # When origins began to be recorded, if this record is from before then.
-    source_user: str
-    source: SourceClaim | None
     import_id: str | None
-    written_at: datetime | None
     written_by: str | None
     event_time: datetime | None
     expires_at: datetime | None
@@ -70,9 +70,14 @@ class OwnRecord:
     last_used_at: datetime | None
     counted_since: datetime | None
     investigated_until: datetime | None
-    updated_from: Predecessor | None
+    source: SourceClaim | None
     metadata: dict[str, Any]
     data: Any
+    updated_from: Predecessor | None
+    evidence: Quote | None
+    more_evidence: list[Quote]
+    predates: date | None  # When origins began to be recorded, if this record is from before then.
+    source_user: str
 
     @property
     def origin_unrecorded(self) -> bool:
@@ -96,27 +101,19 @@ class OwnRecord:
 VisibleRecord = OwnRecord | SharedRecord
 R = TypeVar("R", bound=VisibleRecord)
 
-# Fetch these with the versions, or `show` makes two more queries for each.
-SHOWN_WITH = ("record", "replaces")
+
+def show(principal: Principal, version_keys: Iterable[int]) -> list[VisibleRecord]:
+    """Versions that the caller has authorised, in the same order, less any that have just been deleted."""
+    return from_rows(principal, call_sql("memories_show", principal.person.pk, list(version_keys)))
 
 
-def show(principal: Principal, versions: Sequence[Version]) -> list[VisibleRecord]:
-    """In the same order, with the same number of queries however many there are."""
-    own = {shown.id: shown for shown in show_all_own(principal, versions)}
-    return [own.get(version.public_id) or as_colleagues_see(version) for version in versions]
-
-
-def show_all_own(principal: Principal, versions: Sequence[Version]) -> list[OwnRecord]:
-    """Leaves out any version that is not the reader's own."""
-    person = principal.person
-    own = [version for version in versions if version.person_id == person.pk]
-    references = references_of(own)
-    quotes = look_up(person, list({reference for cited in references.values() for reference in cited}))
-    return [_in_full(principal, version, [quotes[ref] for ref in references[version.pk]]) for version in own]
+def show_all_own(principal: Principal, version_keys: Iterable[int]) -> list[OwnRecord]:
+    return [record for record in show(principal, version_keys) if isinstance(record, OwnRecord)]
 
 
 def show_own(principal: Principal, version: Version) -> OwnRecord:
-    return show_all_own(principal, [version])[0]
+    """The caller holds the person's lock."""
+    return show_all_own(principal, [version.pk])[0]
 
 
 def with_fetched_quotes(principal: Principal, records: Sequence[R]) -> list[R]:
@@ -136,42 +133,31 @@ def with_fetched_quotes(principal: Principal, records: Sequence[R]) -> list[R]:
     return list(map(filled, records))
 
 
-def as_colleagues_see(version: Version) -> SharedRecord:
-    day = version.written_at and datetime.combine(version.written_at.astimezone(UTC).date(), time.min, UTC)
-    return SharedRecord(version.public_id, version.text, day)
-
-
-def _in_full(principal: Principal, version: Version, quotes: list[Quote]) -> OwnRecord:
-    record, previous, since = version.record, version.replaces, principal.organisation.provenance_since
-    return OwnRecord(
-        id=version.public_id,
-        record_id=record.public_id,
-        is_current=version.is_current,
-        text=version.text,
-        scope=version.scope,
-        namespace=version.namespace,
-        key=version.key,
-        external_id=version.external_id,
-        derivation=version.derivation,
-        channel=version.channel,
-        change=version.change,
-        evidence=quotes[0] if quotes else None,
-        more_evidence=quotes[1:],
-        predates=since if since and version.written_at and version.written_at.date() < since else None,
-        source_user=principal.person.public_id,
-        source=SourceClaim(version.source_type, version.source_id) if version.source_type else None,
-        import_id=version.import_id,
-        written_at=version.written_at,
-        written_by=version.written_by,
-        event_time=version.event_time,
-        expires_at=version.expires_at,
-        confirmed_at=version.confirmed_at,
-        pinned=version.pinned,
-        use_count=record.use_count,
-        last_used_at=record.last_used_at,
-        counted_since=record.counted_since,
-        investigated_until=record.investigated_until if record.is_investigated else None,
-        updated_from=Predecessor(previous.public_id, previous.text, previous.written_at) if previous else None,
-        metadata=version.metadata,
-        data=version.data,
+def as_colleagues_see(version_id: str, text: str, written_at: datetime | None) -> SharedRecord:
+    return SharedRecord(
+        version_id, text, written_at and datetime.combine(written_at.astimezone(UTC).date(), time.min, UTC)
     )
+
+
+def from_rows(principal: Principal, rows: Iterable[tuple[Any, ...]]) -> list[VisibleRecord]:
+    """From rows of the SQL type memories_shown."""
+    reader, organisation = principal.person.public_id, principal.organisation
+    since, elsewhere = organisation.provenance_since, organisation.conversation_url
+
+    def in_full(row: tuple[Any, ...]) -> OwnRecord:
+        investigated_until, source_type, source_id, metadata, data, previous, text, written_at, more, cited = row[23:33]
+        fields = (
+            *row[2:23],
+            investigated_until if investigated_until and investigated_until > timezone.now() else None,
+            source_type and SourceClaim(source_type, source_id),
+            json.loads(metadata) if metadata else {},
+            data and json.loads(data),
+            previous and Predecessor(previous, text, written_at),
+            cited and quote_of(row[32:], elsewhere),
+            [quote_of(each, elsewhere) for each in json.loads(more)] if more else [],
+            since if since and row[4] and row[4].astimezone(UTC).date() < since else None,
+            reader,
+        )
+        return OwnRecord(*fields)
+
+    return [in_full(row) if row[5] else as_colleagues_see(*row[2:5]) for row in rows]

@@ -7,20 +7,23 @@ from enum import StrEnum
 
 from django.utils import timezone
 
-from memoryportal.accounts.consent import lock_for_writing
-from memoryportal.accounts.metering import operation
+from memoryportal.accounts.consent import lock_for_writing, require_memory_on
+from memoryportal.accounts.metering import Attempt
 from memoryportal.accounts.models import Organisation, Person
-from memoryportal.accounts.principal import Principal
+from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.errors import Conflict, Forbidden, Gone, Invalid
 from memoryportal.memories import versions
 from memoryportal.memories.drafts import Draft
-from memoryportal.memories.guard import pass_guard
-from memoryportal.memories.idempotency import claim
+from memoryportal.memories.guard import fingerprints_of, pass_guard
+from memoryportal.memories.idempotency import Claim
 from memoryportal.memories.lookup import current_of, own_version, readable_versions
+from memoryportal.memories.meaning import embedder, model_name
 from memoryportal.memories.models import Channel, Derivation, Scope, Version, live
+from memoryportal.memories.search_index import corpus_of, term_frequencies
 from memoryportal.memories.versions import Unsaved
-from memoryportal.memories.visibility import OwnRecord, show_own
+from memoryportal.memories.visibility import OwnRecord, from_rows, show_own
 from memoryportal.operations.models import Operation
+from memoryportal.sql import as_bytea, call_sql
 
 
 class Outcome(StrEnum):
@@ -38,30 +41,63 @@ class Written:
 
 
 def write_memory(principal: Principal, draft: Draft, *, idempotency_key: str | None = None) -> Written:
-    with operation(principal, Operation.WRITE, scope=draft.scope, namespace=draft.namespace) as attempt:
+    attempt = Attempt(principal, Operation.WRITE, scope=draft.scope, namespace=draft.namespace)
+    with attempt.refusals_recorded():
+        principal.require(Ability.WRITE)
+        require_memory_on(principal.person)
+        claim = None if idempotency_key is None else Claim(attempt, idempotency_key, draft)
+    if started := _start_record_at_once(attempt, draft, claim):
+        return Written(started, Outcome.CREATED, attempt.request_id)
+    with attempt.transaction():
         person = lock_for_writing(principal)
-        claimed = claim(attempt, idempotency_key, draft)
-        if claimed and attempt.replayed:
-            attempt.status = claimed.first_answer["outcome"]
-            first = _first_version(principal, claimed.first_answer["id"])
-            return Written(show_own(principal, first), Outcome(attempt.status), attempt.request_id)
-        # Read after the lock, so that writes which queued for it are dated in the order in which they apply.
-        now = timezone.now()
-        new = versions.from_draft(
-            person,
-            draft,
-            channel=channel_of(principal),
-            pinned=principal.in_portal,
-            written_at=now,
-            written_by=draft.written_by or principal.writer,
-            event_time=draft.event_time or now,
-        )
+        if first := claim and claim.first_answer():
+            attempt.status = first["outcome"]
+            return Written(
+                show_own(principal, _first_version(principal, first["id"])), Outcome(attempt.status), attempt.request_id
+            )
+        now = (
+            timezone.now()
+        )  # After the lock, so that writes which queued for it are dated in the order in which they apply.
         named = own_version(principal, draft.supersedes) if draft.supersedes else None
-        version, outcome = apply_write(person, draft, new, superseded=named, now=now)
+        version, outcome = apply_write(person, draft, _unsaved(principal, draft, now), superseded=named, now=now)
+        if claim:
+            claim.keep({"id": version.public_id, "outcome": outcome})
         attempt.status, attempt.scope, attempt.namespace = outcome, version.scope, version.namespace
-        if claimed:
-            claimed.keep({"id": version.public_id, "outcome": outcome})
+        if outcome in (Outcome.CREATED, Outcome.SUPERSEDED):
+            attempt.model = model_name()
         return Written(show_own(principal, version), outcome, attempt.request_id)
+
+
+def _unsaved(principal: Principal, draft: Draft, now: datetime) -> Unsaved:
+    writer = {
+        "channel": channel_of(principal),
+        "pinned": principal.in_portal,
+        "written_by": draft.written_by or principal.writer,
+    }
+    return versions.from_draft(principal.person, draft, **writer, written_at=now, event_time=draft.event_time or now)
+
+
+def _start_record_at_once(attempt: Attempt, draft: Draft, claim: Claim | None) -> OwnRecord | None:
+    """A plain new fact takes one round trip. None if any rule of `apply_write` might have a say."""
+    principal, person = attempt.principal, attempt.principal.person
+    is_allowed = draft.scope == Scope.USER or person.organisation.sharing == "on"
+    if draft.supersedes or len(draft.evidence) > 1 or not is_allowed or embedder():
+        return None
+    new = _unsaved(principal, draft, timezone.now())
+    version, terms = new.version, term_frequencies(draft.text)
+    fields = {**vars(version), "_state": None, "wording": as_bytea(version.wording)}
+    index = (corpus_of(version), list(terms), list(terms.values()))
+    event = attempt.event() | {"status": Outcome.CREATED}
+    rows = call_sql(
+        "memories_start_record",
+        fields,
+        person.consent,
+        fingerprints_of(person, new),
+        *index,
+        claim and claim.row(),
+        event,
+    )
+    return next((record for record in from_rows(principal, rows) if isinstance(record, OwnRecord)), None)
 
 
 def apply_write(

@@ -11,6 +11,7 @@ from memoryportal.accounts.models import Installation
 from memoryportal.errors import Conflict, Invalid
 from memoryportal.home import written_whole
 from memoryportal.ledger.models import Segment
+from memoryportal.memories.models import Vector, VectorSweep
 from memoryportal.recovery.archive import (
     FORMAT,
     FORMAT_VERSION,
@@ -58,5 +59,6 @@ def _manifest() -> Manifest:
         tables={
             model._meta.db_table: [str(field.column) for field in model._meta.concrete_fields if not field.generated]
             for model in our_models()
+            if model not in (Vector, VectorSweep)  # A job makes them again, so a restore needs no pgvector.
         },
     )

@@ -1,10 +1,10 @@
 """Does again what the ledger holds and the database has forgotten, as after a restore."""
 
-import json
 import logging
 from collections.abc import Callable
 
 from django.db import transaction
+from django.utils import timezone
 
 from memoryportal.accounts.installation import installation_id
 from memoryportal.accounts.models import Consent, Credential, Organisation, Person, Role, Status
@@ -12,7 +12,8 @@ from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.sign_in import end_all_sign_ins
 from memoryportal.audit.sealing import account_for_rollback
 from memoryportal.conversations.remove import remove_conversations, remove_imported_turns, remove_turns
-from memoryportal.deletion.removal import Deletion, issue_receipt, state_of_turns
+from memoryportal.deletion.removal import state_of_turns
+from memoryportal.deletion.scrub import next_scrub
 from memoryportal.departures.access import deactivate, reactivate
 from memoryportal.departures.erasure import clear_account, split_records
 from memoryportal.errors import Conflict
@@ -20,7 +21,8 @@ from memoryportal.ledger import folder
 from memoryportal.ledger.models import Entry, EntryKind, Segment
 from memoryportal.memories.guard import raise_guards
 from memoryportal.memories.models import Guard, Version
-from memoryportal.memories.remove import remove_versions, versions_to_remove
+from memoryportal.memories.remove import remove_versions
+from memoryportal.sql import call_sql
 from memoryportal.transfer.models import ImportedRow
 
 logger = logging.getLogger(__name__)
@@ -88,21 +90,32 @@ def _person_of(entry: Entry) -> Person | None:
 
 
 def _delete(owner: Person, entry: Entry) -> None:
-    deletion = Deletion.model_validate_json(json.dumps(entry.facts["deletion"]))
-    receipt, versions = deletion.receipt, Version.objects.of(owner)
+    deletion, receipt, own = entry.facts["deletion"], entry.facts["deletion"]["receipt"], Version.objects.of(owner)
     whole = set(
-        versions.filter(is_current=True, record__public_id__any=deletion.records).values_list("record", flat=True)
+        own.filter(is_current=True, record__public_id__any=deletion["records"]).values_list("record", flat=True)
     )
-    alone = list(versions.filter(public_id__any=deletion.versions).values_list("pk", flat=True))
-    doomed = versions_to_remove(owner, records=whole, versions=alone)
-    raise_guards(owner, deletion.guards, since=receipt.requested_at)
-    remove_versions(owner, doomed, records=whole)
-    if deletion.import_id:
-        remove_imported_turns(owner, deletion.import_id)
-        ImportedRow.objects.of(owner).filter(import_id=deletion.import_id).delete()
-    remove_turns(owner, deletion.turns, state=state_of_turns(receipt.way), now=receipt.requested_at)
-    remove_conversations(owner, deletion.conversations, receipt_id=receipt.public_id, now=receipt.requested_at)
-    issue_receipt(owner, deletion, doomed, whole)
+    alone = list(own.filter(public_id__any=deletion["versions"]).values_list("pk", flat=True))
+    raise_guards(owner, list(map(bytes.fromhex, deletion["guards"])), since=entry.at)
+    removed = remove_versions(owner, records=whole, versions=alone)
+    if import_id := deletion["import_id"]:
+        remove_imported_turns(owner, import_id)
+        ImportedRow.objects.of(owner).filter(import_id=import_id).delete()
+    remove_turns(owner, list(map(tuple, deletion["turns"])), state=state_of_turns(receipt["way"]), now=entry.at)
+    remove_conversations(owner, deletion["conversations"], receipt_id=receipt["public_id"], now=entry.at)
+    survivors, now = (
+        {version_id: record for version_id, record in removed.values() if record not in whole},
+        timezone.now(),
+    )
+    call_sql(
+        "deletion_issue_receipt",
+        owner.organisation_id,
+        owner.pk,
+        deletion,
+        list(removed),
+        survivors,
+        now,
+        next_scrub(now),
+    )
 
 
 def _clear_guards(person: Person, entry: Entry) -> None:
@@ -136,8 +149,7 @@ def _reactivate(person: Person, entry: Entry) -> None:
 def _erase(person: Person, entry: Entry) -> None:
     """The erasure's own deletion entry came first. Whatever else the backup holds of them goes now."""
     removal, kept = split_records(person, entry.facts["kept"])
-    doomed = versions_to_remove(person, records=removal.records, versions=removal.versions)
-    remove_versions(person, doomed, records=removal.records)
+    remove_versions(person, records=removal.records, versions=removal.versions)
     clear_account(person, kept=kept, receipt_id=entry.facts["receipt_id"])
 
 

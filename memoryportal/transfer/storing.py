@@ -14,7 +14,7 @@ from memoryportal.accounts.models import Consent, Organisation, Person
 from memoryportal.accounts.people import find_or_create_person, lock_person, require_active
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.models import Conversation, Turn
-from memoryportal.conversations.write import store_turns
+from memoryportal.conversations.write import start_conversations, store_turns
 from memoryportal.deletion.models import DeletedVersion
 from memoryportal.errors import Conflict, Gone, Refusal
 from memoryportal.fingerprints import fingerprint
@@ -24,6 +24,7 @@ from memoryportal.memories.lookup import current_of
 from memoryportal.memories.models import UNDATED, Channel, Record, Version, live
 from memoryportal.memories.versions import Unsaved
 from memoryportal.memories.write import Outcome, apply_write
+from memoryportal.sql import insert_all
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, PersonLine, Place
 from memoryportal.transfer.models import ImportedRow
 from memoryportal.transfer.report import Report
@@ -72,14 +73,29 @@ class Importer:
         return person
 
     def _store_lines(self, person: Person, lines: list[tuple[Place, Line]]) -> None:
+        chats = [line for _, line in lines if isinstance(line, ConversationLine)]
+        known = set(
+            Conversation.objects.of(person)
+            .filter(external_id__any=[chat.id for chat in chats])
+            .values_list("external_id", flat=True)
+        )
+        lines_of_id = Counter(chat.id for chat in chats)
+        plain = {
+            chat.id: chat
+            for chat in chats
+            if chat.id not in known and lines_of_id[chat.id] == 1 and chat.turns and not chat.removed_turns
+        }
+        start_conversations(
+            person, [(chat.id, chat.title, chat.turns) for chat in plain.values()], import_id=self.report.import_id
+        )
         memories = []
         for place, line in lines:
             if isinstance(line, PersonLine):
                 find_or_create_person(self.organisation, str(person.subject), name=line.name, email=line.email)
-            elif isinstance(line, ConversationLine):
-                self._store_conversation(person, place, line)
-            else:
+            elif isinstance(line, MemoryLine):
                 memories.append(self._prepare(person, place, line))
+            elif line.id not in plain:
+                self._store_conversation(person, place, line)
         self._store_memories(person, self._unseen(person, memories))
 
     def _store_conversation(self, person: Person, place: Place, line: ConversationLine) -> None:
@@ -122,8 +138,8 @@ class Importer:
             self._repeats[mark] += 1
             mark = fingerprint("row", mark.hex(), self._repeats[mark])
         row = ImportedRow(
-            organisation=self.organisation,
-            person=person,
+            organisation_id=self.organisation.pk,
+            person_id=person.pk,
             fingerprint=mark,
             import_id=self.report.import_id,
             label=label_of(person, line_id) if line_id else None,
@@ -251,7 +267,7 @@ def _start_records(memories: list[_Memory]) -> None:
     versions.start_records([memory.new for memory in memories])
     for memory in memories:
         memory.row.version_id = memory.new.version.public_id
-    ImportedRow.unscoped.bulk_create([memory.row for memory in memories])
+    insert_all([memory.row for memory in memories])
 
 
 def _carry_counters(record: Record, given: Record) -> None:

@@ -41,11 +41,14 @@ def public_page(*methods: str) -> Callable[[View], View]:
         @require_http_methods([*methods, "HEAD"] if "GET" in methods else list(methods))
         def handle(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
             try:
-                return view(request, **arguments)
+                response = view(request, **arguments)
             except Refusal as refusal:
-                return refused(request, refusal)
+                response = refused(request, refusal)
             except (OperationalError, InterfaceError):
-                return refused(request, Unavailable("The database is not answering."))
+                response = refused(request, Unavailable("The database is not answering."))
+            if hasattr(request, "principal"):
+                response["X-Request-Id"] = request.principal.request_id
+            return response
 
         return handle
 

@@ -1,5 +1,6 @@
 """The statement, and the Shared page, which is the same list with colleagues' records in it."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,7 +16,7 @@ from memoryportal.errors import Forbidden
 from memoryportal.limits import checked
 from memoryportal.memories.drafts import DEFAULT_NAMESPACE, Draft
 from memoryportal.memories.filters import RecordFilter
-from memoryportal.memories.read import Order, count_colleagues, count_own, list_records, own_namespaces
+from memoryportal.memories.read import Order, count_colleagues, count_own, list_records
 from memoryportal.memories.write import Outcome, write_memory
 from memoryportal.web.failures import explain
 from memoryportal.web.forms import AddForm
@@ -61,10 +62,13 @@ class Listing:
 
     def totals(self, principal: Principal) -> dict[str, Any]:
         matching = self.matching
-        counts = count_own(principal, matching.model_copy(update={"derivation": None}))
+        counted = count_own(principal, matching.model_copy(update={"derivation": None}))
+        counts: Counter[str] = Counter()
+        for (_namespace, derivation), records in counted.items():
+            counts[derivation] += records
         everything = sum(counts.values()) + (count_colleagues(principal, matching) if self.is_shared else 0)
         total = counts.get(matching.derivation, 0) if matching.derivation else everything
-        return {"listing": self, "counts": {**counts, "all": everything}, "total": total}
+        return {"listing": self, "counts": {**counts, "all": everything}, "total": total, "counted": counted}
 
 
 @page("GET")
@@ -117,13 +121,22 @@ def _show(request: PortalRequest, listing: Listing, form: AddForm, *, here: str,
         after=listing.query.get("after"),
         before=listing.query.get("before"),
     )
+    totals = listing.totals(principal)
+    counted = count_own(principal, RecordFilter()) if listing.is_narrowed else totals["counted"]
     context = {
-        **listing.totals(principal),
+        **totals,
         "page": found,
         "lines": [Line(principal, record, back=here) for record in found.items],
-        "namespaces": [] if listing.is_shared else own_namespaces(principal),
+        "namespaces": [] if listing.is_shared else _fullest_namespaces(counted),
         "memory_is_on": is_memory_on(principal.person),
         "can_add": principal.can(Ability.WRITE) and is_memory_on(principal.person) and not listing.is_shared,
         "form": form,
     }
     return render(request, "memories/statement.html", context, status=status)
+
+
+def _fullest_namespaces(counted: dict[tuple[str, str], int]) -> list[str]:
+    sizes: Counter[str] = Counter()
+    for (namespace, _derivation), records in sorted(counted.items()):
+        sizes[namespace] += records
+    return [namespace for namespace, _records in sizes.most_common(100)]

@@ -6,10 +6,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from memoryportal.deletion import removal
 from memoryportal.deletion.stores import add_retention
 from memoryportal.memories.models import Posting
-from tests.clients import ok, refusal, signed_in, tables_containing, words_of
+from memoryportal.sql import run_sql
+from tests.clients import ok, refusal, refusing_rows, signed_in, tables_containing, words_of
 
 
 def test_deleting_a_record_leaves_its_text_in_no_table(hers):
@@ -71,20 +71,22 @@ def test_a_receipt_is_complete_once_its_dates_have_passed(odile, api, pellam, se
         assert ok(hers.get(f"/receipts/{receipt['receipt_id']}"))["status"] == "complete"
 
 
-def test_the_search_index_is_really_checked(hers, monkeypatch):
-    monkeypatch.setattr("memoryportal.memories.remove.remove_from_index", lambda keys: None)
+def test_the_search_index_is_really_checked(hers):
+    run_sql("CREATE FUNCTION keep_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'")
+    run_sql("CREATE TRIGGER stuck BEFORE DELETE ON memories_posting FOR EACH ROW EXECUTE FUNCTION keep_row()")
 
     receipt = hers.delete(hers.write("Keeps a heron."))
 
     assert (receipt["status"], receipt["derived"][0]["status"]) == ("needs_attention", "failed")
 
 
-def test_without_its_receipt_nothing_is_deleted(hers, monkeypatch):
+@pytest.mark.django_db(transaction=True)
+def test_without_its_receipt_nothing_is_deleted(hers):
     record = hers.write("Keeps a heron.")
-    monkeypatch.setattr(removal, "open_stages", lambda *_, **__: 1 / 0)
-    hers.client.raise_request_exception = False
 
-    assert refusal(hers.post(f"/memory/{record['id']}/delete")) == (500, "server_error")
+    with refusing_rows("deletion_stage"):
+        assert refusal(hers.post(f"/memory/{record['id']}/delete")) == (500, "server_error")
+
     assert hers.recalled("heron") == ["Keeps a heron."]
 
 

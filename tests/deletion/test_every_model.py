@@ -57,6 +57,8 @@ TABLE = {
     "alerts.Anomaly":             ". . . . . . . . . . . . .",
     "alerts.Delivery":            ". . . . . . . . . . . . .",
     "accounts.StorageConnection": ". . . . . . . . . . . . .",
+    "memories.Vector":            ". . . . . . . . . . . . .",  # tests/memories/test_semantic.py has some.
+    "memories.VectorSweep":       ". . . . . . . . . . . . .",
     "transfer.Upload":            ". . . . . . . . . . . . -",
 }  # fmt: skip
 # Words in the earlier version, the current version, the turns, and the imported record, that must then be nowhere.

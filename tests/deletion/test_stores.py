@@ -10,7 +10,7 @@ from memoryportal.deletion import stores
 from memoryportal.deletion.purgers import redis_keys
 from memoryportal.errors import Invalid
 from memoryportal.sql import run_sql
-from tests.clients import Api, ok, refusal, signed_in, words_of
+from tests.clients import Api, ok, refusal, refusing_rows, signed_in, words_of
 from tests.installation import free_port
 
 
@@ -216,12 +216,12 @@ def test_removing_a_store_fails_its_queued_stages(pellam, hers, webhook, work):
     assert (stage(hers, receipt, "notes")["status"], webhook.calls) == ("failed", [])
 
 
-def test_a_deletion_that_rolls_back_leaves_no_job(pellam, hers, webhook, work, monkeypatch):
+@pytest.mark.django_db(transaction=True)
+def test_a_deletion_that_rolls_back_leaves_no_job(pellam, hers, webhook, work):
     stores.add_webhook(pellam, "notes", url=webhook.url)
     record = hers.write("One.")
-    monkeypatch.setattr("memoryportal.deletion.delete.log_access", lambda *_, **__: 1 / 0)
-    hers.client.raise_request_exception = False
 
-    assert hers.post(f"/memory/{record['id']}/delete").status_code == 500
+    with refusing_rows("audit_accessentry"):
+        assert hers.post(f"/memory/{record['id']}/delete").status_code == 500
 
     assert (run_sql("SELECT FROM procrastinate_jobs"), hers.texts()) == ([], ["One."])

@@ -91,7 +91,7 @@ def test_one_statement_counts_a_recall_and_no_other_read_counts(hers):
     with CaptureQueriesContext(connection) as queries:
         hits = hers.recall("heron pond Quillon")
 
-    assert sum("UPDATE memories_record" in query["sql"] for query in queries) == 1
+    assert len(queries) == 2  # The credential, and the recall.
     assert [hit["use_count"] for hit in hits] == [1, 1]
     assert [(hers.record(r)["use_count"], bool(hers.record(r)["last_used_at"])) for r in (heron, pond, cat)] == [
         (1, True),

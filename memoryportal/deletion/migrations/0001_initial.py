@@ -140,6 +140,7 @@ class Migration(migrations.Migration):
                     models.TextField(
                         choices=[
                             ("search_index", "Search Index"),
+                            ("vector_index", "Vector Index"),
                             ("database_files", "Database Files"),
                             ("retention", "Retention"),
                             ("webhook", "Webhook"),
@@ -211,6 +212,7 @@ class Migration(migrations.Migration):
                     models.TextField(
                         choices=[
                             ("search_index", "Search Index"),
+                            ("vector_index", "Vector Index"),
                             ("database_files", "Database Files"),
                             ("retention", "Retention"),
                             ("webhook", "Webhook"),

@@ -42,6 +42,25 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Vector",
+            fields=[
+                ("version_id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("corpus", models.BigIntegerField(db_index=True)),
+                ("model", models.TextField()),
+                ("size", models.IntegerField()),
+                ("embedding", django.contrib.postgres.fields.ArrayField(base_field=models.FloatField(), size=None)),
+                ("expires_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="VectorSweep",
+            fields=[
+                ("model", models.TextField(primary_key=True, serialize=False)),
+                ("started_at", models.DateTimeField()),
+                ("through", models.BigIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Record",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -393,7 +412,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="version",
             index=models.Index(
-                condition=models.Q(("is_current", True)), fields=["person", "listed_at", "public_id"], name="own_list"
+                condition=models.Q(("is_current", True)),
+                fields=["person", "listed_at", "public_id"],
+                include=("namespace", "derivation", "scope", "expires_at"),
+                name="own_list",
             ),
         ),
         migrations.AddIndex(
@@ -401,6 +423,7 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("is_current", True), ("scope", "org")),
                 fields=["organisation", "listed_day", "public_id"],
+                include=("person", "expires_at"),
                 name="shared_list",
             ),
         ),

@@ -16,6 +16,7 @@ UNSAMPLED = {
         "namespace",
         "cited_conversation",
     ],
+    "memories_vector": ["embedding"],
     "memories_evidence": ["cited_conversation"],
     "memories_retrieval": ["conversation_id"],
     "conversations_conversation": ["title", "external_id"],

@@ -1,0 +1,31 @@
+"""Times contenders turn by turn, so that a busy moment on the machine falls on all of them alike."""
+
+import random
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+
+# Given a round's number, it prepares, untimed, and returns what is to be timed.
+Contender = Callable[[int], Callable[[], object]]
+Timings = dict[str, dict[str, float]]
+WARM_UP = 15
+RUN = 5  # Calls in a row. One at a time would mostly measure the refilling of the processor's caches.
+
+
+def interleaved(contenders: Mapping[str, Contender], rounds: int) -> Timings:
+    """Each one's p50 and p95, in milliseconds."""
+    samples: dict[str, list[float]] = defaultdict(list)
+    order = random.Random(0)
+    for first in range(0, WARM_UP + rounds, RUN):
+        for name in order.sample(list(contenders), len(contenders)):
+            for action in [contenders[name](number) for number in range(first, first + RUN)]:
+                started = time.perf_counter()
+                action()
+                samples[name].append((time.perf_counter() - started) * 1000)
+    cuts = {name: statistics.quantiles(samples[name][WARM_UP:], n=20) for name in contenders}
+    return {name: {"p50": round(cut[9], 3), "p95": round(cut[18], 3)} for name, cut in cuts.items()}
+
+
+def ratio(timings: Timings, name: str, *against: str) -> float:
+    return round(timings[name]["p50"] / min(timings[other]["p50"] for other in against), 2)

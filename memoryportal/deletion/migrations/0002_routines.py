@@ -1,0 +1,8 @@
+from django.db import migrations
+
+from memoryportal.routines import routines_beside
+
+
+class Migration(migrations.Migration):
+    dependencies = [("deletion", "0001_initial"), ("memories", "0004_writing"), ("ledger", "0002_routines")]
+    operations = [routines_beside(__file__)]

@@ -1,0 +1,95 @@
+"""Semantic recall: a vector for each current version, and their ranking fused with BM25's."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from django.db import DatabaseError, transaction
+from django.db.models import Exists, OuterRef
+
+from memoryportal.accounts.models import Person
+from memoryportal.accounts.people import lock_person
+from memoryportal.errors import Unavailable
+from memoryportal.memories.meaning import Embedder, embedder
+from memoryportal.memories.models import Vector, VectorSweep, Version
+from memoryportal.memories.search_index import corpus_of, cue_terms
+from memoryportal.sql import call_sql, run_sql
+
+CANDIDATES = 50
+RANK_OFFSET = 60  # Reciprocal rank fusion's usual constant, so that nothing here is tuned to a data set.
+VERSIONS_A_STEP = 500
+
+_STORE = """
+INSERT INTO memories_vector (version_id, corpus, model, size, embedding, expires_at)
+SELECT id, %(corpus)s, %(model)s, cardinality(%(vector)s::float8[]), %(vector)s::float8[], expires_at
+FROM memories_version WHERE id = %(version)s AND is_current
+ON CONFLICT (version_id) DO UPDATE SET model = excluded.model, size = excluded.size, embedding = excluded.embedding
+"""
+# Exact, over the asker's corpora alone. An approximate index is shaped by everyone's vectors.
+_NEAREST = """
+SELECT version_id FROM memories_vector
+WHERE corpus = ANY(%(corpora)s::bigint[]) AND model = %(model)s AND (expires_at IS NULL OR expires_at > %(now)s)
+ORDER BY embedding::vector <#> %(vector)s::vector, version_id DESC LIMIT %(most)s
+"""
+_IS_PGVECTOR = "SELECT atttypid::regtype::text LIKE '%vector' FROM pg_attribute WHERE (attrelid, attname) = ('memories_vector'::regclass, 'embedding')"
+
+
+def prepare_vectors() -> None:
+    """Loads the model and readies the table, so that a fault shows when the server starts."""
+    if embedder() is None or run_sql(_IS_PGVECTOR)[0][0]:
+        return
+    try:
+        with transaction.atomic():
+            run_sql("LOCK TABLE memories_vector")
+            run_sql("CREATE EXTENSION IF NOT EXISTS vector")
+            run_sql("ALTER TABLE memories_vector ALTER embedding TYPE vector, ALTER embedding SET STATISTICS 0")
+    except DatabaseError:
+        raise Unavailable(
+            "Semantic recall needs pgvector; have the database's owner run CREATE EXTENSION vector."
+        ) from None
+
+
+def add_vectors(versions: Iterable[Version]) -> None:
+    """The caller holds the person's lock."""
+    if model := embedder():
+        for version in versions:
+            _store(model, version, model.embed(version.text))
+
+
+def fused_ranking(model: Embedder, cue: str, corpora: list[int], *, limit: int, now: datetime) -> dict[int, float]:
+    """The best versions' keys with their scores, best first."""
+    most = max(limit, CANDIDATES)
+    parameters = {"corpora": corpora, "model": model.name, "now": now, "most": most, "vector": str(model.embed(cue))}
+    by_meaning = [key for (key,) in run_sql(_NEAREST, parameters)]
+    by_words = call_sql("memories_rank", corpora, cue_terms(cue), most, now)[0][0] or []
+    scores: dict[int, float] = Counter()  # type: ignore[assignment]
+    for ranking in (by_words, by_meaning):
+        for rank, key in enumerate(ranking, start=1):
+            scores[key] += 1 / (RANK_OFFSET + rank)
+    return {key: round(scores[key], 6) for key in sorted(scores, key=lambda key: (-scores[key], -key))[:limit]}
+
+
+def sweep(now: datetime, *, seconds: float) -> None:
+    """Makes the vectors that are missing, or are another model's. It starts again daily, for rows that committed late."""
+    model, deadline = embedder(), time.monotonic() + seconds
+    VectorSweep.objects.exclude(model=model.name if model else "", started_at__gt=now - timedelta(days=1)).delete()
+    if model is None:
+        return
+    progress, _ = VectorSweep.objects.get_or_create(model=model.name, defaults={"started_at": now})
+    has_vector = Exists(Vector.objects.filter(version_id=OuterRef("pk"), model=model.name))
+    versions = Version.unscoped.annotate(has_vector=has_vector).order_by("pk")
+    while time.monotonic() < deadline and (step := list(versions.filter(pk__gt=progress.through)[:VERSIONS_A_STEP])):
+        for version in step:
+            if version.is_current and not version.has_vector:
+                vector = model.embed(version.text)
+                with transaction.atomic():
+                    lock_person(Person.objects.select_related("organisation").get(pk=version.person_id))
+                    _store(model, version, vector)
+        progress.through = step[-1].pk
+        VectorSweep.objects.filter(pk=progress.pk).update(through=progress.through)
+
+
+def _store(model: Embedder, version: Version, vector: list[float]) -> None:
+    literal = f"{{{','.join(map(str, vector))}}}"
+    run_sql(_STORE, {"version": version.pk, "corpus": corpus_of(version), "model": model.name, "vector": literal})

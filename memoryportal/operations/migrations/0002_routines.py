@@ -1,0 +1,8 @@
+from django.db import migrations
+
+from memoryportal.routines import routines_beside
+
+
+class Migration(migrations.Migration):
+    dependencies = [("operations", "0001_initial")]
+    operations = [routines_beside(__file__)]

@@ -1,0 +1,15 @@
+"""Installs SQL routines from a migration. The hot paths are such routines: one round trip each, with cached plans."""
+
+from pathlib import Path
+
+from django.db import migrations
+
+# A generic plan is made once for each connection, perhaps while the tables are empty, so it is held to index scans.
+_TUNED = """LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET jit = off
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off"""
+
+
+def routines_beside(migration_file: str) -> migrations.RunSQL:
+    """From the .sql file of the same name, in which `LANGUAGE tuned_plpgsql` stands for the settings above."""
+    source = Path(migration_file).with_suffix(".sql").read_text()
+    return migrations.RunSQL([source.replace("LANGUAGE tuned_plpgsql", _TUNED)], migrations.RunSQL.noop)
