@@ -1,4 +1,13 @@
-from memoryportal.cli.main import main
+import gc
+
+
+def main() -> None:
+    # Importing makes many objects and no garbage, so Python's default spends a fifth of a start on looking for it.
+    gc.set_threshold(50_000)
+    from memoryportal.cli.main import main as run_command
+
+    run_command()
+
 
 if __name__ == "__main__":
     main()

@@ -53,6 +53,10 @@ def public_url() -> str:
     return path.read_text() if path.exists() else DEFAULT_URL
 
 
+def trusted_proxies() -> list[str]:
+    return os.environ.get("MEMORYPORTAL_TRUSTED_PROXIES", "").replace(",", " ").split()
+
+
 def remember_url(url: str) -> None:
     _state_file("url").write_text(url)
 

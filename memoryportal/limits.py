@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import cache
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
@@ -127,6 +127,9 @@ ConversationId = Annotated[str, AfterValidator(_conversation_id)]
 LocalPath = Annotated[str, Field(max_length=2_000), AfterValidator(_local_path)]
 WebAddress = Annotated[str, Field(max_length=2_000), AfterValidator(_web_address)]
 Count = Annotated[int, Field(strict=True, ge=0, le=LARGEST_INTEGER)]
+SourceType = Literal[
+    "direct_user_input", "imported_archive", "external_application", "model_inference", "sensor_or_device_input"
+]
 PageSize = Annotated[int, Field(ge=1, le=200)]
 Moment = Annotated[datetime, BeforeValidator(_moment)]
 Metadata = Annotated[dict[str, Any], _json_within(16)]

@@ -10,6 +10,9 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off S
 
 
 def routines_beside(migration_file: str) -> migrations.RunSQL:
-    """From the .sql file of the same name, in which `LANGUAGE tuned_plpgsql` stands for the settings above."""
-    source = Path(migration_file).with_suffix(".sql").read_text()
-    return migrations.RunSQL([source.replace("LANGUAGE tuned_plpgsql", _TUNED)], migrations.RunSQL.noop)
+    """From the .sql files whose names begin as its does. `LANGUAGE tuned_plpgsql` stands for the settings above."""
+    migration = Path(migration_file)
+    sources = [path.read_text() for path in sorted(migration.parent.glob(f"{migration.stem}*.sql"))]
+    return migrations.RunSQL(
+        [each.replace("LANGUAGE tuned_plpgsql", _TUNED) for each in sources], migrations.RunSQL.noop
+    )

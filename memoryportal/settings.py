@@ -2,6 +2,7 @@
 
 import os
 from datetime import time
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -16,6 +17,9 @@ from memoryportal.localdb.cluster import Cluster
 _package = Path(__file__).resolve().parent
 # The wheel carries templates, static files and translations inside the package; a checkout has them beside it.
 ASSETS = _package / "assets" if (_package / "assets").is_dir() else _package.parent
+
+# As an installed app, it would slow the start of every command. Only the API's page needs its files.
+_NINJA = Path(str(getattr(find_spec("ninja"), "origin", ""))).parent
 
 SECRET_KEY = home.secret_key()
 DEBUG = False
@@ -33,7 +37,6 @@ INSTALLED_APPS = [
     "django.contrib.postgres",
     "django.contrib.staticfiles",
     "django_htmx",
-    "ninja",
     "template_partials",
     "procrastinate.contrib.django",
     "memoryportal.ledger",
@@ -89,6 +92,7 @@ DATABASES = {
         },
     }
 }
+PROCRASTINATE_AUTODISCOVER_MODULE_NAME = ""  # The worker alone imports every job.
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 LEDGER = Path(os.environ.get("MEMORYPORTAL_LEDGER") or home.home_folder() / "ledger").expanduser().resolve()
@@ -109,7 +113,7 @@ _SWITCH = {
 }
 SEMANTIC_MODEL = _SWITCH.get(_semantic.lower(), _semantic)  # A name on the Hugging Face hub, or a folder.
 
-TRUSTED_PROXIES = os.environ.get("MEMORYPORTAL_TRUSTED_PROXIES", "").replace(",", " ").split()
+TRUSTED_PROXIES = home.trusted_proxies()
 _mail = urlsplit(os.environ.get("MEMORYPORTAL_EMAIL_URL", ""))
 _MAIL_PORTS = {"": 25, "smtp": 25, "smtp+tls": 587, "smtps": 465}
 if _mail.scheme not in _MAIL_PORTS or bool(_mail.geturl()) != bool(_mail.hostname):
@@ -131,7 +135,7 @@ SESSION_COOKIE_NAME, SESSION_COOKIE_AGE = "memoryportal_sso", 600
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [ASSETS / "templates"],
+        "DIRS": [ASSETS / "templates", _NINJA / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -149,11 +153,12 @@ TEMPLATES = [
 ]
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [ASSETS / "static"]
+STATICFILES_DIRS = [ASSETS / "static", _NINJA / "static"]
 WHITENOISE_USE_FINDERS = True  # So there is no collectstatic step.
 
 LANGUAGE_CODE = "en-gb"
-LANGUAGES = [("en-gb", "English")]
+LANGUAGES = [("en-gb", "English"), ("de", "Deutsch"), ("es", "Español"), ("ar", "العربية")]
+LANGUAGE_COOKIE_NAME, LANGUAGE_COOKIE_AGE, LANGUAGE_COOKIE_SAMESITE = "memoryportal_language", 365 * 86_400, "Lax"
 LOCALE_PATHS = [ASSETS / "locale"]
 TIME_ZONE = "UTC"
 USE_TZ = True
@@ -162,7 +167,10 @@ USE_TZ = True
 ALLOWED_HOSTS = ["*"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 CSRF_COOKIE_HTTPONLY = True
-CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = IS_HTTPS = PUBLIC_URL.startswith("https://")
+SECURE_HSTS_SECONDS, SECURE_HSTS_INCLUDE_SUBDOMAINS = 365 * 86_400 if IS_HTTPS else 0, True
+SILENCED_SYSTEM_CHECKS = ["security.W021"]  # Whether a domain joins the browsers' preload list is its owner's choice.
+SECURE_SSL_REDIRECT, SECURE_SSL_HOST = IS_HTTPS, urlsplit(PUBLIC_URL).netloc
 CSRF_FAILURE_VIEW = "memoryportal.web.failures.stale_form"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
 CONTENT_SECURITY_POLICY = {

@@ -4,25 +4,39 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
-from django.db import connection
+from django.db import InternalError, connection
 from django.db.models import Field, ForeignObject, Lookup, Model
 from psycopg.pq import Format
 from psycopg.types.json import Jsonb
 from pydantic_core import to_json
 
+_NEXT_KEYS = """
+SELECT nextval(name) FROM CAST(pg_get_serial_sequence(%(table)s, 'id') AS regclass) name, generate_series(1, %(count)s)
+"""
 
-def run_sql(statement: str, parameters: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
-        cursor.execute(statement, parameters)
-        return cursor.fetchall() if cursor.description else []
+
+def run_sql(statement: str, parameters: Mapping[str, Any] | Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
+    try:
+        return _fetch(statement, parameters)
+    except InternalError:
+        # A routine that waited for a restore wakes to find its types replaced. It has changed nothing.
+        if connection.in_atomic_block:
+            raise
+        return _fetch(statement, parameters)
 
 
 def call_sql(routine: str, *arguments: Any) -> list[tuple[Any, ...]]:
     """One of the routines that our migrations define. A dict goes as JSON."""
+    return run_sql(f"SELECT * FROM {routine}({', '.join(['%s'] * len(arguments))})", list(map(_literal, arguments)))
+
+
+def _fetch(statement: str, parameters: Any) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
-        cursor.cursor.format = Format.BINARY
-        cursor.execute(f"SELECT * FROM {routine}({', '.join(['%s'] * len(arguments))})", list(map(_literal, arguments)))
-        return list(cursor.cursor.fetchall())
+        if parameters:  # Without any, it may be several statements, which cannot ask for binary rows.
+            cursor.cursor.format = Format.BINARY
+        cursor.execute(statement, parameters)
+        result = cursor.cursor.pgresult
+        return list(cursor.cursor.fetchall()) if result.ntuples else []
 
 
 def _literal(value: Any) -> Any:
@@ -44,21 +58,15 @@ def insert_all(rows: Sequence[Model]) -> None:
     if not rows:
         return
     table, fields = rows[0]._meta.db_table, [field for field in rows[0]._meta.concrete_fields if not field.generated]
-    taking = "SELECT nextval(name) FROM CAST(pg_get_serial_sequence(%(table)s, 'id') AS regclass) name, generate_series(1, %(count)s)"
-    for row, (key,) in zip(rows, run_sql(taking, {"table": table, "count": len(rows)}), strict=True):
+    for row, (key,) in zip(rows, run_sql(_NEXT_KEYS, {"table": table, "count": len(rows)}), strict=True):
         row.pk, row._state.adding, row._state.db = key, False, connection.alias
     values_of = itemgetter(*(field.attname for field in fields))
-    copy_rows(
-        table,
-        [f'"{field.column}"' for field in fields],
-        (
-            [
-                Jsonb(value) if type(value) is dict else _literal(value) if value == [] else value
-                for value in values_of(vars(row))
-            ]
-            for row in rows
-        ),
-    )
+    columns = [f'"{field.column}"' for field in fields]
+    copy_rows(table, columns, (list(map(_copyable, values_of(vars(row)))) for row in rows))
+
+
+def _copyable(value: Any) -> Any:
+    return Jsonb(value) if type(value) is dict else "{}" if value == [] else value
 
 
 def copy_rows(table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -9,5 +9,6 @@ urlpatterns = [
 ]
 
 handler400 = "memoryportal.web.failures.bad_request"
+handler403 = "memoryportal.web.failures.forbidden"
 handler404 = "memoryportal.web.failures.not_found"
 handler500 = "memoryportal.web.failures.server_error"

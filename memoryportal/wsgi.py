@@ -14,6 +14,8 @@ if settings.TRUSTED_PROXIES:
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    if settings.IS_HTTPS:  # The proxy ends TLS. Only a trusted one can say that a request came without it.
+        environ["wsgi.url_scheme"] = "https"
     # Django takes a chunked body for an empty one, and a deletion would then run without its options.
     if "HTTP_TRANSFER_ENCODING" in environ:
         body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)

@@ -49,3 +49,6 @@ document.querySelector("[data-largest]")?.addEventListener("change", ({ target }
   const size = [...target.files].reduce((sum, file) => sum + file.size, 0);
   target.setCustomValidity(size > target.dataset.largest ? target.dataset.tooLarge : "");
 });
+
+// Dates follow the browser's time zone, unless the person has chosen one.
+document.cookie = `memoryportal_time_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 import pytest
 from django.conf import settings
 from django.utils import timezone
+from django.utils.module_loading import autodiscover_modules
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 from procrastinate.contrib.django import app
@@ -111,15 +112,23 @@ def load(pellam, tmp_path):
     return load
 
 
+@pytest.fixture(scope="session")
+def migrated_home(tmp_path_factory):
+    template = Installation(tmp_path_factory.mktemp("template") / "home")
+    template.run("migrate")
+    return template.home
+
+
 @pytest.fixture
-def installation(tmp_path):
-    with Installation(tmp_path / "my home") as installed:
+def installation(tmp_path, migrated_home):
+    with Installation(tmp_path / "my home").copy_from(migrated_home) as installed:
         yield installed
 
 
 @pytest.fixture
 def work(db, settings, tmp_path):
     """Does the worker's part in this process: runs the jobs that are due, with a ledger folder of its own."""
+    autodiscover_modules("tasks")
     settings.LEDGER = tmp_path / "ledger"
     run_sql("DELETE FROM procrastinate_jobs")  # Django does not manage that table, so does not empty it.
     take = (

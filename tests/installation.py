@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 import httpx
 
 from memoryportal.localdb.cluster import Cluster
+from tests.commands import run_command
 
 PROGRAM = [sys.executable, "-m", "memoryportal"]
 
@@ -38,8 +39,12 @@ class Installation(ExitStack):
         self.environment = {**inherited, "MEMORYPORTAL_HOME": str(home), **environment}
 
     def attempt(self, *arguments, **environment):
-        command = [*PROGRAM, *map(str, arguments)]
-        return subprocess.run(command, env=self.environment | environment, capture_output=True, text=True, timeout=120)
+        return run_command(list(map(str, arguments)), self.environment | environment)
+
+    def copy_from(self, template):
+        """Spares a test the first start. As root, only cp keeps the database's owner."""
+        subprocess.run(["cp", "-pR", template, self.home], check=True)
+        return self
 
     def run(self, *arguments, **environment):
         result = self.attempt(*arguments, "--json", **environment)

@@ -113,6 +113,7 @@ PAGES = [
     ("GET /receipts/{receipt}", None, HER_PAGE),
     ("GET /who-looked", None, ANY_PAGE),
     ("GET /settings", None, "200 200 200 200 200 200 200 403 403"),
+    ("POST /settings/time-zone", {"zone": "Asia/Tokyo"}, "302 302 302 302 302 302 302 403 403"),
     ("POST /settings/consent", {"state": "withdrawn"}, "302 302 302 302 302 302 302 403 403"),
     ("POST /settings/tokens", {"name": "Laptop"}, "200 200 200 200 200 200 200 403 403"),
     ("POST /settings/tokens/{token}/revoke", None, HER_CHANGE),
@@ -165,4 +166,5 @@ PUBLIC = {
     "/export/{}",
     "/healthz",
     "/capabilities",
+    "/language",
 }

@@ -83,6 +83,7 @@ class Person(models.Model):
     # Only when the operator or the person gave the address. An application's is for staff to search by.
     email_signs_in = models.BooleanField(default=False)
     password = models.TextField(default="")
+    time_zone = models.TextField(default="")  # Empty follows the browser.
     scim_user_name = models.TextField(default="")
     scim_external_id = models.TextField(default="")
     scim_deleted = models.BooleanField(default=False)

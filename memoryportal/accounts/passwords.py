@@ -7,7 +7,7 @@ from django.contrib.auth.hashers import check_password, make_password
 from django.core.mail import send_mail
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from procrastinate import RetryStrategy
 from procrastinate.contrib.django import app
@@ -71,20 +71,21 @@ def request_reset(address: str, *, client: str) -> None:
     """It answers alike whether or not the address is known; a job sends the mail."""
     _count_attempt("reset", address, client)
     for person in _signing_in_as(address):
-        mail_reset_link.defer(person_id=person.public_id)
+        mail_reset_link.defer(person_id=person.public_id, language=str(translation.get_language()))
 
 
 @app.task(name="mail_reset_link", retry=RetryStrategy(max_attempts=5, wait=30))
-def mail_reset_link(person_id: str) -> None:
+def mail_reset_link(person_id: str, language: str) -> None:
     person = Person.objects.filter(public_id=person_id, status=Status.ACTIVE, email_signs_in=True).first()
     if person is None:
         return
     link = create_link(Principal.operator(person), next_path="/settings#password", lifetime=RESET_LINK_LIFE)
-    body = _(
-        "This link signs you in to Memory Portal at %(organisation)s, where you can set a new password. "
-        "It works once, within 30 minutes.\n\n%(url)s\n\nIf you did not ask for it, ignore this message."
-    ) % {"organisation": person.organisation.name, "url": link.url}
-    send_mail(_("Set a new Memory Portal password"), body, settings.DEFAULT_FROM_EMAIL, [person.email])
+    with translation.override(language):
+        body = _(
+            "This link signs you in to Memory Portal at %(organisation)s, where you can set a new password. "
+            "It works once, within 30 minutes.\n\n%(url)s\n\nIf you did not ask for it, ignore this message."
+        ) % {"organisation": person.organisation.name, "url": link.url}
+        send_mail(_("Set a new Memory Portal password"), body, settings.DEFAULT_FROM_EMAIL, [person.email])
 
 
 def forget_old_attempts() -> None:

@@ -104,6 +104,10 @@ def set_sign_in_address(person: Person, address: str) -> None:
         raise Conflict("Someone else here signs in with that address; use another.", code="address_taken") from None
 
 
+def set_time_zone(person: Person, zone: str) -> None:
+    Person.objects.filter(pk=person.pk, status=Status.ACTIVE).update(time_zone=zone)
+
+
 def require_another_admin(person: Person) -> None:
     admins = person.organisation.person_set.filter(role=Role.ADMIN, status=Status.ACTIVE)
     if list(admins.values_list("pk", flat=True)[:2]) == [person.pk]:

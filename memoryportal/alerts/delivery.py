@@ -16,14 +16,15 @@ PATIENCE = timedelta(days=3)
 DELIVERY_LIFE = timedelta(days=90)
 
 
-def describe(anomaly: Anomaly) -> str:
+def describe(anomaly: Anomaly, *, name: str | None = None) -> str:
+    """`name` stands for the staff member's id, on a page. No alert carries a name."""
     sentences = {
         Rule.STAFF_OPENED_MANY: _("People opened within an hour by %(about)s: %(count)d."),
         Rule.FAILED_CREDENTIALS: _("Credentials refused within five minutes: %(count)d."),
         Rule.MASS_DELETION: _("Records deleted within ten minutes through %(about)s: %(count)d."),
         Rule.FAILING_STORE: _("Deletions that have not reached the store %(about)s: %(count)d."),
     }
-    return sentences[Rule(anomaly.rule)] % {"about": anomaly.about, "count": anomaly.count}
+    return sentences[Rule(anomaly.rule)] % {"about": name or anomaly.about, "count": anomaly.count}
 
 
 def deliver_due(now: datetime) -> None:

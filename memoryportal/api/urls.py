@@ -1,9 +1,11 @@
+import json
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 from csp.decorators import csp_update
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.urls import URLPattern, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI, Swagger
@@ -27,6 +29,14 @@ class _Api(NinjaAPI):
         return schema
 
 
+class _LocalSwagger(Swagger):
+    """Ninja's own would load its scripts from another host."""
+
+    def render_page(self, request: HttpRequest, api: NinjaAPI, **kwargs: Any) -> HttpResponse:
+        settings = json.dumps({**self.settings, "url": self.get_openapi_url(api, kwargs)})
+        return render(request, self.template, {"swagger_settings": settings, "api": api})
+
+
 api = _Api(
     title="Memory Portal",
     version="1",
@@ -36,7 +46,7 @@ api = _Api(
     auth=Token(),
     parser=StrictJson(),
     # Swagger's validator would send the description to another host, and its icons are data addresses.
-    docs=Swagger(settings={"validatorUrl": None, "persistAuthorization": False}),
+    docs=_LocalSwagger(settings={"validatorUrl": None, "persistAuthorization": False}),
     docs_decorator=csp_update({"img-src": ["data:"]}),
 )
 for caught in (Exception, HttpError, ValidationError):

@@ -36,7 +36,7 @@ def ready(*, migrate: bool | None = None) -> Iterator[None]:
         from memoryportal.accounts.installation import is_empty, pending_migrations, require_same_secret_key
         from memoryportal.ledger.folder import copy_out
         from memoryportal.memories.vectors import prepare_vectors
-        from memoryportal.recovery.replay import catch_up
+        from memoryportal.recovery.catching_up import catch_up
 
         if pending_migrations():
             if not (migrate or (migrate is None and (settings.PRIVATE_CLUSTER or is_empty()))):

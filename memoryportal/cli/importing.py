@@ -5,10 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Literal
 
-import rich.progress
 import typer
-from rich.console import Console
-from rich.markup import escape
 
 from memoryportal.cli.database import ready
 from memoryportal.cli.output import Json, Org, answer
@@ -62,6 +59,10 @@ def undo_import(import_id: str, org: Org, as_json: Json = False) -> None:
 
 @contextmanager
 def _with_progress_bar(path: Path) -> Iterator[IO[bytes]]:
+    import rich.progress
+    from rich.console import Console
+    from rich.markup import escape
+
     description, hidden = escape(f"Reading {path.name}"), not sys.stderr.isatty()
     with rich.progress.open(
         path, "rb", description=description, console=Console(stderr=True), disable=hidden, transient=True

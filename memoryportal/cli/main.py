@@ -14,7 +14,6 @@ from memoryportal.errors import Refusal
 app = group("What an AI assistant remembers about people, shown to them like a bank statement.")
 app.command()(serving.demo)
 app.command()(serving.serve)
-app.command(hidden=True)(serving.web)
 app.command("import")(importing.import_)
 app.command()(importing.undo_import)
 app.command()(worker.worker)

@@ -1,3 +1,5 @@
+import os
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -34,7 +36,8 @@ def manage(context: typer.Context) -> None:
     """Run one of Django's own commands."""
     from django.core.management import execute_from_command_line
 
-    with connected():
+    with nullcontext() if context.args[:1] in (["check"], ["makemessages"], ["compilemessages"]) else connected():
+        os.environ["DJANGO_SETTINGS_MODULE"] = "memoryportal.settings"
         execute_from_command_line(["memoryportal manage", *context.args])
 
 

@@ -110,6 +110,8 @@ def delete(
     as_json: Json = False,
 ) -> None:
     """Delete memories by id, a namespace, or all of them."""
+    if sum(map(bool, (ids, namespace, everything))) != 1:
+        raise Invalid("Say what to delete with exactly one of: ids, --namespace NAME, --all.")
     with _client() as client:
         if ids and len(ids) == 1 and namespace is None and not everything:
             receipt = client.delete(ids[0], relearn=relearn)
@@ -124,10 +126,11 @@ def delete(
 @memory.command()
 def export(
     file: Annotated[Path | None, typer.Argument(help="Standard output by default.")] = None,
-    format: Literal["json", "csv"] = "json",
+    format: Annotated[Literal["json", "csv"] | None, typer.Option(help="By the file's name, else JSON.")] = None,
     as_json: Json = False,
 ) -> None:
     """Export one's own data. It covers this store only."""
+    format = format or ("csv" if file and file.suffix.lower() == ".csv" else "json")
     if as_json and format == "csv" and file is None:
         raise Invalid("--json prints JSON, so name a file for the CSV or leave --json out.")
     with _client() as client:
@@ -175,7 +178,10 @@ def _client() -> Iterator["Client"]:
         with Client(home.public_url(), _token()) as client:
             yield client
     except MemoryPortalError as error:
-        raise Refusal(error.detail) from None
+        bad_token = (
+            "MEMORYPORTAL_TOKEN is not a live token; make a new one on the settings page, or with `person token`."
+        )
+        raise Refusal(bad_token if error.code == "unauthenticated" else error.detail) from None
 
 
 def _lines(records: Iterable["Record"]) -> str:

@@ -21,10 +21,10 @@ class Children:
         self.asked_to_stop = False
         self._running: dict[str, subprocess.Popen[bytes]] = {}
 
-    def start(self, command: str, *arguments: str) -> None:
+    def start(self, name: str, module: str, *arguments: str) -> None:
         # The pipe is never written to. It closes when this process ends, however it ends.
-        self._running[command] = subprocess.Popen(
-            [sys.executable, "-P", "-m", "memoryportal", command, *arguments], stdin=subprocess.PIPE, stdout=sys.stderr
+        self._running[name] = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, *arguments], stdin=subprocess.PIPE, stdout=sys.stderr
         )
 
     def still_running(self, *, after: float) -> bool:

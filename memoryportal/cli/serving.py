@@ -1,4 +1,3 @@
-import multiprocessing
 import os
 import socket
 from collections.abc import Callable
@@ -6,13 +5,13 @@ from http.client import HTTPConnection
 from typing import Annotated, Any
 
 import typer
-from django.conf import settings
 from django.db import connection
 
 from memoryportal import home
 from memoryportal.cli.database import ready
 from memoryportal.cli.output import Json, answer
-from memoryportal.cli.processes import stop_with_parent, supervised
+from memoryportal.cli.processes import supervised
+from memoryportal.cli.safety import require_safe_address
 from memoryportal.errors import Unavailable
 
 Port = Annotated[int, typer.Option(min=1, max=65535)]
@@ -30,6 +29,7 @@ def serve(
     as_json: Json = False,
 ) -> None:
     """Run the database, the web server and the job worker until SIGINT or SIGTERM."""
+    require_safe_address(host)
     _serve(host, port, workers=workers, migrate=not no_migrate, jobs=not no_worker, as_json=as_json)
 
 
@@ -37,32 +37,10 @@ def demo(port: Port = 8000, as_json: Json = False) -> None:
     """Serve a fictional organisation, in a home of its own, and print sign-in links."""
     home.home_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     os.environ["MEMORYPORTAL_HOME"] = str(home.home_folder() / "demo")
-    os.environ.pop("MEMORYPORTAL_LEDGER", None)
+    for shared_folder in ("MEMORYPORTAL_LEDGER", "MEMORYPORTAL_UPLOADS"):
+        os.environ.pop(shared_folder, None)
+    require_safe_address("127.0.0.1")
     _serve("127.0.0.1", port, workers=1, migrate=True, as_json=as_json, extras=_demo_links)
-
-
-def web(address: str, port: int, workers: int) -> None:
-    """The web server alone, as `serve` starts it."""
-    from granian import Granian
-    from granian.constants import HTTPModes, Interfaces
-
-    multiprocessing.set_start_method("spawn")  # A fork would inherit this process's hold on the database.
-    stop_with_parent()
-    with ready(migrate=False):
-        connection.close()
-        Granian(
-            "memoryportal.wsgi:application",
-            address=address,
-            port=port,
-            interface=Interfaces.WSGI,
-            http=HTTPModes.http1,
-            websockets=False,
-            workers=workers,
-            blocking_threads=settings.WEB_THREADS,
-            respawn_failed_workers=True,
-            workers_kill_timeout=5,
-            log_enabled=False,
-        ).serve()
 
 
 def _serve(
@@ -82,9 +60,9 @@ def _serve(
     with supervised() as children, ready(migrate=migrate):
         document, text = extras()
         connection.close()
-        children.start("web", address, str(port), str(workers))
+        children.start("web", "memoryportal.cli.web_server", address, str(port), str(workers))
         if jobs:
-            children.start("worker", "--child")
+            children.start("worker", "memoryportal", "worker", "--child")
         while not _is_healthy(reachable, port):
             if not children.still_running(after=0.05):
                 return

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 from django.conf import settings
 from django.db import connection
+from django.utils.module_loading import autodiscover_modules
 
 from memoryportal.cli.database import ready
 from memoryportal.cli.processes import stop_with_parent
@@ -26,6 +27,7 @@ def worker(child: Annotated[bool, typer.Option("--child", hidden=True)] = False)
         stop_with_parent()
     with ready(migrate=False if child else None), suppress(asyncio.CancelledError):
         connection.close()
+        autodiscover_modules("tasks")
         asyncio.run(_work_until_stopped())
 
 

@@ -49,6 +49,8 @@ class _Base:
     ) -> httpx.Request:
         if not (self._token.isascii() and self._token.isprintable()):
             raise Unauthenticated("The token has characters that no token has; copy it again.", code="unauthenticated")
+        if key is not None and not (key and key == key.strip() and key.isprintable()):
+            raise Invalid("idempotency_key: must be printable, with no space at either end.", code="invalid")
         given = {name: value for name, value in fields.items() if value is not None}
         headers = {b"Authorization": f"Bearer {self._token}".encode()} if self._token else {}
         try:

@@ -8,7 +8,7 @@ from typing import Any
 from memoryportal.client.models import Record
 from memoryportal.limits import TEXT_LENGTH
 
-_TEXT_FIELDS = ("content", "text", "memory", "data", "fact", "value")
+_TEXT_FIELDS = ("content", "text", "memory", "fact")
 _COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from memoryportal.errors import Conflict, Forbidden, Gone, Invalid, NotFound
 from memoryportal.ids import new_id
-from memoryportal.limits import Cue, PageSize, Text, checked
+from memoryportal.limits import Cue, Data, Label, Metadata, PageSize, SourceType, Text, checked
+from memoryportal.redaction import redacted
 from memoryportal.wording import plain_wording
 
 Json = dict[str, Any]
@@ -57,7 +58,7 @@ class Account:
         if key is None:
             return action(self, given, *ids)
         self._require_consent()
-        place = (given.get("namespace", "default"), key)
+        place = (given.get("namespace", "default"), checked(Label, key, name="Idempotency-Key"))
         if place not in self._replays:
             self._replays[place] = (given, copy.deepcopy(action(self, given)))
         first, answer = self._replays[place]
@@ -201,6 +202,10 @@ class Account:
 
     def _version(self, given: Json) -> Json:
         evidence = given.get("evidence", [])
+        checked(Data, given.get("data"), name="data")
+        checked(SourceType, given.get("source", {"type": "model_inference"}).get("type"), name="source.type")
+        if "key" in given and "supersedes" in given:
+            raise Invalid("body: key and supersedes cannot both be given, so leave one out.")
         return {
             "id": new_id("mem"),
             "order": 1 + (self._records[-1][-1]["order"] if self._records else 0),
@@ -214,7 +219,7 @@ class Account:
             "namespace": given.get("namespace", "default"),
             "written_by": given.get("written_by", "offline"),
             "written_at": now(),
-            "metadata": given.get("metadata", {}),
+            "metadata": redacted(checked(Metadata, given.get("metadata", {}), name="metadata")),
             "source": {"id": None, **given["source"]} if "source" in given else None,
             "pinned": False,
             "confirmed_at": None,

@@ -1,7 +1,6 @@
 """Fetches quotes from an application that keeps its own transcripts. They are shown, and stored nowhere."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from pydantic import BaseModel, ValidationError
 
@@ -62,6 +61,5 @@ def _filled(quote: Quote, turn: _Turn | None) -> Quote:
     if turn is None or turn.state != "available" or turn.text is None:
         return quote._replace(state=UNAVAILABLE)
     words = turn.text[quote.start : quote.end] or turn.text
-    return replace(
-        quote, state=turn.state, role=turn.role, quote=words[:QUOTE_LENGTH], is_cut=len(words) > QUOTE_LENGTH
-    )
+    is_cut = len(words) > QUOTE_LENGTH
+    return quote._replace(state=turn.state, role=turn.role, quote=words[:QUOTE_LENGTH], is_cut=is_cut)

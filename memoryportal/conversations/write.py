@@ -64,23 +64,18 @@ def store_turns(
 def start_conversations(
     person: Person, new: Sequence[tuple[str, str | None, Sequence[NewTurn]]], *, import_id: str
 ) -> None:
-    """For many that are known not to exist: each is its id, its title and its turns. The caller holds the person's lock."""
-    now, owner = (
-        timezone.now(),
-        {"organisation_id": person.organisation_id, "person_id": person.pk, "import_id": import_id},
-    )
+    """For many that are known not to exist, each as its id, title and turns. The caller holds the person's lock."""
+    now = timezone.now()
+    owner = {"organisation_id": person.organisation_id, "person_id": person.pk, "import_id": import_id}
     conversations = [
         Conversation(**owner, external_id=name, title=title, last_turn_at=max(turn.at or now for turn in turns))
         for name, title, turns in new
     ]
     insert_all(conversations)
-    insert_all(
-        [
-            row
-            for each, (*_, turns) in zip(conversations, new, strict=True)
-            for row in _rows(each, _not_yet_stored(None, turns), now, import_id)
-        ]
-    )
+    rows = []
+    for conversation, (*_, turns) in zip(conversations, new, strict=True):
+        rows += _rows(conversation, _not_yet_stored(None, turns), now, import_id)
+    insert_all(rows)
 
 
 def _rows(conversation: Conversation, turns: Sequence[NewTurn], now: datetime, import_id: str | None) -> list[Turn]:

@@ -102,10 +102,8 @@ def _delete_any_record(
     if only_this_version and version.is_current:
         detail = "only_this_version: this version is the current one; name an earlier one, or delete the record."
         raise Conflict(detail, code="already_current")
-    alone, whole = (
-        replace(removal, way=Way.VERSION, versions=[version.pk]),
-        replace(removal, records=[version.record_id]),
-    )
+    alone = replace(removal, way=Way.VERSION, versions=[version.pk])
+    whole = replace(removal, records=[version.record_id])
     receipt = carry_out(principal, owner, alone if only_this_version else whole)
     receipt.place = (version.scope, version.namespace if principal.is_about(owner.pk) else None)
     return receipt

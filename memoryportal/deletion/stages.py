@@ -12,7 +12,7 @@ from procrastinate.contrib.django import app
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.deletion.fair_share import turn_at
 from memoryportal.deletion.models import REMOTE_KINDS, Basis, Receipt, Stage, StageStatus, Store, StoreKind
-from memoryportal.deletion.purgers import redis_keys, table_rows, webhook
+from memoryportal.deletion.purgers import table_rows, webhook
 from memoryportal.deletion.purgers.order import NotPurged, Order
 from memoryportal.errors import NotFound
 
@@ -107,6 +107,8 @@ def _attempt(stage: Stage, *, seconds: float) -> None:
             unfinished.update(error=None)
             return
         is_cache = store.kind == StoreKind.REDIS
+        from memoryportal.deletion.purgers import redis_keys  # Slow to import, and many installations have no cache.
+
         removed = redis_keys.purge(store, order, seconds=seconds) if is_cache else table_rows.purge(store, order)
     except NotPurged as error:
         unfinished.update(error=str(error))

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from memoryportal.accounts.models import Organisation
 from memoryportal.deletion.models import Stage, StageStatus, Store, StoreKind
-from memoryportal.deletion.purgers import redis_keys, table_rows
+from memoryportal.deletion.purgers import table_rows
 from memoryportal.deletion.purgers.order import NotPurged
 from memoryportal.errors import Conflict, Invalid, NotFound
 from memoryportal.ids import new_secret
@@ -59,6 +59,10 @@ def trouble_with(store: Store) -> str | None:
     """Why a purge would fail just now, for the kinds that can be tried without deleting anything."""
     try:
         if store.kind == StoreKind.REDIS:
+            from memoryportal.deletion.purgers import (
+                redis_keys,  # Slow to import, and many installations have no cache.
+            )
+
             redis_keys.check(store)
         elif store.kind == StoreKind.POSTGRES:
             table_rows.check(store)

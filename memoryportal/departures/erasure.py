@@ -93,6 +93,6 @@ def clear_account(person: Person, *, kept: Collection[int], receipt_id: str) -> 
     Reason.objects.filter(subject=person).update(text="", ticket="")
     Event.objects.filter(person=person.public_id).update(namespace=None)
     Case.objects.filter(person=person, closed_at=None).update(closed_at=now, receipt_id=receipt_id)
-    blank = dict.fromkeys(("name", "email", "password", "scim_user_name", "scim_external_id"), "")
+    blank = dict.fromkeys(("name", "email", "password", "time_zone", "scim_user_name", "scim_external_id"), "")
     Person.objects.filter(pk=person.pk).update(status=Status.ERASED, role=Role.MEMBER, email_signs_in=False, **blank)
     forget_erased_subjects()

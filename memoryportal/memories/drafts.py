@@ -1,37 +1,29 @@
 """What a writer asks to have remembered."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-import regex
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from memoryportal.conversations.quotes import Reference
-from memoryportal.limits import TURN_LENGTH, ConversationId, Count, Data, Input, Label, Metadata, Moment, Text
+from memoryportal.limits import (
+    TURN_LENGTH,
+    ConversationId,
+    Count,
+    Data,
+    Input,
+    Label,
+    Metadata,
+    Moment,
+    SourceType,
+    Text,
+)
+from memoryportal.redaction import redacted
 
 DEFAULT_NAMESPACE = "default"
 
 ScopeName = Literal["user", "org"]
 DerivationName = Literal["stated", "inferred", "unknown"]
 Offset = Annotated[int, Field(strict=True, ge=0, le=TURN_LENGTH)]
-
-_WORD_OF_A_KEY = regex.compile(r"\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})")
-# Whole words of a key, so that access_token and apiKey match while max_tokens and secretary do not.
-_SECRET_KEY = regex.compile(
-    r"\b(?:\w*(?:passwords?|passwd|passphrase|secrets?|token)|pwd|auth|authori[sz]ation|bearer|cookies?|credentials?"
-    r"|(?:api|access|private) ?keys?)\b"
-)
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_redacted(item) for item in value]
-    if isinstance(value, dict):
-        return {key: "[redacted]" if _names_a_secret(key) else _redacted(item) for key, item in value.items()}
-    return value
-
-
-def _names_a_secret(key: str) -> bool:
-    return _SECRET_KEY.search(" ".join(_WORD_OF_A_KEY.findall(key)).lower()) is not None
 
 
 def as_list(value: object) -> object:
@@ -58,9 +50,7 @@ class EvidenceRef(Input):
 class Source(Input):
     """The caller's claim about where the fact came from. It is shown as unverified and authorises nothing."""
 
-    type: Literal[
-        "direct_user_input", "imported_archive", "external_application", "model_inference", "sensor_or_device_input"
-    ]
+    type: SourceType
     id: Label | None = None
 
 
@@ -81,7 +71,7 @@ class Draft(Input):
     external_id: Label | None = None
     event_time: Moment | None = None
     expires_at: Moment | None = None
-    metadata: Annotated[Metadata, AfterValidator(_redacted)] | None = None
+    metadata: Annotated[Metadata, AfterValidator(redacted)] | None = None
     data: Data = None
     source: Source | None = None
 

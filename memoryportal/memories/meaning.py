@@ -35,10 +35,8 @@ class Embedder:
         options.intra_op_num_threads = 1  # Requests already run side by side.
         weights, vocabulary = _file(source, _WEIGHTS), _file(source, ["tokenizer.json"])
         try:
-            self._session, self._tokenizer = (
-                onnxruntime.InferenceSession(weights, options),
-                Tokenizer.from_file(str(vocabulary)),
-            )
+            self._session = onnxruntime.InferenceSession(weights, options)
+            self._tokenizer = Tokenizer.from_file(str(vocabulary))
         except Exception as error:  # Neither library's errors have a base class.
             raise Unavailable(
                 f"MEMORYPORTAL_SEMANTIC names {source}, whose files are damaged; fetch them again."
@@ -46,8 +44,9 @@ class Embedder:
         self._tokenizer.enable_truncation(LONGEST_TEXT)
         self._tokenizer.no_padding()
         with weights.open("rb") as file:
-            # With the weights' digest, another model under the same name also counts as a change.
-            self.name = f"{Path(source).name if Path(source).is_dir() else source}@{file_digest(file, 'sha256').hexdigest()[:8]}"
+            digest = file_digest(file, "sha256").hexdigest()[:8]
+        # With the weights' digest, another model under the same name also counts as a change.
+        self.name = f"{Path(source).name if Path(source).is_dir() else source}@{digest}"
 
     def embed(self, text: str) -> list[float]:
         """One text at a time, since a quantised model's result would depend on the others in its batch."""
@@ -86,5 +85,6 @@ def _file(source: str, names: Sequence[str]) -> Path:
             with suppress(Exception):  # The hub's errors come from three libraries.
                 return Path(hf_hub_download(source, name, local_files_only=only_cached))
     raise Unavailable(
-        f"MEMORYPORTAL_SEMANTIC names {source}, where no {names[-1]} was found; check the name and the network, or name a folder."
+        f"MEMORYPORTAL_SEMANTIC names {source}, where no {names[-1]} was found; "
+        "check the name and the network, or name a folder."
     )

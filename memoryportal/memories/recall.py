@@ -63,9 +63,8 @@ def recall(principal: Principal, request: RecallRequest, *, idempotency_key: str
             rows = _retrieve(attempt, request)
         else:
             rows = _retrieve_once(attempt, request, Claim(attempt, idempotency_key, request))
-    return Recalled(
-        [Hit(record, row[0]) for row, record in zip(rows, from_rows(principal, rows), strict=True)], attempt.request_id
-    )
+    hits = [Hit(record, row[0]) for row, record in zip(rows, from_rows(principal, rows), strict=True)]
+    return Recalled(hits, attempt.request_id)
 
 
 def _retrieve(attempt: Attempt, request: RecallRequest) -> list[tuple[Any, ...]]:
@@ -78,10 +77,8 @@ def _retrieve(attempt: Attempt, request: RecallRequest) -> list[tuple[Any, ...]]
         matching = RecordFilter(scope=request.scope, namespace=request.namespace)
         scores = dict.fromkeys(scan(principal, matching, Order.NEWEST, None, limit=request.limit), 0.0)
     elif model := embedder():
-        scores, attempt.model = (
-            fused_ranking(model, request.cue, corpora, limit=request.limit, now=timezone.now()),
-            model.name,
-        )
+        attempt.model = model.name
+        scores = fused_ranking(model, request.cue, corpora, limit=request.limit, now=timezone.now())
     else:
         return call_sql("memories_recall", corpora, cue_terms(request.cue), request.limit, *occasion, attempt.event())
     return call_sql("memories_retrieve", list(scores), list(scores.values()), *occasion, attempt.event())
@@ -118,7 +115,7 @@ def report_use(principal: Principal, report: UseReport) -> int:
         ((attempt.results,),) = call_sql(
             "memories_count_use", principal.person.pk, records, timezone.now(), principal.request_id, *occasion
         )
-        return attempt.results
+        return int(attempt.results)
 
 
 def _require_recall_allowed(principal: Principal) -> None:

@@ -1,7 +1,7 @@
 """Semantic recall: a vector for each current version, and their ranking fused with BM25's."""
 
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
@@ -32,7 +32,10 @@ SELECT version_id FROM memories_vector
 WHERE corpus = ANY(%(corpora)s::bigint[]) AND model = %(model)s AND (expires_at IS NULL OR expires_at > %(now)s)
 ORDER BY embedding::vector <#> %(vector)s::vector, version_id DESC LIMIT %(most)s
 """
-_IS_PGVECTOR = "SELECT atttypid::regtype::text LIKE '%vector' FROM pg_attribute WHERE (attrelid, attname) = ('memories_vector'::regclass, 'embedding')"
+_IS_PGVECTOR = """
+SELECT atttypid::regtype::text LIKE '%vector' FROM pg_attribute
+WHERE attrelid = 'memories_vector'::regclass AND attname = 'embedding'
+"""
 
 
 def prepare_vectors() -> None:
@@ -63,7 +66,7 @@ def fused_ranking(model: Embedder, cue: str, corpora: list[int], *, limit: int, 
     parameters = {"corpora": corpora, "model": model.name, "now": now, "most": most, "vector": str(model.embed(cue))}
     by_meaning = [key for (key,) in run_sql(_NEAREST, parameters)]
     by_words = call_sql("memories_rank", corpora, cue_terms(cue), most, now)[0][0] or []
-    scores: dict[int, float] = Counter()  # type: ignore[assignment]
+    scores: dict[int, float] = defaultdict(float)
     for ranking in (by_words, by_meaning):
         for rank, key in enumerate(ranking, start=1):
             scores[key] += 1 / (RANK_OFFSET + rank)
@@ -71,7 +74,7 @@ def fused_ranking(model: Embedder, cue: str, corpora: list[int], *, limit: int, 
 
 
 def sweep(now: datetime, *, seconds: float) -> None:
-    """Makes the vectors that are missing, or are another model's. It starts again daily, for rows that committed late."""
+    """Makes the vectors that are missing or another model's. It starts again daily, for rows that committed late."""
     model, deadline = embedder(), time.monotonic() + seconds
     VectorSweep.objects.exclude(model=model.name if model else "", started_at__gt=now - timedelta(days=1)).delete()
     if model is None:

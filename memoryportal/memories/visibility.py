@@ -146,7 +146,7 @@ def from_rows(principal: Principal, rows: Iterable[tuple[Any, ...]]) -> list[Vis
 
     def in_full(row: tuple[Any, ...]) -> OwnRecord:
         investigated_until, source_type, source_id, metadata, data, previous, text, written_at, more, cited = row[23:33]
-        fields = (
+        fields: tuple[Any, ...] = (
             *row[2:23],
             investigated_until if investigated_until and investigated_until > timezone.now() else None,
             source_type and SourceClaim(source_type, source_id),

@@ -52,12 +52,11 @@ def write_memory(principal: Principal, draft: Draft, *, idempotency_key: str | N
         person = lock_for_writing(principal)
         if first := claim and claim.first_answer():
             attempt.status = first["outcome"]
-            return Written(
-                show_own(principal, _first_version(principal, first["id"])), Outcome(attempt.status), attempt.request_id
-            )
-        now = (
-            timezone.now()
-        )  # After the lock, so that writes which queued for it are dated in the order in which they apply.
+            record = show_own(principal, _first_version(principal, first["id"]))
+            return Written(record, Outcome(attempt.status), attempt.request_id)
+
+        # After the lock, so that writes which queued for it are dated in the order in which they apply.
+        now = timezone.now()
         named = own_version(principal, draft.supersedes) if draft.supersedes else None
         version, outcome = apply_write(person, draft, _unsaved(principal, draft, now), superseded=named, now=now)
         if claim:
@@ -80,7 +79,7 @@ def _unsaved(principal: Principal, draft: Draft, now: datetime) -> Unsaved:
 def _start_record_at_once(attempt: Attempt, draft: Draft, claim: Claim | None) -> OwnRecord | None:
     """A plain new fact takes one round trip. None if any rule of `apply_write` might have a say."""
     principal, person = attempt.principal, attempt.principal.person
-    is_allowed = draft.scope == Scope.USER or person.organisation.sharing == "on"
+    is_allowed = draft.scope == "user" or person.organisation.sharing == "on"
     if draft.supersedes or len(draft.evidence) > 1 or not is_allowed or embedder():
         return None
     new = _unsaved(principal, draft, timezone.now())
@@ -101,7 +100,7 @@ def _start_record_at_once(attempt: Attempt, draft: Draft, claim: Claim | None) -
 
 
 def apply_write(
-    person: Person, draft: Draft, new: Unsaved, *, superseded: Version | None, now: datetime
+    person: Person, draft: Draft, new: Unsaved, *, superseded: Version | None, now: datetime, merge: bool = True
 ) -> tuple[Version, Outcome]:
     """The caller holds the person's lock. Returns the version that now holds the text."""
     if superseded:
@@ -109,7 +108,7 @@ def apply_write(
     require_scope_allowed(person.organisation, superseded.scope if superseded else draft.scope)
     current = current_of(superseded) if superseded else _holder_of_key(person, draft, now)
 
-    if duplicate := _duplicate(person, new.version, current, by_text=not (draft.key or superseded)):
+    if duplicate := _duplicate(person, new.version, current, by_text=merge and not (draft.key or superseded)):
         versions.add_evidence(duplicate, new)
         if new.version.channel == Channel.PORTAL:  # Typing what is already there is a way to say "that's right".
             versions.confirm(duplicate, now)

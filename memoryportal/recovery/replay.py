@@ -1,64 +1,28 @@
 """Does again what the ledger holds and the database has forgotten, as after a restore."""
 
-import logging
 from collections.abc import Callable
 
 from django.db import transaction
 from django.utils import timezone
 
-from memoryportal.accounts.installation import installation_id
 from memoryportal.accounts.models import Consent, Credential, Organisation, Person, Role, Status
 from memoryportal.accounts.people import lock_person
-from memoryportal.accounts.sign_in import end_all_sign_ins
-from memoryportal.audit.sealing import account_for_rollback
 from memoryportal.conversations.remove import remove_conversations, remove_imported_turns, remove_turns
 from memoryportal.deletion.removal import state_of_turns
 from memoryportal.deletion.scrub import next_scrub
 from memoryportal.departures.access import deactivate, reactivate
 from memoryportal.departures.erasure import clear_account, split_records
 from memoryportal.errors import Conflict
-from memoryportal.ledger import folder
-from memoryportal.ledger.models import Entry, EntryKind, Segment
+from memoryportal.ledger.models import Entry, EntryKind
 from memoryportal.memories.guard import raise_guards
 from memoryportal.memories.models import Guard, Version
 from memoryportal.memories.remove import remove_versions
 from memoryportal.sql import call_sql
 from memoryportal.transfer.models import ImportedRow
 
-logger = logging.getLogger(__name__)
-
-
-def catch_up(*, restored: bool = False) -> int:
-    """Brings the database and the ledger folder level with each other. Returns the number of entries replayed."""
-    account_for_rollback(installation_id(), restored=restored)
-    known = set(Segment.objects.values_list("name", flat=True))  # First, since a file is written before it is known.
-    on_disk = folder.segment_names()
-    unknown = sorted(on_disk - known)
-    forgotten = sorted(_forgotten_in(unknown), key=lambda entry: entry.at)
-    if forgotten:
-        end_all_sign_ins()  # Before the first entry, so that a crash cannot skip it.
-    replayed = sum(map(_replay, forgotten))
-    Segment.objects.bulk_create([Segment(name=name) for name in unknown], ignore_conflicts=True)
-
-    if lost := known - on_disk:
-        logger.warning("The ledger folder lacked %d files, now written again; check MEMORYPORTAL_LEDGER.", len(lost))
-        with transaction.atomic():
-            Entry.objects.filter(segment__any=lost).update(segment=None)
-            Segment.objects.filter(name__any=lost).delete()
-    folder.leave_mark(installation_id())
-    folder.copy_out()
-    return replayed
-
-
-def _forgotten_in(segments: list[str]) -> list[Entry]:
-    entries = {entry.public_id: entry for name in segments for entry in folder.read_segment(name)}
-    for entry_id in Entry.objects.filter(public_id__any=entries).values_list("public_id", flat=True):
-        del entries[entry_id]
-    return list(entries.values())
-
 
 @transaction.atomic
-def _replay(entry: Entry) -> bool:
+def replay(entry: Entry) -> bool:
     if entry.kind not in EntryKind.values:
         raise Conflict("The ledger was written by a newer Memory Portal; upgrade this one.")
     fields = {"kind": entry.kind, "at": entry.at, "facts": entry.facts, "segment": entry.segment}

@@ -36,8 +36,8 @@ from memoryportal.recovery.archive import (
     our_apps,
     our_models,
 )
+from memoryportal.recovery.catching_up import catch_up
 from memoryportal.recovery.exclusive import shut_out_requests
-from memoryportal.recovery.replay import catch_up
 from memoryportal.sql import run_sql
 
 

@@ -3,7 +3,7 @@
 from procrastinate.contrib.django import app
 from procrastinate.jobs import Status
 
-from memoryportal.recovery.replay import catch_up
+from memoryportal.recovery.catching_up import catch_up
 
 HEARTBEAT_SECONDS = 2
 SILENCE_SECONDS = 10  # Every job may run twice, so taking a slow worker for a dead one does no harm.

@@ -142,14 +142,7 @@ def store_all(importer: Importer, lines: Iterable[tuple[Place, Line]], *, owner:
     weight = 0
     for place, line in lines:
         batch[owner or line.person].append((place, line))
-        texts = (
-            []
-            if isinstance(line, PersonLine)
-            else [line.text]
-            if isinstance(line, MemoryLine)
-            else [turn.text for turn in line.turns]
-        )
-        weight += max(len(texts), 1) + sum(map(len, texts)) // 2_000
+        weight += _weight_of(line)
         if weight >= LINES_A_BATCH:
             importer.store(batch)
             batch, weight = defaultdict(list), 0
@@ -160,3 +153,10 @@ def store_all(importer: Importer, lines: Iterable[tuple[Place, Line]], *, owner:
     report.imported = Version.unscoped.filter(import_id=report.import_id).values("record").distinct().count()
     turns = Turn.unscoped.filter(conversation__person__any=importer.people, import_id=report.import_id)
     report.conversations = turns.values("conversation").distinct().count()
+
+
+def _weight_of(line: Line) -> int:
+    if isinstance(line, PersonLine):
+        return 1
+    texts = [line.text] if isinstance(line, MemoryLine) else [turn.text for turn in line.turns]
+    return max(len(texts), 1) + sum(map(len, texts)) // 2_000

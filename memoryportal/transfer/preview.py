@@ -15,6 +15,7 @@ from memoryportal.memories.models import Guard, Version, live
 from memoryportal.transfer.importing import Reading, nothing_to_import
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, Problem
 from memoryportal.transfer.models import ImportedRow, Upload
+from memoryportal.transfer.recognition import OURS
 from memoryportal.transfer.report import Report
 from memoryportal.transfer.row_marks import row_fingerprint
 
@@ -36,6 +37,7 @@ class Preview(BaseModel):
     people: int  # How many the file names.
     left_out: dict[str, int]  # By the reason's code.
     problems: list[Problem]
+    notes: list[Problem] = []
 
     def ticked(self, upload: Upload) -> set[int]:
         return {item.number for item in self.items if item.ticked_at_first} ^ set(upload.toggled)
@@ -107,7 +109,8 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
             elif row in seen or not guards.isdisjoint([wording, *turn_fingerprints(person, line.references)]):
                 left_out["deleted_here"] += 1
             else:
-                held.add((wording, line.namespace))
+                if not (report.format == OURS and line.record_id):
+                    held.add((wording, line.namespace))
                 cites = [ref.conversation_id for ref in line.evidence]
                 items.append(
                     Item(
@@ -126,4 +129,10 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
     items.sort(key=lambda item: (item.kind != "memory", not item.ticked_at_first))
     left_out.update(problem.code for problem in report.errors)
     left_out["invalid"] += report.skipped - len(report.errors)
-    return Preview(items=items, people=len(reading.people), left_out=+left_out, problems=report.errors[:50])
+    return Preview(
+        items=items,
+        people=len(reading.people),
+        left_out=+left_out,
+        problems=report.errors[:50],
+        notes=report.notes[:50],
+    )

@@ -10,7 +10,7 @@ from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats import chatgpt, chatgpt_list, claude, data_file, mcp_memory, mem0, openwebui
 from memoryportal.transfer.formats.foreign import Row
 from memoryportal.transfer.lines import Line, Note, Place, parse_line
-from memoryportal.transfer.rows import Rows, rows_of
+from memoryportal.transfer.rows import Rows, is_json, rows_of
 
 OURS = "memoryportal"
 ROWS_LOOKED_AT = 20
@@ -41,7 +41,7 @@ class Source:
 
     def lines(self, *, default_person: str | None) -> Iterator[tuple[Place, Line | Invalid | Note]]:
         for name in self.passed_over:
-            yield Place(name, 1), Note("This file holds no memory or conversation, and was left out.")
+            yield Place(name, 1), Note(f"{name} holds no memory or conversation that can be read, and was left out.")
         for place, row in FORMATS[self.format].read(self.documents):
             try:
                 line = row if isinstance(row, Invalid | Note) else parse_line(row, default_person=default_person)
@@ -51,13 +51,17 @@ class Source:
 
 
 def recognise(documents: Sequence[Document], asked: str | None) -> Source:
+    if asked == "chatgpt-list" and any(document.in_zip or is_json(document) for document in documents):
+        raise Invalid("This is an export, not a pasted list; import it as a file, with no --format.", code="not_a_list")
     if asked in (OURS, "chatgpt-list"):
         return Source(asked, {"rows": documents})
     by_format: dict[str, dict[str, list[Document]]] = defaultdict(lambda: defaultdict(list))
-    unknown = []
+    unknown, damaged = [], []
     for document in documents:
         name, kind = _identify(document, [asked] if asked else list(FORMATS))
-        if name and not (kind == "empty" and document.in_zip):
+        if document.in_zip and not is_json(document):
+            damaged.append(document.name)
+        elif name and not (kind == "empty" and document.in_zip):
             by_format[name][kind].append(document)
         elif not document.in_zip:
             unknown.append(document.name)
@@ -71,7 +75,7 @@ def recognise(documents: Sequence[Document], asked: str | None) -> Source:
     if others:
         if unknown and others == [OURS]:
             raise _unknown_kind(unknown[0], asked)
-        return Source(others[0], by_format[others[0]], unknown)
+        return Source(others[0], by_format[others[0]], unknown + damaged)
     if unknown or not by_format:
         raise _unknown_kind(unknown[0] if unknown else "What the zip holds", asked)
     return Source(OURS, {"rows": []})
@@ -94,6 +98,7 @@ def _identify(document: Document, candidates: Sequence[str]) -> tuple[str | None
     except Invalid as problem:
         if not document.in_zip or problem.code == "cut_short":
             raise
+
     return (None, "") if rows else (OURS, "empty")
 
 

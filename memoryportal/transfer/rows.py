@@ -4,6 +4,7 @@ import codecs
 import io
 import itertools
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
@@ -19,6 +20,7 @@ from memoryportal.transfer.lines import Note, Place
 LONGEST_LINE = 64 * 1024 * 1024
 _WRAPPED_ROWS = ("conversations", "records", "results", "deleted_conversations")
 EXPORT_VERSION = 1
+_OPENS_JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[\]{"])')  # A list's line may begin with a date in brackets.
 # A row's fields, or the reason why it has none, or a remark on the file.
 Rows = Iterator[tuple[Place, Any]]
 
@@ -39,6 +41,11 @@ def rows_of(document: Document) -> Rows:
             rows = csv_rows(_lines(file)) if opening and not document.in_zip else iter(())
         for number, row in rows:
             yield Place(document.name, number), row
+
+
+def is_json(document: Document) -> bool:
+    with _opened(document) as file:
+        return _OPENS_JSON.match(file.read(4096)) is not None
 
 
 def lines_of(document: Document) -> Iterator[tuple[Place, str]]:

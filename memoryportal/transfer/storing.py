@@ -27,6 +27,7 @@ from memoryportal.memories.write import Outcome, apply_write
 from memoryportal.sql import insert_all
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, PersonLine, Place
 from memoryportal.transfer.models import ImportedRow
+from memoryportal.transfer.recognition import OURS
 from memoryportal.transfer.report import Report
 from memoryportal.transfer.row_marks import label_of, row_fingerprint, version_labelled
 
@@ -106,9 +107,10 @@ class Importer:
                 store_turns(person, line.id, title=line.title, turns=list(line.turns), import_id=import_id)
         except Gone:
             self.report.skip(place, Gone("The person deleted this conversation, so it stays out."))
-        except Conflict as refusal:
+        except Conflict:
             self._rewritten.add((person.pk, line.id))
-            self.report.skip(place, refusal)
+            detail = "This conversation is here with other text; undo the earlier import to bring in this one."
+            self.report.skip(place, Conflict(detail, code="turn_conflict"))
         # An import removes nothing that is already here, since that would need a receipt.
         if is_new and (line.deleted or line.removed_turns):
             fields = {
@@ -171,16 +173,8 @@ class Importer:
         held = set(Version.objects.of(person).filter(public_id__any=seen.values()).values_list("public_id", flat=True))
         # An export that comes back to where it was made names versions that are here, or were.
         exported = [each.line.id for each in memories if each.line.record_id]
-        here = (
-            set(Version.objects.of(person).filter(public_id__any=exported).values_list("public_id", flat=True))
-            if exported
-            else set()
-        )
-        gone = (
-            set(DeletedVersion.objects.of(person).filter(public_id__any=exported).values_list("pk", flat=True))
-            if exported
-            else set()
-        )
+        here = set(Version.objects.of(person).filter(public_id__any=exported).values_list("public_id", flat=True))
+        gone = set(DeletedVersion.objects.of(person).filter(public_id__any=exported).values_list("pk", flat=True))
         unseen: dict[bytes, _Memory] = {}
         for memory in memories:
             row = bytes(memory.row.fingerprint)
@@ -223,8 +217,13 @@ class Importer:
             if memory.new.version.happened_at <= superseded.happened_at:
                 self.report.duplicates += 1
                 return
+        # Two records of one export stay two, even if a correction has given them the same text.
+        twins = Version.objects.of(person).filter(wording=memory.new.version.wording, import_id=self.report.import_id)
+        merge = not (self.report.format == OURS and line.record_id and twins.exists())
         try:
-            version, outcome = apply_write(person, line, memory.new, superseded=superseded, now=timezone.now())
+            version, outcome = apply_write(
+                person, line, memory.new, superseded=superseded, now=timezone.now(), merge=merge
+            )
         except Refusal as refusal:
             if refusal.code != "suppressed":
                 self.report.skip(memory.place, refusal)

@@ -11,15 +11,19 @@ from memoryportal.accounts.access_log import list_staff_visits, list_visits
 from memoryportal.accounts.consent import decide_consent, get_consent
 from memoryportal.accounts.models import Consent
 from memoryportal.accounts.passwords import needs_current_password, set_password
+from memoryportal.accounts.people import set_time_zone
 from memoryportal.accounts.principal import Ability
 from memoryportal.accounts.tokens import create_personal_token, list_personal_tokens, revoke_personal_token
 from memoryportal.api.export import csv_export_response, export_response
 from memoryportal.errors import Conflict, Forbidden, Invalid, RateLimited
 from memoryportal.home import public_url
 from memoryportal.memories.guard import clear_guards, count_guards
+from memoryportal.web.dates import time_zones
 from memoryportal.web.failures import explain
 from memoryportal.web.forms import PasswordForm, TokenForm
 from memoryportal.web.pages import PortalRequest, page, way_back
+
+_REGIONS = ("Africa/", "America/", "Antarctica/", "Asia/", "Atlantic/", "Australia/", "Europe/", "Indian/", "Pacific/")
 
 
 @page("GET")
@@ -60,6 +64,17 @@ def consent(request: PortalRequest) -> HttpResponse:
     decide_consent(request.principal, Consent(state))
     messages.success(request, _("Memory is on.") if state == Consent.GRANTED else _("Memory is off."))
     return redirect(way_back(request, default="/settings"))
+
+
+@page("POST")
+def time_zone(request: PortalRequest) -> HttpResponse:
+    request.principal.require(Ability.MANAGE_TOKENS)  # As for the page that has this form.
+    zone = request.POST.get("zone", "")
+    if zone and zone not in time_zones():
+        raise Invalid("zone: must be a name such as Europe/Lisbon.")
+    set_time_zone(request.principal.person, zone)
+    messages.success(request, _("Time zone saved."))
+    return redirect("settings")
 
 
 @page("POST")
@@ -105,6 +120,7 @@ def _settings(request: PortalRequest, *, status: int = 200, **context: Any) -> H
         "consent": get_consent(principal),
         "tokens": list_personal_tokens(principal),
         "address": public_url(),
+        "time_zones": sorted(zone for zone in time_zones() if zone == "UTC" or zone.startswith(_REGIONS)),
         "guards": count_guards(principal),
         **context,
     }

@@ -72,6 +72,10 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     return refused(request, TooLarge("") if isinstance(exception, RequestDataTooBig) else Invalid(""))
 
 
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refused(request, Forbidden(""))
+
+
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return refused(request, NotFound(""))
 

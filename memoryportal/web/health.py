@@ -3,6 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from memoryportal.accounts.installation import pending_migrations
+from memoryportal.errors import Conflict
 
 _seen_migrated = False  # Working it out reads every migration, and once true it stays true.
 
@@ -14,6 +15,8 @@ def healthz(request: HttpRequest) -> HttpResponse:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")
         _seen_migrated = _seen_migrated or not pending_migrations()
+    except Conflict:
+        return HttpResponse("The database is newer than this program.\n", status=503, content_type="text/plain")
     except Error:
         return HttpResponse("The database is not answering.\n", status=503, content_type="text/plain")
     if not _seen_migrated:

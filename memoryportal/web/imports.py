@@ -32,6 +32,7 @@ _LEFT_OUT = {
 _FAILURES = {
     "cut_short": _("The file is cut short or damaged. Download it again."),
     "unknown_kind": _("We do not know this kind of file. If it is a plain list, paste it instead."),
+    "not_a_list": _("That is part of an export, not a list. Choose its file instead."),
     "not_text": _("The file is not text that we can read. Save it as UTF-8."),
     "mixed_formats": _("These files come from several products. Import each product’s by themselves."),
     "unpacks_too_large": _("The zip unpacks to more than 4 GB. Unpack it and choose its JSON files."),

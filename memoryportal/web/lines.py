@@ -1,19 +1,37 @@
 """One memory as a page shows it: a row of a statement, or a note beside a turn. Either is one htmx swap target."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from django.forms import Form
+from django.template.loader import render_to_string
+from django.utils.translation import ngettext
 
 from memoryportal.accounts.consent import is_memory_on
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.home import public_url
 from memoryportal.memories.models import Derivation
 from memoryportal.memories.visibility import OwnRecord, VisibleRecord
-from memoryportal.web.origins import Origin, origin_of
+from memoryportal.web.origins import origin_of
 
 
 @dataclass(frozen=True)
+class Rights:
+    """What a reader may do to a line. It is the same for all lines of a page."""
+
+    is_staff: bool
+    write: bool
+    rewrite: bool
+    delete: bool
+    delete_shared: bool
+
+    @classmethod
+    def of(cls, reader: Principal) -> "Rights":
+        write = reader.can(Ability.WRITE)
+        deleting = reader.can(Ability.DELETE), reader.can(Ability.DELETE_SHARED)
+        return cls(reader.impersonation is not None, write, write and is_memory_on(reader.person), *deleting)
+
+
+@dataclass
 class Line:
     principal: Principal
     record: VisibleRecord
@@ -24,22 +42,31 @@ class Line:
     form: Form | None = None
     focus: bool = False
 
-    @cached_property
-    def own(self) -> OwnRecord | None:
-        return self.record if isinstance(self.record, OwnRecord) else None
+    def __post_init__(self) -> None:
+        self.own = own = self.record if isinstance(self.record, OwnRecord) else None
+        self.may = Rights.of(self.principal)
+        # Unique on its page, and the same for all versions, so that a link to the line outlasts a correction.
+        self.anchor = own.record_id if own else self.record.id
+        cited = own.evidence if own else None
+        if own and self.beside:
+            self.anchor += f"-{self.beside.partition('@')[0]}"
+            cited = next((q for q in own.all_evidence if place(q.conversation_id, q.turn) == self.beside), cited)
+        self.origin = origin_of(own, cited, self.principal) if own else None
 
-    @cached_property
-    def anchor(self) -> str:
-        """Unique on its page, and the same for all versions, so that a link to the line outlasts a correction."""
-        lasting_id = self.own.record_id if self.own else self.record.id
-        return f"{lasting_id}-{self.beside.partition('@')[0]}" if self.beside else lasting_id
+    @property
+    def retrievals(self) -> str:
+        times = self.own.use_count if self.own else 0
+        return ngettext("Retrieved once", "Retrieved %(times)s times", times) % {"times": times}
 
-    @cached_property
-    def origin(self) -> Origin | None:
-        if self.own is None:
-            return None
-        here = (quote for quote in self.own.all_evidence if place(quote.conversation_id, quote.turn) == self.beside)
-        return origin_of(self.own, next(here, self.own.evidence), self.principal)
+    @property
+    def more_sources(self) -> str:
+        more = len(self.own.more_evidence) if self.own else 0
+        return ngettext("Details and one more source", "Details and %(more)s more sources", more) % {"more": more}
+
+    @property
+    def text_field(self) -> str:
+        context = {"field": self.form and self.form["text"], "id": f"new-{self.anchor}", "focus": True}
+        return render_to_string("memories/words.html", context)
 
     @property
     def address(self) -> str:
@@ -52,17 +79,13 @@ class Line:
 
     @property
     def can_rewrite(self) -> bool:
-        return bool(self.own) and self.principal.can(Ability.WRITE) and is_memory_on(self.principal.person)
+        return self.own is not None and self.may.rewrite
 
     @property
     def can_confirm(self) -> bool:
-        if self.own is None or self.own.confirmed_at or not self.principal.can(Ability.WRITE):
+        if self.own is None or self.own.confirmed_at or not self.may.write:
             return False
         return self.own.derivation != Derivation.STATED or bool(self.origin and self.origin.not_yours)
-
-    @property
-    def can_be_ticked(self) -> bool:
-        return bool(self.own) and self.in_place and self.can_delete
 
     @property
     def cites_turns(self) -> bool:
@@ -71,7 +94,7 @@ class Line:
 
     @property
     def can_delete(self) -> bool:
-        return self.principal.can(Ability.DELETE if self.own else Ability.DELETE_SHARED)
+        return self.may.delete if self.own else self.may.delete_shared
 
 
 def place(conversation_id: str, turn: int | None) -> str:

@@ -1,9 +1,11 @@
 """Puts where a memory came from into words. It says "You said" only when the cited turn is the person's own."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from django.utils import dateformat
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.held_elsewhere import UNAVAILABLE
@@ -11,6 +13,51 @@ from memoryportal.conversations.models import Speaker, TurnState
 from memoryportal.conversations.quotes import NOT_HELD, Quote
 from memoryportal.memories.models import Change, Channel, Derivation
 from memoryportal.memories.visibility import OwnRecord
+
+# By whose words were cited. Each is a pair: for the person, and for staff.
+_DRAWN_FROM = {
+    None: (gettext_noop("from a conversation"),) * 2,
+    "user": (gettext_noop("from your words"), gettext_noop("from their words")),
+    "reported": (
+        gettext_noop("from words that the assistant reported as yours"),
+        gettext_noop("from words that the assistant reported as theirs"),
+    ),
+    "assistant": (
+        gettext_noop("from the assistant’s words, not yours"),
+        gettext_noop("from the assistant’s words, not theirs"),
+    ),
+    "tool": (
+        gettext_noop("from a tool’s output, not your words"),
+        gettext_noop("from a tool’s output, not their words"),
+    ),
+    "named": (
+        gettext_noop("from %(speaker)s’s words, not yours"),
+        gettext_noop("from %(speaker)s’s words, not theirs"),
+    ),
+    "other": (
+        gettext_noop("from someone else’s words, not yours"),
+        gettext_noop("from someone else’s words, not theirs"),
+    ),
+}
+_STATED_BY = {
+    None: (gettext_noop("according to the application"),) * 2,
+    "reported": (
+        gettext_noop("in words that the assistant reported as yours"),
+        gettext_noop("in words that the assistant reported as theirs"),
+    ),
+    "assistant": (gettext_noop("by the assistant, not by you"), gettext_noop("by the assistant, not by them")),
+    "tool": (gettext_noop("by a tool, not by you"), gettext_noop("by a tool, not by them")),
+    "named": (gettext_noop("by %(speaker)s, not by you"), gettext_noop("by %(speaker)s, not by them")),
+    "other": (gettext_noop("by someone else, not by you"), gettext_noop("by someone else, not by them")),
+}
+_GAPS = {
+    TurnState.DELETED.value: gettext_noop("The source turn has been deleted."),
+    TurnState.EXPIRED.value: gettext_noop("The source turn has expired."),
+    UNAVAILABLE: gettext_noop(
+        "The application that holds the source did not answer, so we cannot show the words just now."
+    ),
+    NOT_HELD: gettext_noop("The source is held elsewhere, so we cannot show the words."),
+}
 
 
 @dataclass(frozen=True)
@@ -33,14 +80,14 @@ def origin_of(record: OwnRecord, cited: Quote | None, reader: Principal) -> Orig
         return _uncited(record, to_staff)
     not_yours = cited.role is not None and not cited.is_persons_own
     if record.derivation == Derivation.INFERRED:
-        kind, label, lead = "inferred", _("Inferred"), _drawn_from(cited, to_staff)
+        kind, label, lead = "inferred", _("Inferred"), _lead(_DRAWN_FROM, cited, to_staff)
     elif record.derivation == Derivation.UNKNOWN:
-        kind, label, lead = "unknown", _("Stated or inferred: not recorded"), _drawn_from(cited, to_staff)
+        kind, label, lead = "unknown", _("Stated or inferred: not recorded"), _lead(_DRAWN_FROM, cited, to_staff)
     elif cited.is_persons_own:
         kind, label = "said", _("They said") if to_staff else _("You said")
         lead = _("this, but we can no longer show the words") if cited.quote is None else ""
     else:
-        kind, label, lead = "claimed", _("Stated"), _stated_by(cited, to_staff)
+        kind, label, lead = "claimed", _("Stated"), _lead(_STATED_BY, cited, to_staff)
     return Origin(kind, label, lead, not_yours, cited, _gap(cited))
 
 
@@ -65,36 +112,8 @@ def _uncited(record: OwnRecord, to_staff: bool) -> Origin:
     return Origin("unknown", label, gap=_("We cannot tell whether it was said or inferred."))
 
 
-def _drawn_from(cited: Quote, to_staff: bool) -> str:
-    """Each wording is a pair: for the person, and for staff."""
-    wordings = {
-        None: (_("from a conversation"),) * 2,
-        "user": (_("from your words"), _("from their words")),
-        "reported": (
-            _("from words that the assistant reported as yours"),
-            _("from words that the assistant reported as theirs"),
-        ),
-        "assistant": (_("from the assistant’s words, not yours"), _("from the assistant’s words, not theirs")),
-        "tool": (_("from a tool’s output, not your words"), _("from a tool’s output, not their words")),
-        "named": (_("from %(speaker)s’s words, not yours"), _("from %(speaker)s’s words, not theirs")),
-        "other": (_("from someone else’s words, not yours"), _("from someone else’s words, not theirs")),
-    }
-    return wordings[_voice(cited)][to_staff] % {"speaker": cited.speaker}
-
-
-def _stated_by(cited: Quote, to_staff: bool) -> str:
-    wordings = {
-        None: (_("according to the application"),) * 2,
-        "reported": (
-            _("in words that the assistant reported as yours"),
-            _("in words that the assistant reported as theirs"),
-        ),
-        "assistant": (_("by the assistant, not by you"), _("by the assistant, not by them")),
-        "tool": (_("by a tool, not by you"), _("by a tool, not by them")),
-        "named": (_("by %(speaker)s, not by you"), _("by %(speaker)s, not by them")),
-        "other": (_("by someone else, not by you"), _("by someone else, not by them")),
-    }
-    return wordings[_voice(cited)][to_staff] % {"speaker": cited.speaker}
+def _lead(wordings: Mapping[str | None, tuple[str, ...]], cited: Quote, to_staff: bool) -> str:
+    return _(wordings[_voice(cited)][to_staff]) % {"speaker": cited.speaker}
 
 
 def _voice(cited: Quote) -> str | None:
@@ -106,9 +125,4 @@ def _voice(cited: Quote) -> str | None:
 def _gap(cited: Quote) -> str:
     if cited.conversation_deleted:
         return _("The source conversation has been deleted.")
-    return {
-        TurnState.DELETED.value: _("The source turn has been deleted."),
-        TurnState.EXPIRED.value: _("The source turn has expired."),
-        UNAVAILABLE: _("The application that holds the source did not answer, so we cannot show the words just now."),
-        NOT_HELD: _("The source is held elsewhere, so we cannot show the words."),
-    }.get(cited.state, "")
+    return _(_GAPS[cited.state]) if cited.state in _GAPS else ""

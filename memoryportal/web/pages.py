@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
@@ -20,12 +21,14 @@ from memoryportal.accounts.rate_limit import rate_limiter
 from memoryportal.accounts.single_sign_on import any_issuer
 from memoryportal.errors import Conflict, Refusal, Unauthenticated, Unavailable
 from memoryportal.limits import is_local_path
+from memoryportal.web.dates import time_zones
 from memoryportal.web.failures import refused
 from memoryportal.web.forms import SignInForm
 
 SESSION_COOKIE = "memoryportal_session"
 # It outlives the session, so that a signed-out visitor can be sent to their own organisation's sign-in.
 ORGANISATION_COOKIE = "memoryportal_organisation"
+TIME_ZONE_COOKIE = "memoryportal_time_zone"  # The browser's, set by portal.js.
 
 View = Callable[..., HttpResponseBase]
 
@@ -75,7 +78,8 @@ def page(*methods: str, as_oneself: bool = False) -> Callable[[View], View]:
             # In another tab, staff may have begun or ended a viewing since this form was drawn.
             if request.POST.get("about", request.principal.person.public_id) != request.principal.person.public_id:
                 raise Conflict("This form is about someone else.", code="stale_form")
-            return view(request, **arguments)
+            with timezone.override(_time_zone_of(request)):
+                return view(request, **arguments)
 
         return handle
 
@@ -110,6 +114,13 @@ def sign_in_page(request: HttpRequest, *, then: str, form: SignInForm | None = N
         "has_mail": bool(settings.EMAIL_HOST),
     }
     return render(request, "accounts/sign_in.html", context, status=status)
+
+
+def _time_zone_of(request: PortalRequest) -> str:
+    """The reader's own, also when they are viewing as someone else."""
+    actor = request.principal.actor
+    zone = (actor and actor.time_zone) or request.COOKIES.get(TIME_ZONE_COOKIE, "")
+    return zone if zone in time_zones() else "UTC"
 
 
 def _visitors_organisation(request: HttpRequest) -> Organisation | None:

@@ -94,7 +94,7 @@ def _show(request: PortalRequest, history: History, *, panel: str = "", form: Fo
     line = _line(request, history.current, panel=panel, form=form, focus=bool(request.htmx) and not panel)
     status = 422 if form and form.errors else 200
     if request.htmx:
-        return render(request, "memories/line.html#swap", {"line": line}, status=status)
+        return render(request, "memories/swap.html", {"line": line}, status=status)
     reader = request.principal
     context = {
         "line": line,
@@ -122,4 +122,4 @@ def _swap(request: PortalRequest, **context: Any) -> HttpResponse:
     """The line's replacement, with fresh counts if it stands in a statement."""
     listing = Listing.at(way_back(request, default="/memories"))
     totals = listing.totals(request.principal) if listing else {}
-    return render(request, "memories/line.html#swap", {**totals, **context})
+    return render(request, "memories/swap.html", {**totals, **context})

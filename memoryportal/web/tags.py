@@ -1,38 +1,39 @@
 """Small pieces of markup that every template uses."""
 
 import json
-from datetime import date, datetime
 from typing import Any
 
 from django import template
-from django.utils import dateformat, timezone
-from django.utils.html import format_html
 from django.utils.safestring import SafeString
-from django.utils.translation import pgettext
+
+from memoryportal.memories.visibility import OwnRecord
+from memoryportal.web import dates
+from memoryportal.web.line_markup import icon, macros
+from memoryportal.web.lines import Line
+from memoryportal.web.origins import Origin
 
 register = template.Library()
 
 
+register.simple_tag(icon, name="icon")
+register.filter(dates.day)
+register.filter(dates.moment)
+register.filter(dates.clock)
+
+
+@register.simple_tag(takes_context=True)
+def memory_line(context: template.Context, line: Line) -> str:
+    return SafeString(macros().memory_line(line, context["csrf_token"]))
+
+
 @register.simple_tag
-def icon(name: str) -> SafeString:
-    return format_html('<svg class="icon icon--{0}" aria-hidden="true"><use href="#i-{0}"/></svg>', name)
+def memory_origin(origin: Origin) -> str:
+    return SafeString(macros().origin(origin, False))
 
 
-@register.filter
-def day(value: date) -> SafeString:
-    if isinstance(value, datetime):
-        value = timezone.localtime(value).date()
-    return _time_element(value, pgettext("date format", "j F Y"))
-
-
-@register.filter
-def moment(value: datetime) -> SafeString:
-    return _time_element(timezone.localtime(value), pgettext("date format", "j F Y, H:i T"))
-
-
-@register.filter
-def clock(value: datetime) -> SafeString:
-    return _time_element(timezone.localtime(value), pgettext("date format", "H:i T"))
+@register.simple_tag
+def memory_writer(version: OwnRecord, *, to_staff: object) -> str:
+    return SafeString(macros().writer(version, to_staff))
 
 
 @register.filter
@@ -43,8 +44,3 @@ def initials(name: str) -> str:
 @register.filter
 def as_json(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
-
-
-def _time_element(value: date, pattern: str) -> SafeString:
-    machine = value.isoformat(timespec="minutes") if isinstance(value, datetime) else value.isoformat()
-    return format_html('<time datetime="{}">{}</time>', machine, dateformat.format(value, pattern))

@@ -1,4 +1,6 @@
 from django.urls import path
+from django.views.decorators.http import require_POST
+from django.views.i18n import set_language
 
 from memoryportal.web import (
     about,
@@ -41,6 +43,8 @@ urlpatterns = [
     path("export", account.export, name="export"),
     path("export.csv", account.export_as_csv, name="export-csv"),
     path("settings/password", account.password, name="password"),
+    path("settings/time-zone", account.time_zone, name="time-zone"),
+    path("language", require_POST(set_language), name="language"),
     path("settings/consent", account.consent, name="consent"),
     path("settings/guards/clear", account.clear_all_guards, name="clear-guards"),
     path("settings/tokens", account.create_token, name="create-token"),

@@ -45,8 +45,9 @@ def chromium():
 
 
 @pytest.fixture
-def demo(tmp_path):
-    with Installation(tmp_path / "home") as installation:
+def demo(tmp_path, migrated_home):
+    Installation(tmp_path / "demo").copy_from(migrated_home)
+    with Installation(tmp_path) as installation:
         yield installation.start("demo")
 
 

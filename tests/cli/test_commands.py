@@ -64,7 +64,7 @@ def test_import_lists_bad_rows_and_shows_progress_on_a_terminal(shop, tmp_path):
     result = subprocess.run(command, env=shop.environment | {"TERM": "xterm"}, stdout=subprocess.PIPE, stderr=terminal)
 
     assert b"Imported 1 memory and 0 conversations for 1 person." in result.stdout
-    assert b"Checking [my] memories.csv" in os.read(screen, 65_536)
+    assert b"Reading [my] memories.csv" in os.read(screen, 65_536)
 
 
 def test_database_url_takes_the_private_databases_place(shop, tmp_path):

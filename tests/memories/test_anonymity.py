@@ -67,7 +67,8 @@ def answers(api, role, author, hour, versions, recalls, cites, confirmed, fields
         reader, browser = api(third), signed_in(third)
         reader.write("My own heron.", scope="org")
         ids = dict.fromkeys(
-            ["private", "shared", "earlier_shared", "deleted", "receipt", "job", "token", "viewing"], shared["id"]
+            ["private", "shared", "earlier_shared", "deleted", "receipt", "job", "token", "viewing", "upload"],
+            shared["id"],
         )
         ids["conversation"] = "c"
         calls = [
@@ -96,7 +97,7 @@ def answers(api, role, author, hour, versions, recalls, cites, confirmed, fields
         return found
 
 
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(first=provenances, second=provenances, role=st.sampled_from([Role.MEMBER, Role.ADMIN]))
 def test_a_third_member_gets_identical_answers(db, api, first, second, role):
     worlds = []

@@ -110,7 +110,7 @@ def test_deleting_a_namespace_takes_its_keys_and_leaves_its_neighbour_and_the_tr
     assert (len(export["supersessions"]), IdempotencyKey.unscoped.count()) == (1, 2)
     assert (charges(hers)["write", "0"][0], sum(event["namespace"] == "acme" for event in export["operations"])) == (
         4,
-        2,
+        3,
     )
 
 

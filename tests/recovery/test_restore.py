@@ -14,7 +14,7 @@ from memoryportal.departures.access import end_access, restore_access
 from memoryportal.errors import Conflict, Invalid
 from memoryportal.ledger.folder import copy_out, segment_names
 from memoryportal.recovery.backup import back_up
-from memoryportal.recovery.replay import catch_up
+from memoryportal.recovery.catching_up import catch_up
 from memoryportal.recovery.restore import restore
 from tests.clients import Api, allow_emptying_the_log, ok, refusal, signed_in, tables_containing
 from tests.installation import files_containing

@@ -3,10 +3,10 @@ import re
 import pytest
 from django.conf import settings
 
-TEMPLATES = sorted((settings.ASSETS / "templates").rglob("*.html"))
+TEMPLATES = sorted((settings.ASSETS / "templates").rglob("*.*"))
 NOT_PROSE = [
     r"\{% block width %\}.*?\{% endblock %\}",
-    r"\{% partialdef (?:swapping|posting) %\}.*?\{% endpartialdef %\}",  # These hold attributes.
+    r"\{% (?:macro posting|set about).*?\{% end(?:macro|set) %\}",  # These hold attributes.
     r"\{% blocktranslate.*?\{% endblocktranslate %\}",
     r"\{%.*?%\}|\{\{.*?\}\}|\{#.*?#\}",
     r"Memory Portal",

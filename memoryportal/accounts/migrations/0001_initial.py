@@ -56,6 +56,7 @@ class Migration(migrations.Migration):
                 ("email", models.TextField(default="")),
                 ("email_signs_in", models.BooleanField(default=False)),
                 ("password", models.TextField(default="")),
+                ("time_zone", models.TextField(default="")),
                 ("scim_user_name", models.TextField(default="")),
                 ("scim_external_id", models.TextField(default="")),
                 ("scim_deleted", models.BooleanField(default=False)),

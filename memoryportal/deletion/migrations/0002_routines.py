@@ -4,5 +4,5 @@ from memoryportal.routines import routines_beside
 
 
 class Migration(migrations.Migration):
-    dependencies = [("deletion", "0001_initial"), ("memories", "0004_writing"), ("ledger", "0002_routines")]
+    dependencies = [("deletion", "0001_initial"), ("memories", "0002_routines"), ("ledger", "0002_routines")]
     operations = [routines_beside(__file__)]

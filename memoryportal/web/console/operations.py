@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from memoryportal.alerts.delivery import describe
 from memoryportal.errors import Invalid
 from memoryportal.limits import checked
+from memoryportal.staff.console import people_of
 from memoryportal.staff.operations import Prices, anomalies_of, days_of, price_lists_of, set_prices, trails_of
 from memoryportal.web.pages import PortalRequest, own_page
 
@@ -18,13 +19,16 @@ SPANS = (14, 90, 365)
 def operations(request: PortalRequest) -> HttpResponse:
     principal, pasted = request.principal, request.GET.get("request", "")
     days = days_of(principal, next((span for span in SPANS if str(span) == request.GET.get("days")), SPANS[0]))
+    anomalies = list(anomalies_of(principal)[:50])
+    staff = people_of(principal).filter(public_id__any=[anomaly.about for anomaly in anomalies])
+    names = {person.public_id: person.display_name for person in staff}
     context = {
         "spans": SPANS,
         "days": days,
         "busiest": max(day.requests for day in days),
         "pasted": pasted,
         "trails": trails_of(principal, pasted),
-        "anomalies": [(anomaly, describe(anomaly)) for anomaly in anomalies_of(principal)[:50]],
+        "anomalies": [(anomaly, describe(anomaly, name=names.get(anomaly.about))) for anomaly in anomalies],
     }
     return render(request, "console/operations.html", context)
 

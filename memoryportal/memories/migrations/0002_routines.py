@@ -1,6 +1,8 @@
-"""Storage settings that Django's models cannot express."""
+"""What Django's models cannot express: storage settings, and the routines in the .sql files beside this one."""
 
 from django.db import migrations
+
+from memoryportal.routines import routines_beside
 
 # Without this, the planner's statistics would keep samples of these columns after their rows are deleted.
 UNSAMPLED = {
@@ -29,7 +31,12 @@ UNSAMPLED = {
 
 
 class Migration(migrations.Migration):
-    dependencies = [("memories", "0001_initial"), ("conversations", "0001_initial"), ("operations", "0001_initial")]
+    dependencies = [
+        ("memories", "0001_initial"),
+        ("conversations", "0002_routines"),
+        ("operations", "0002_routines"),
+        ("audit", "0002_routines"),
+    ]
 
     operations = [
         # Room on each page lets a recall update the counters in place, without touching the index.
@@ -48,4 +55,5 @@ class Migration(migrations.Migration):
             for table, columns in UNSAMPLED.items()
             for column in columns
         ),
+        routines_beside(__file__),
     ]

@@ -1,0 +1,29 @@
+"""Draws a memory's line with Jinja. Django's own templates take ten times as long, and a statement has 50 lines."""
+
+from functools import cache
+from typing import Any
+
+from django.conf import settings
+from django.utils import translation
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from memoryportal.web.dates import day
+
+
+def macros() -> Any:
+    return _macros_in(translation.get_language())
+
+
+@cache
+def icon(name: str) -> Markup:
+    return Markup('<svg class="icon icon--{0}" aria-hidden="true"><use href="#i-{0}"/></svg>').format(name)
+
+
+@cache
+def _macros_in(language: str) -> Any:
+    """They are called only while that language is active, so each of their translations is looked up once."""
+    loader = FileSystemLoader(settings.ASSETS / "templates")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.globals |= {"_": cache(lambda text: Markup(translation.gettext(text))), "day": day, "icon": icon}
+    return environment.get_template("memories/line.jinja").module
