@@ -6,8 +6,9 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
+Action = Callable[[], object]
 # Given a round's number, it prepares, untimed, and returns what is to be timed.
-Contender = Callable[[int], Callable[[], object]]
+Contender = Callable[[int], Action]
 Timings = dict[str, dict[str, float]]
 WARM_UP = 15
 RUN = 5  # Calls in a row. One at a time would mostly measure the refilling of the processor's caches.
@@ -21,8 +22,10 @@ def interleaved(contenders: Mapping[str, Contender], rounds: int) -> Timings:
         for name in order.sample(list(contenders), len(contenders)):
             for action in [contenders[name](number) for number in range(first, first + RUN)]:
                 started = time.perf_counter()
-                action()
+                result = action()
                 samples[name].append((time.perf_counter() - started) * 1000)
+                if result == [] or result == {"results": []}:
+                    raise RuntimeError(f"{name} found nothing, so its time means nothing.")
     cuts = {name: statistics.quantiles(samples[name][WARM_UP:], n=20) for name in contenders}
     return {name: {"p50": round(cut[9], 3), "p95": round(cut[18], 3)} for name, cut in cuts.items()}
 

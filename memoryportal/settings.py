@@ -106,10 +106,11 @@ try:
 except ValueError:
     raise Invalid("MEMORYPORTAL_SCRUB_AT must be a time of day in UTC, such as 03:00, or off.") from None
 
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _semantic = os.environ.get("MEMORYPORTAL_SEMANTIC", "").strip()
 _SWITCH = {
     **dict.fromkeys(("", "0", "off", "false"), None),
-    **dict.fromkeys(("1", "on", "true"), "Xenova/all-MiniLM-L6-v2"),
+    **dict.fromkeys(("1", "on", "true"), DEFAULT_MODEL),
 }
 SEMANTIC_MODEL = _SWITCH.get(_semantic.lower(), _semantic)  # A name on the Hugging Face hub, or a folder.
 

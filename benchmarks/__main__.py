@@ -1,0 +1,65 @@
+"""`./run bench`. docs/performance.md gives the method and the results."""
+
+import argparse
+import json
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from benchmarks import data
+from benchmarks.report import as_text, write_chart
+from benchmarks.site import Ours, temporary_site
+from memoryportal.errors import Refusal
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("./run bench", description="Every part runs on a throwaway database.")
+    parts = "speed: against the peers; scale: 1.2 million records; recall: hit@10; drill: kills servers under load"
+    parser.add_argument("part", nargs="?", default="speed", choices=["speed", "scale", "recall", "drill"], help=parts)
+    parser.add_argument("--quick", action="store_true", help="speed, with 2,000 records and only the first ratios")
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the speed results as SVG")
+    parser.add_argument("--data", type=Path, metavar="DIR", help="for recall: has people.jsonl and questions.jsonl")
+    parser.add_argument("--model", help="for recall: another model's hub name or folder")
+    options = parser.parse_args()
+    files = ("people.jsonl", "questions.jsonl")
+    if options.part == "recall" and not (options.data and all((options.data / name).is_file() for name in files)):
+        parser.error("recall needs --data with a folder that holds people.jsonl and questions.jsonl")
+    if options.part != "speed" and (options.quick or options.chart):
+        parser.error("--quick and --chart go with speed only")
+    try:
+        with redirect_stdout(sys.stderr):  # The peers print.
+            result = _measure(options)
+    except Refusal as refusal:
+        sys.exit(refusal.detail)
+    if options.chart:
+        write_chart(options.chart, result["timings"])
+    print(json.dumps(result, indent=1) if options.json else as_text(result))
+    sys.exit(bool(result.get("failures")))
+
+
+def _measure(options: argparse.Namespace) -> dict[str, Any]:
+    if options.part == "drill":
+        from benchmarks import drill
+
+        return drill.run()
+    with temporary_site() as folder:
+        from benchmarks import against_peers, crowding, over_http, quality, scale
+        from memoryportal.settings import DEFAULT_MODEL
+
+        if options.part == "recall":
+            return quality.measure(folder, options.data, options.model or DEFAULT_MODEL)
+        if options.part == "scale":
+            return scale.compare(folder, rounds=600)
+        people, rounds = (20, 60) if options.quick else (1_000, 600)
+        timings, ratios = against_peers.compare(folder, people=people, rounds=rounds)
+        result = {"records": people * data.RECORDS_A_PERSON, "timings": timings, "ratios": ratios}
+        if options.quick:
+            return result
+        crowded, crowded_ratios = crowding.compare(folder, rounds=200)
+        served, served_ratios = over_http.compare(Ours("bench"), data.subjects(people))
+        return {**result, **served, "timings": timings | crowded, "ratios": ratios | served_ratios | crowded_ratios}
+
+
+main()

@@ -1,0 +1,71 @@
+"""The four operations against LangGraph and Mem0, and the statement page against the API's list."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.test import override_settings
+
+from benchmarks import data
+from benchmarks.floor import Floor
+from benchmarks.peers import Embeddings, LangGraph, Mem0
+from benchmarks.site import Ours, arguments_of, say
+from benchmarks.timing import Action, Contender, Timings, interleaved, ratio
+from memoryportal.memories.models import Version
+from memoryportal.memories.vectors import add_vectors, prepare_vectors
+from memoryportal.settings import DEFAULT_MODEL
+from memoryportal.sql import run_sql
+
+ROUNDS_APART = 1_000  # The floor works in our tables, so it takes rounds of its own.
+
+
+def compare(folder: Path, *, people: int, rounds: int) -> tuple[dict[str, Timings], dict[str, float]]:
+    assert settings.PRIVATE_CLUSTER
+    subjects, address, embeddings = data.subjects(people), settings.PRIVATE_CLUSTER.address, Embeddings()
+    say(f"Loading {people * data.RECORDS_A_PERSON:,} records into each store…")
+    ours = Ours("bench").load(folder, (line for subject in subjects for line in data.lines_of(subject)))
+    with_meaning = subjects[: 1 + people // 50]
+    with override_settings(SEMANTIC_MODEL=DEFAULT_MODEL):
+        prepare_vectors()
+        add_vectors(Version.unscoped.filter(person__subject__in=with_meaning))
+    run_sql("VACUUM ANALYZE")
+    stores = {
+        "ours": ours,
+        "langgraph": LangGraph(address, subjects, embeddings),
+        "mem0": Mem0(address, subjects, embeddings, folder),
+        "langgraph_no_index": LangGraph(address, subjects, None),
+    }
+    floor = Floor(address, ours)
+    run_sql("CHECKPOINT")
+
+    timings = {}
+    for operation in ("recall", "list", "write", "delete"):
+        say(f"Timing {operation}…")
+        contenders = {name: contender(store, operation, subjects) for name, store in stores.items()}
+        contenders["floor"] = contender(floor, operation, subjects, first=ROUNDS_APART)
+        if operation == "recall":
+            contenders["ours_semantic"] = partial(_semantic, contender(ours, operation, with_meaning))
+        timings[operation] = interleaved(contenders, rounds)
+    pages = {"statement": "/", "api_list": "/v1/memory"}
+    timings["page"] = interleaved({name: requests(ours, subjects, path) for name, path in pages.items()}, rounds)
+    return timings, {
+        **{
+            f"{name}_vs_best_peer": ratio(timings[name], "ours", "langgraph", "mem0")
+            for name in ("recall", "write", "list")
+        },
+        "delete_vs_mem0": ratio(timings["delete"], "ours", "mem0"),
+        "statement_vs_api_list": ratio(timings["page"], "statement", "api_list"),
+    }
+
+
+def contender(store: Any, operation: str, subjects: list[str], *, first: int = 0) -> Contender:
+    return lambda number: getattr(store, operation)(*arguments_of(operation, subjects, first + number))
+
+
+def requests(ours: Ours, subjects: list[str], path: str) -> Contender:
+    return lambda number: ours.request(subjects[number % len(subjects)], path)
+
+
+def _semantic(lexical: Contender, number: int) -> Action:
+    return override_settings(SEMANTIC_MODEL=DEFAULT_MODEL)(lexical(number))

@@ -1,0 +1,24 @@
+"""Django with no middleware, credential or validation. Its one view runs a recall's SQL with the arguments sent."""
+
+import json
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.db import connection
+from django.http import HttpRequest, JsonResponse
+from django.urls import path
+
+from memoryportal.settings import DATABASES
+
+settings.configure(DATABASES=DATABASES, ROOT_URLCONF=__name__, ALLOWED_HOSTS=["*"])
+
+
+def recall(request: HttpRequest) -> JsonResponse:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT * FROM memories_recall(%s, %s, %s, %s, %s, %s, %s)", json.loads(request.body))
+        names = [column.name for column in cursor.description]
+        return JsonResponse({"records": [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]})
+
+
+urlpatterns = [path("v1/recall", recall)]
+application = get_wsgi_application()
