@@ -10,7 +10,8 @@ from django.urls import path
 
 from memoryportal.settings import DATABASES
 
-settings.configure(DATABASES=DATABASES, ROOT_URLCONF=__name__, ALLOWED_HOSTS=["*"])
+_UNCHECKED = {"default": {**DATABASES["default"], "CONN_HEALTH_CHECKS": False}}
+settings.configure(DATABASES=_UNCHECKED, ROOT_URLCONF=__name__, ALLOWED_HOSTS=["*"])
 
 
 def recall(request: HttpRequest) -> JsonResponse:

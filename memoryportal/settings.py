@@ -55,8 +55,9 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "csp.middleware.CSPMiddleware",
     "memoryportal.web.middleware.never_stored",
+    "memoryportal.web.middleware.api_first",
+    "csp.middleware.CSPMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "memoryportal.web.middleware.limited_uploads",
     "django.middleware.csrf.CsrfViewMiddleware",

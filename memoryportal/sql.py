@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
-from django.db import InternalError, connection
+from django.db import InternalError, OperationalError, connection
 from django.db.models import Field, ForeignObject, Lookup, Model
 from psycopg.pq import Format
 from psycopg.types.json import Jsonb
@@ -23,6 +23,17 @@ def run_sql(statement: str, parameters: Mapping[str, Any] | Sequence[Any] | None
         if connection.in_atomic_block:
             raise
         return _fetch(statement, parameters)
+
+
+def read_first(statement: str, parameters: Mapping[str, Any]) -> list[tuple[Any, ...]]:
+    """A request's first read, which also stands in for Django's check that the kept connection is alive."""
+    if connection.connection is not None and not connection.in_atomic_block:
+        connection.health_check_done = True
+        try:
+            return run_sql(statement, parameters)
+        except OperationalError:
+            connection.close()
+    return run_sql(statement, parameters)
 
 
 def call_sql(routine: str, *arguments: Any) -> list[tuple[Any, ...]]:

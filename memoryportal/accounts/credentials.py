@@ -20,7 +20,7 @@ from memoryportal.ids import new_id
 from memoryportal.ledger.entries import append
 from memoryportal.ledger.models import EntryKind
 from memoryportal.operations.failures import count_failed_credential
-from memoryportal.sql import run_sql
+from memoryportal.sql import read_first
 
 BEARER_KINDS = (*KEY_KINDS, Kind.USER, Kind.PERSONAL, Kind.IMPERSONATION)
 
@@ -73,7 +73,7 @@ def live_credentials() -> QuerySet[Credential]:
 
 def find_credential(secret: str, kinds: Collection[Kind]) -> Credential | None:
     """With its organisation and person. Every request starts here, and the ORM would take five times as long."""
-    for row in run_sql(_FIND, {"digest": _digest(secret), "now": timezone.now()}):
+    for row in read_first(_FIND, {"digest": _digest(secret), "now": timezone.now()}):
         values = iter(row)
         parts: list[Any] = [
             model.from_db("default", (), [*islice(values, len(model._meta.concrete_fields))])

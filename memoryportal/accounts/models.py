@@ -123,11 +123,11 @@ class Personal(models.Model):
     Nothing cascades: deletion names each table itself, in one statement, and the constraints catch an omission.
     """
 
-    # A constraint here would make every insert share a lock on the organisation's one row.
+    # Neither row is ever deleted, so a constraint would only make each insert look it up and lock it.
     organisation = models.ForeignKey(
         Organisation, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
     )
-    person = models.ForeignKey(Person, models.DO_NOTHING, related_name="+", db_index=False)
+    person = models.ForeignKey(Person, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
 
     class Meta:
         abstract = True

@@ -62,7 +62,7 @@ class Retained(models.TextChoices):
 
 
 class Receipt(Personal):
-    """It holds counts and ids, and never text."""
+    """It holds counts and ids, and never text. It is never deleted, so what refers to it needs no constraint."""
 
     public_id = models.TextField(unique=True)
     way = models.TextField(choices=Way)
@@ -114,7 +114,7 @@ class Basis(models.TextChoices):
 class Stage(models.Model):
     """How far one deletion has got in one store."""
 
-    receipt = models.ForeignKey(Receipt, models.DO_NOTHING, related_name="stages")
+    receipt = models.ForeignKey(Receipt, models.DO_NOTHING, related_name="stages", db_constraint=False)
     store = models.TextField()
     kind = models.TextField(choices=StoreKind)
     status = models.TextField(choices=StageStatus)
@@ -145,7 +145,7 @@ class DeletedVersion(Personal):
     """What is left of a version: its ids, so that deleting it again finds the same receipt."""
 
     public_id = models.TextField(primary_key=True)
-    receipt = models.ForeignKey(Receipt, models.DO_NOTHING, related_name="deleted_versions")
+    receipt = models.ForeignKey(Receipt, models.DO_NOTHING, related_name="deleted_versions", db_constraint=False)
     # Set when the version went alone. Its id may be the `record_id` by which an application knows the record.
     surviving_record = models.BigIntegerField(null=True)
 

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from django.db.models import Count, QuerySet
+from django.utils import timezone
 
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access, log_entry
@@ -111,6 +112,10 @@ def scan(
 
 def count_own(principal: Principal, matching: RecordFilter) -> dict[tuple[str, str], int]:
     """By namespace and derivation. It shows no content, and so is not logged."""
+    if not matching.model_dump(exclude_none=True):  # Every statement asks this, and the ORM would triple its time.
+        principal.require(Ability.READ)
+        rows = call_sql("memories_count", principal.person.pk, timezone.now())
+        return {(namespace, derivation): records for namespace, derivation, records in rows}
     counted = matching.own(principal).values_list("namespace", "derivation").annotate(records=Count("*")).order_by()
     return {(namespace, derivation): records for namespace, derivation, records in counted}
 

@@ -15,10 +15,10 @@ def time_zones() -> frozenset[str]:
     return frozenset(available_timezones() - {"localtime", "Factory"})
 
 
-def day(value: date) -> SafeString:
+def day(value: date, *, language: str | None = None) -> SafeString:
     if isinstance(value, datetime):
         value = value.astimezone(timezone.get_current_timezone()).date()
-    return _day_in(get_language(), value)
+    return _day_in(language or get_language(), value)
 
 
 def moment(value: datetime) -> SafeString:

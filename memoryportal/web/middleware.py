@@ -2,6 +2,8 @@ from collections.abc import Callable
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.urls import resolve
+from django.utils import translation
 
 from memoryportal.errors import TooLarge
 from memoryportal.web.failures import refused
@@ -20,11 +22,25 @@ def never_stored(get_response: Handler) -> Handler:
     return middleware
 
 
+def api_first(get_response: Handler) -> Handler:
+    """Answers /v1 at once. The middleware below is for pages, and would take a sixth of a recall's time."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if not request.path_info.startswith("/v1/") or request.path_info == "/v1/docs":
+            return get_response(request)
+        translation.deactivate()  # This thread's last page may have been in another language.
+        request.resolver_match = route = resolve(request.path_info)
+        response: HttpResponse = route.func(request, **route.kwargs)
+        return response
+
+    return middleware
+
+
 def limited_uploads(get_response: Handler) -> Handler:
     """Django's own limit leaves files out, and would write any amount of them to disk."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if request.content_type == "multipart/form-data" and not request.path.startswith("/v1/"):
+        if request.content_type == "multipart/form-data":
             length, is_upload = request.META.get("CONTENT_LENGTH") or "", request.path == "/import"
             limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE + (settings.LARGEST_UPLOAD if is_upload else 0)
             if length.isdecimal() and int(length) > limit:

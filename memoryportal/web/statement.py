@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -45,7 +46,7 @@ class Listing:
         offered = [Order.NEWEST, Order.OLDEST] if self.is_shared else list(Order)
         return next((order for order in offered if order == self.query.get("sort")), Order.NEWEST)
 
-    @property
+    @cached_property
     def matching(self) -> RecordFilter:
         asked = {
             "q": self.query.get("q", "").strip(),

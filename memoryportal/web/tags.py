@@ -22,8 +22,14 @@ register.filter(dates.clock)
 
 
 @register.simple_tag(takes_context=True)
+def memory_lines(context: template.Context, lines: list[Line]) -> str:
+    draw, token = macros().memory_line, str(context["csrf_token"])
+    return SafeString("".join(draw(line, token) for line in lines))
+
+
+@register.simple_tag(takes_context=True)
 def memory_line(context: template.Context, line: Line) -> str:
-    return SafeString(macros().memory_line(line, context["csrf_token"]))
+    return memory_lines(context, [line])
 
 
 @register.simple_tag

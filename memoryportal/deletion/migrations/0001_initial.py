@@ -79,6 +79,7 @@ class Migration(migrations.Migration):
                 (
                     "person",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
@@ -108,6 +109,7 @@ class Migration(migrations.Migration):
                 (
                     "person",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
@@ -117,6 +119,7 @@ class Migration(migrations.Migration):
                 (
                     "receipt",
                     models.ForeignKey(
+                        db_constraint=False,
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="deleted_versions",
                         to="deletion.receipt",
@@ -194,7 +197,10 @@ class Migration(migrations.Migration):
                 (
                     "receipt",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.DO_NOTHING, related_name="stages", to="deletion.receipt"
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="stages",
+                        to="deletion.receipt",
                     ),
                 ),
             ],

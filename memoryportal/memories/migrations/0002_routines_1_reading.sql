@@ -70,6 +70,13 @@ BEGIN
     RETURN QUERY SELECT * FROM memories_show(reader, keys);
 END $$;
 
+CREATE OR REPLACE FUNCTION memories_count(reader bigint, now timestamptz)
+RETURNS TABLE (in_namespace text, of_derivation text, records bigint) LANGUAGE tuned_plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT namespace, derivation, count(*) FROM memories_version
+    WHERE person_id = reader AND is_current AND (expires_at IS NULL OR expires_at > now) GROUP BY 1, 2;
+END $$;
+
 -- BM25 with k1 = 1.2 and b = 0.75. Terms' scores are summed as integers, because a sum of floats depends on its
 -- order. Of equal scores, the later write comes first.
 CREATE OR REPLACE FUNCTION memories_rank(

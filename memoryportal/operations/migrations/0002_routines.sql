@@ -1,5 +1,5 @@
 -- One request's event and, if it was accepted, its usage and charge. `attempt` is accounts.metering.Attempt.
-CREATE OR REPLACE FUNCTION operations_record(attempt jsonb, results int) RETURNS void LANGUAGE tuned_plpgsql AS $$
+CREATE OR REPLACE FUNCTION operations_record(attempt jsonb, results int) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     e operations_event := jsonb_populate_record(NULL::operations_event, attempt);
     list record;
