@@ -11,8 +11,9 @@ _STORES = {"ours": ("Memory Portal", "#2350b5"), "langgraph": ("LangGraph", "#a9
 def as_text(result: dict[str, Any]) -> str:
     lines = []
     for operation, timings in result.get("timings", {}).items():
-        lines += [f"{operation:<28}{'p50 ms':>9}{'p95 ms':>9}"]
-        lines += [f"  {name:<26}{each['p50']:>9.2f}{each['p95']:>9.2f}" for name, each in timings.items()]
+        lines += [f"{operation:<28}{'p50 ms':>9}{'p95 ms':>9}{'returned':>10}"]
+        for name, each in timings.items():
+            lines += [f"  {name:<26}{each['p50']:>9.2f}{each['p95']:>9.2f}{each.get('returned', ''):>10}"]
     figures = {name: value for name, value in result.items() if name not in ("timings", "ratios")}
     return "\n".join(lines + [f"{name:<28} {value}" for name, value in (figures | result.get("ratios", {})).items()])
 

@@ -15,8 +15,9 @@ RUN = 5  # Calls in a row. One at a time would mostly measure the refilling of t
 
 
 def interleaved(contenders: Mapping[str, Contender], rounds: int) -> Timings:
-    """Each one's p50 and p95, in milliseconds."""
+    """Each one's p50 and p95, in milliseconds, and the mean number of records that it returned."""
     samples: dict[str, list[float]] = defaultdict(list)
+    returned: dict[str, list[int]] = defaultdict(list)
     order = random.Random(0)
     for first in range(0, WARM_UP + rounds, RUN):
         for name in order.sample(list(contenders), len(contenders)):
@@ -24,10 +25,13 @@ def interleaved(contenders: Mapping[str, Contender], rounds: int) -> Timings:
                 started = time.perf_counter()
                 result = action()
                 samples[name].append((time.perf_counter() - started) * 1000)
-                if result == [] or result == {"results": []}:
-                    raise RuntimeError(f"{name} found nothing, so its time means nothing.")
+                if isinstance(rows := result.get("results") if isinstance(result, dict) else result, list):
+                    returned[name].append(len(rows))
     cuts = {name: statistics.quantiles(samples[name][WARM_UP:], n=20) for name in contenders}
-    return {name: {"p50": round(cut[9], 3), "p95": round(cut[18], 3)} for name, cut in cuts.items()}
+    timings = {name: {"p50": round(cut[9], 3), "p95": round(cut[18], 3)} for name, cut in cuts.items()}
+    for name, counts in returned.items():
+        timings[name]["returned"] = round(statistics.mean(counts), 1)
+    return timings
 
 
 def ratio(timings: Timings, name: str, *against: str) -> float:

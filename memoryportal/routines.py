@@ -1,4 +1,7 @@
-"""Installs SQL routines from a migration. The hot paths are such routines: one round trip each, with cached plans."""
+"""Installs SQL routines from a migration. The hot paths are such routines: one round trip each, with cached plans.
+
+A restore runs old migrations over today's routines, so one whose arguments' names or result change needs a new name.
+"""
 
 from pathlib import Path
 

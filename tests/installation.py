@@ -31,9 +31,9 @@ def eventually(condition, seconds=30):
 
 
 class Installation(ExitStack):
-    def __init__(self, home, **environment):
+    def __init__(self, home, *, program=PROGRAM, **environment):
         super().__init__()
-        self.home = home
+        self.home, self.program = home, program
         self.cluster = Cluster(home.resolve())
         inherited = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
         self.environment = {**inherited, "MEMORYPORTAL_HOME": str(home), **environment}
@@ -70,7 +70,7 @@ class Server:
         self.log = installation.home.with_name(f"{installation.home.name}.log")
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [*PROGRAM, command, "--port", str(self.port), "--json", *arguments],
+                [*installation.program, command, "--port", str(self.port), "--json", *arguments],
                 env=installation.environment,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -51,7 +51,8 @@ def scim_view(*methods: str) -> Callable[[Callable[..., HttpResponse]], Callable
             kind = {"invalid": "invalidValue", "invalid_filter": "invalidFilter", "uniqueness": "uniqueness"}.get(
                 refusal.code
             )
-            return _answer({**body, "scimType": kind} if kind else body, status)
+            challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+            return _answer({**body, "scimType": kind} if kind else body, status, **challenge)
 
         return handle
 

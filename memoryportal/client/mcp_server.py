@@ -6,10 +6,13 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
+import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from memoryportal.client.clients import Client
 from memoryportal.client.mcp_callers import Caller, Callers
@@ -47,9 +50,16 @@ def serve_stdio(url: str, token: str) -> None:
 
 
 def serve_http(url: str, *, host: str, port: int) -> None:
-    _server(Callers(Client(url, ""), None)).run(
-        "streamable-http", host=host, port=port, stateless_http=True, json_response=True
+    app = _server(Callers(Client(url, ""), None)).streamable_http_app(
+        host=host, stateless_http=True, json_response=True
     )
+
+    async def without_browsers(scope: Scope, receive: Receive, send: Send) -> None:
+        """The protocol requires a check of Origin, which the SDK makes only on a loopback address."""
+        is_from_a_page = b"origin" in dict(scope.get("headers", ()))
+        await (Response("No web page may call this server.", 403) if is_from_a_page else app)(scope, receive, send)
+
+    uvicorn.run(without_browsers, host=host, port=port, log_level="warning")
 
 
 def _server(callers: Callers) -> MCPServer:

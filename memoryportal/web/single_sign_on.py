@@ -38,7 +38,10 @@ def start(request: HttpRequest) -> HttpResponse:
 def callback(request: HttpRequest, slug: str) -> HttpResponse:
     issuer = get_issuer(find_organisation(slug))
     with _provider(issuer) as provider:
-        token = provider.authorize_access_token(request)
+        # Left to itself, Authlib takes a token for another audience if it names us as the authorised party.
+        required = {"iss": provider.server_metadata["issuer"], "aud": issuer.client_id}
+        checks = {claim: {"essential": True, "values": [value]} for claim, value in required.items()}
+        token = provider.authorize_access_token(request, claims_options=checks)
         claims = dict(token["userinfo"])
         if issuer.organisation.oidc_subject_claim not in claims:
             more = provider.userinfo(token=token)

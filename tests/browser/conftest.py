@@ -82,6 +82,14 @@ def open_as(chromium, demo):
 
 
 def assert_accessible(page):
+    """Contrast is checked in both schemes, and the rest in the page's own."""
     results = Axe().run(page, options={"preload": False, "rules": {"target-size": {"enabled": True}}})
     assert results.violations_count == 0, results.generate_report()
+    schemes = (
+        ("light", "dark") if page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches") else ("dark", "light")
+    )
+    page.emulate_media(color_scheme=schemes[0])
+    faults = page.evaluate("axe.run({runOnly: ['color-contrast'], preload: false}).then(found => found.violations)")
+    page.emulate_media(color_scheme=schemes[1])
+    assert faults == []
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "The page scrolls sideways."

@@ -1,8 +1,11 @@
 import re
+from pathlib import Path
 
+import psycopg
 import pytest
 from playwright.sync_api import expect
 
+from memoryportal.localdb.cluster import Cluster
 from tests.browser.conftest import PHONE, assert_accessible
 
 INFERENCE = "Is thinking of spending the winter on Skarrow."
@@ -90,18 +93,29 @@ def test_confirm_cancel_and_add_in_place(open_as):
     assert_accessible(page)
 
 
-def test_a_failure_during_an_action_is_shown(open_as):
-    page = open_as("member", expected_errors=["401"])
-    page.context.clear_cookies(name="memoryportal_session")
+def test_a_failure_during_an_action_is_shown(open_as, demo):
+    page = open_as("member", expected_errors=["401", "403", "404", "500", "ERR_FAILED", "htmx:"])
+    for path in ("/nowhere", "/admin/people", "/capabilities"):
+        page.goto(path)
+        assert_accessible(page)
+    page.goto("/")
 
+    with psycopg.connect(**Cluster(Path(demo.announced["home"])).address) as database:
+        database.execute("ALTER TABLE memories_version ADD CHECK (false) NOT VALID")
     press(line(page, INFERENCE), "That’s right")
+    expect(page.get_by_role("alert")).to_contain_text("Something went wrong on our side")
 
+    page.context.clear_cookies(name="memoryportal_session")
+    press(line(page, INFERENCE), "That’s right")
     expect(page.get_by_role("alert")).to_contain_text("You have been signed out")
 
+    page.route("**/confirm", lambda route: route.abort())
+    press(line(page, INFERENCE), "That’s right")
+    expect(page.get_by_role("alert")).to_contain_text("did not answer")
 
-@pytest.mark.parametrize("look", [{"color_scheme": "dark"}, {"viewport": PHONE}], ids=["dark", "phone"])
-def test_every_page_is_accessible_and_the_demo_shows_every_state(open_as, look):
-    page = open_as("member", **look)
+
+def test_every_page_is_accessible_and_the_demo_shows_every_state(open_as):
+    page = open_as("member", viewport=PHONE)
     for state in (
         "You said",
         "from the assistant’s words, not yours",

@@ -1,10 +1,8 @@
 import os
 import pty
 import subprocess
-import zipfile
 
 import pytest
-from django.conf import settings
 from django.core.management import call_command
 
 from tests.installation import PROGRAM, Installation
@@ -81,11 +79,3 @@ def test_database_url_takes_the_private_databases_place(shop, tmp_path):
 
 def test_the_models_have_their_migrations(db):
     call_command("makemigrations", check=True, dry_run=True)
-
-
-def test_the_wheel_carries_templates_static_files_and_translations(tmp_path):
-    subprocess.run([*PROGRAM[:2], "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=settings.ASSETS, check=True)
-
-    names = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
-    assets = ("templates/base.html", "static/portal.css", "locale/django.pot")
-    assert {"memoryportal/demo/pellam.jsonl", *(f"memoryportal/assets/{name}" for name in assets)} <= names

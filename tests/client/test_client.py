@@ -131,6 +131,20 @@ def test_typed_errors(app, her):
     assert refused.value.data_policy["private_memory"] == "blocked_consent"
 
 
+def test_bad_fields_are_refused_and_secrets_redacted(her):
+    first = her.write("One.", derivation="stated", metadata={"apiKey": "s3cret", "tone": "dry"}).record
+    assert first.metadata == {"apiKey": "[redacted]", "tone": "dry"}
+    for fields in (
+        {"source": {"type": "hearsay"}},
+        {"key": "k", "supersedes": first.id},
+        {"idempotency_key": ""},
+        {"idempotency_key": "a\n"},
+        {"data": float("nan")},
+    ):
+        with pytest.raises(Invalid):
+            her.write("Two.", derivation="stated", **fields)
+
+
 def test_the_async_client(app, her, portal, key):
     async def use():
         async with portal.async_client() if portal else AsyncClient(app.url, key.secret) as client:

@@ -125,3 +125,7 @@ def test_nobody_is_pooled_and_a_refusal_says_where_to_turn_memory_on(over_http, 
 
     signed_in_by(link).post("/settings/consent", {"state": "granted"})
     assert newcomer("remember", **FACT)["outcome"] == "created"
+
+
+def test_no_web_page_may_call_it(http_server):
+    assert httpx2.post(http_server, headers={"Origin": "http://localhost:3000"}, trust_env=False).status_code == 403

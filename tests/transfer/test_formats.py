@@ -1,8 +1,10 @@
+import io
 import json
+import zipfile
 
 import pytest
 
-from memoryportal.errors import Refusal
+from memoryportal.errors import Invalid, Refusal
 from memoryportal.memories.models import Version
 from memoryportal.transfer import documents
 from tests.clients import ok, signed_in, tables_containing, words_of
@@ -241,3 +243,19 @@ def test_a_file_is_refused_by_cause_with_nothing_stored(load, monkeypatch, conte
         load(content, person=None if cause == "--person" else "odile")
 
     assert not Version.unscoped.exists()
+
+
+def test_an_export_is_not_read_as_a_pasted_list(load):
+    with pytest.raises(Invalid, match="not a pasted list"):
+        load('[\n {"memory": "Likes tea."}\n]', person="odile", format="chatgpt-list")
+
+
+def test_a_file_in_a_zip_that_is_no_json_is_named(load):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as files:
+        files.writestr("good.jsonl", '{"person": "odile", "text": "Likes tea."}')
+        files.writestr("bad.json", b"\0" * 100)
+
+    report = load(archive.getvalue())
+
+    assert (report.imported, [note.file for note in report.notes]) == (1, ["bad.json"])

@@ -74,3 +74,13 @@ def test_no_cell_of_the_csv_is_a_formula(history, hers):
 
     assert {"'=Lives in Leeds.", "'@run", "'-7"} <= cells
     assert not [cell for cell in cells if cell.startswith(tuple("=+-@"))]
+
+
+def test_two_records_with_one_text_stay_two(hers, load, api):
+    hers.write("Lives in Leeds.")
+    ok(hers.post(f"/memory/{hers.write('Lives in York.')['id']}/correct", {"text": "Lives in Leeds."}))
+    elsewhere = OrganisationFactory()
+
+    load(content_of(hers.get("/export")), into=elsewhere)
+
+    assert api(elsewhere.person_set.get()).texts() == ["Lives in Leeds."] * 2

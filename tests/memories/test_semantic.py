@@ -1,0 +1,90 @@
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+import time_machine
+from django.utils import timezone
+from huggingface_hub import hf_hub_download
+
+from memoryportal.errors import Unavailable
+from memoryportal.memories.models import Vector
+from memoryportal.memories.vectors import prepare_vectors, sweep
+from memoryportal.settings import DEFAULT_MODEL
+from tests.clients import ok
+
+FACTS = ["Owns a golden retriever.", "Cannot eat peanuts.", "Plays the cello."]
+
+
+@pytest.fixture
+def switch_on(db, settings):
+    def switch_on(model=DEFAULT_MODEL):
+        settings.SEMANTIC_MODEL = model
+        prepare_vectors()
+
+    return switch_on
+
+
+def status(api):
+    return {each["name"]: each["status"] for each in ok(api.get("/capabilities"))["capabilities"]}["semantic_recall"]
+
+
+def test_earlier_records_are_found_by_meaning_once_the_job_has_run(hers, switch_on):
+    for fact in FACTS:
+        hers.write(fact)
+    assert (hers.recalled("dog"), status(hers)) == ([], "not_deployed")
+
+    switch_on()
+    sweep(timezone.now(), seconds=30)
+
+    assert [hers.recalled(cue)[0] for cue in ("dog", "food allergy", "musical instrument")] == FACTS
+    assert status(hers) == "available"
+    assert ok(hers.get("/operations"))["events"][0]["model"].startswith(DEFAULT_MODEL)
+
+
+def test_it_finds_only_what_the_asker_may_be_given(hers, his, switch_on):
+    switch_on()
+    his.write("Has a poodle.")
+    his.write("The office has a terrier.", scope="org")
+    hers.write("Has a beagle.", namespace="other")
+    hers.write("Minds a spaniel.", expires_at=(timezone.now() + timedelta(minutes=1)).isoformat())
+    hers.write("Has a collie.", key="pet")
+    hers.write("Has a cat.", key="pet")
+
+    with time_machine.travel(timezone.now() + timedelta(minutes=2)):
+        assert set(hers.recalled("dog")) == {"The office has a terrier.", "Has a cat."}
+
+
+def test_a_vector_goes_with_its_record_and_the_answers_say_so(hers, switch_on, settings):
+    switch_on()
+    first, second = (ok(hers.try_write(fact), 201) for fact in FACTS[:2])
+    assert first["data_policy"]["derived_representation"] == "created"
+    assert list(Vector.objects.values_list("size", flat=True)) == [384, 384]
+
+    receipts = [hers.delete(first["record"])]
+    settings.SEMANTIC_MODEL = None
+    receipts.append(hers.delete(second["record"]))
+
+    assert Vector.objects.count() == 0
+    for receipt in receipts:
+        assert {"store": "vector_index", "status": "purged", "basis": "verified"} in receipt["derived"]
+        assert receipt["data_policy"]["derived_representation"] == "deleted"
+    assert "vector_index" not in str(hers.delete(hers.write("Never had one.")))
+
+
+def test_another_model_from_a_folder_has_the_vectors_rebuilt(hers, switch_on, tmp_path):
+    switch_on()
+    hers.write(FACTS[0])
+    for name in ("onnx/model_quantized.onnx", "tokenizer.json"):
+        (tmp_path / Path(name).name).symlink_to(hf_hub_download(DEFAULT_MODEL, name, local_files_only=True))
+
+    switch_on(str(tmp_path))
+    assert (hers.recalled("dog"), hers.recalled("golden")) == ([], FACTS[:1])
+    sweep(timezone.now(), seconds=30)
+
+    assert hers.recalled("dog") == FACTS[:1]
+    assert Vector.objects.values_list("model", flat=True).get().startswith(tmp_path.name)
+
+
+def test_a_folder_without_a_model_is_refused(switch_on, tmp_path):
+    with pytest.raises(Unavailable, match=r"no model\.onnx was found"):
+        switch_on(str(tmp_path))

@@ -1,0 +1,114 @@
+"""What worked with a release still works, and what it stored still opens. Never change a release's files."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from django.conf import settings
+from psycopg.conninfo import make_conninfo
+
+from memoryportal.localdb.programs import postgres_programs
+from tests.clients import ok
+from tests.installation import Installation
+from tests.releases.keep import DELETED, SECRET_KEY, names_offered
+
+each_release = pytest.mark.parametrize(
+    "release", [path.parent for path in sorted(Path(__file__).parent.glob("*/export.json"))], ids=lambda path: path.name
+)
+
+
+def facts_of(description):
+    """What callers may rely on, and what they must send, as two sets of paths into the routes."""
+    offered, demanded = set(), set()
+
+    def walk(schema, place, within=()):
+        if (name := schema.get("$ref", "").rpartition("/")[2]) and name not in within:
+            walk(description["components"]["schemas"][name], place, (*within, name))
+        offered.update((*place, "=", str(value)) for value in schema.get("enum", [schema.get("type")]) if value)
+        demanded.update((*place, name) for name in schema.get("required", []) if "body" in place[2:3])
+        for option in schema.get("anyOf", []):
+            walk(option, place, within)
+        for name, inner in {**schema.get("properties", {}), "[]": schema.get("items")}.items():
+            if inner is not None:
+                offered.add((*place, name))
+                walk(inner, (*place, name), within)
+
+    for path, methods in description["paths"].items():
+        for method, route in methods.items():
+            for parameter in route.get("parameters", []):
+                walk(parameter["schema"], (method, path, parameter["name"]))
+                demanded.update([(method, path, parameter["name"])] * parameter.get("required", False))
+            for part, message in {"body": route.get("requestBody", {}), **route["responses"]}.items():
+                offered.add((method, path, part))
+                for content in message.get("content", {}).values():
+                    walk(content["schema"], (method, path, part))
+    return offered, demanded
+
+
+def holds(now, then):
+    """A later version may say more, but nothing less or else."""
+    if isinstance(then, dict):
+        return isinstance(now, dict) and all(name in now and holds(now[name], then[name]) for name in then)
+    if isinstance(then, list):
+        return isinstance(now, list) and len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def test_the_committed_description_is_the_served_one(hers):
+    assert json.loads((settings.ASSETS / "docs" / "openapi.json").read_text()) == ok(hers.get("/openapi.json"))
+
+
+@each_release
+def test_no_route_field_or_value_has_gone_and_no_more_is_required(release, hers):
+    offered_then, demanded_then = facts_of(json.loads((release / "openapi.json").read_text()))
+    offered, demanded = facts_of(ok(hers.get("/openapi.json")))
+
+    assert ("post", "/v1/memory", "201", "record", "evidence", "quote") in offered_then
+    assert offered_then - offered == set()
+    older_places = {fact[:-1] for fact in offered_then}
+    assert {fact for fact in demanded - demanded_then if fact[:-1] in older_places} == set()
+
+
+@each_release
+def test_no_command_flag_or_client_name_has_gone(release):
+    assert set((release / "names.txt").read_text().splitlines()) - names_offered() == set()
+
+
+@each_release
+def test_its_export_comes_in_whole(release, load, api, odile):
+    then = json.loads((release / "export.json").read_text())
+
+    report = load((release / "export.json").read_bytes())
+
+    now, new_ids = api(odile).export(), ("id", "record_id", "supersedes")
+    assert report.skipped == 0
+    assert holds(now["conversations"], then["conversations"])
+    lines = [{name: line[name] for name in line if name not in new_ids} for line in then["records"]]
+    assert holds(*(sorted(each, key=lambda line: line["text"]) for each in (now["records"], lines)))
+
+
+@each_release
+@pytest.mark.parametrize("file", ["database.dump", "backup.zip"])
+def test_its_database_and_its_backup_open_whole(release, file, tmp_path):
+    shutil.copytree(release / "ledger", tmp_path / "home" / "ledger")
+    with Installation(tmp_path / "home", MEMORYPORTAL_SECRET_KEY=SECRET_KEY) as home, home.cluster.in_use():
+        if file == "backup.zip":
+            home.run("restore", release / file, "--yes")
+        else:
+            database = make_conninfo(**home.cluster.address)
+            subprocess.run([postgres_programs() / "pg_restore", "-1", "-d", database, release / file], check=True)
+        token = home.run("person", "token", "--org", "pellam", "odile")["token"]
+        odile = home.start("serve", "--no-worker").client(token)
+
+        now, then = odile.get("/v1/export").json(), json.loads((release / "export.json").read_text())
+
+        for part in ("person", "records", "supersessions", "conversations", "consent_history"):
+            assert holds(now[part], then[part]), part
+        assert holds(now["receipts"], [{"receipt_id": receipt["receipt_id"]} for receipt in then["receipts"]])
+        assert (
+            odile.post("/v1/recall", json={"cue": "ferry"}).json()["records"][0]["text"] == "Prefers ferries to flying."
+        )
+        assert odile.post("/v1/memory", json={"text": DELETED, "derivation": "inferred"}).json()["code"] == "suppressed"
+        home.run("audit", "verify")
