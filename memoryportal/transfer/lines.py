@@ -135,6 +135,9 @@ def parse_line(row: Any, *, default_person: str | None) -> Line:
     for alias, name in ALIASES.items():
         if alias in fields and name not in fields:
             fields[name] = fields.pop(alias)
+    for name in ("derivation", "scope"):
+        if isinstance(fields.get(name), str):
+            fields[name] = fields[name].strip().lower()
     if default_person is not None:
         fields.setdefault("person", default_person)
     if "person" not in fields:

@@ -176,3 +176,9 @@ def test_a_column_of_ones_own_is_left_out_with_a_note(load):
     report = load("person,text,notes\nodile,Likes tea.,check this")
 
     assert (report.imported, report.notes[0].message.endswith("left out: notes.")) == (1, True)
+
+
+def test_a_choice_may_be_spelt_in_any_case(load, hers):
+    load([{"person": "odile", "text": "One.", "derivation": " Inferred", "scope": "ORG"}])
+
+    assert hers.texts(derivation="inferred", scope="org") == ["One."]
