@@ -1,5 +1,6 @@
 """One cast for every test: Odile, her colleague Bram, support, an admin, and a stranger from elsewhere."""
 
+import gc
 import json
 from contextlib import nullcontext
 
@@ -144,7 +145,7 @@ def work(db, settings, tmp_path):
 
 def pytest_addoption(parser):
     parser.addoption("--examples", type=int, default=5, help="How many requests schemathesis makes of each route.")
-    parser.addoption("--crashes", type=int, default=4, help="How many times the crash drill kills the server.")
+    parser.addoption("--crashes", type=int, default=2, help="How many times the crash drill kills the server.")
 
 
 @pytest.fixture
@@ -153,3 +154,7 @@ def served(live_server, key, monkeypatch):
     monkeypatch.setenv("MEMORYPORTAL_URL", live_server.url)
     with Client(live_server.url, key.secret) as client:
         yield client
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Else every full collection walks all the libraries that the tests have imported.

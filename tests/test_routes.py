@@ -177,16 +177,16 @@ def filled(body, ids):
         return {name: filled(value, ids) for name, value in body.items()}
     if isinstance(body, list):
         return [filled(value, ids) for value in body]
-    return body.format(**ids) if isinstance(body, str) else body
+    return body.format_map(ids) if isinstance(body, str) else body
 
 
 def call_api(route, body, ids):
-    method, path = route.format(**ids).split()
+    method, path = route.format_map(ids).split()
     return lambda api: api.get(path) if method == "GET" else api.post(path, filled(body, ids))
 
 
 def call_page(route, body, ids):
-    method, path = route.format(**ids).split()
+    method, path = route.format_map(ids).split()
     return lambda browser: (browser.get if method == "GET" else browser.post)(path, filled(body, ids))
 
 
@@ -199,7 +199,7 @@ def test_api_routes(ids, bearers, subtests):
 
 @pytest.mark.parametrize(("route", "body", "status"), SCIM)
 def test_scim_routes(ids, bearers, route, body, status):
-    method, path = route.format(**ids).split()
+    method, path = route.format_map(ids).split()
 
     found = statuses(bearers, lambda api: api.client.generic(method, f"/scim/v2{path}", json.dumps(body)))
 
@@ -243,6 +243,6 @@ def test_staff_see_nothing_when_the_log_row_cannot_be_written(ids, odile, admin,
 def test_a_page_takes_no_post_from_another_site(ids, admin):
     forger = Client(enforce_csrf_checks=True)
     forger.cookies = signed_in(admin).cookies
-    paths = [route.format(**ids).split()[1] for route, *_ in PAGES + STAFF_PAGES if route.startswith("POST")]
+    paths = [route.format_map(ids).split()[1] for route, *_ in PAGES + STAFF_PAGES if route.startswith("POST")]
 
     assert {b"open for too long" in forger.post(path).content for path in [*paths, "/sign-in"]} == {True}

@@ -11,6 +11,7 @@ from memoryportal.accounts.models import Role
 from memoryportal.accounts.people import add_person
 from memoryportal.logs import ContentFreeFormatter
 from memoryportal.memories.drafts import Draft
+from memoryportal.staff.whole_log import LogFilter
 from tests.clients import ok, refusal, signed_in
 from tests.routes import API, PAGES, STAFF_PAGES
 
@@ -165,18 +166,23 @@ def test_no_value_in_any_field_gives_a_500(hers, field, value):
 def test_no_id_parameter_or_form_field_gives_a_500(hers, odile, hostile):
     record, browser = hers.write("Fine.", evidence=hers.say("a", 1, "Hi")), signed_in(odile)
     add_person(odile.organisation, "odile", role=Role.ADMIN)
-    names = ["actor", "subject", "since", "action", "page", "reason", "ticket", "role", "address", "password", "all"]
-    names += ["q", "origin", "sort", "namespace", "after", "before", "back", "beside", "turn", "text", "name", "state"]
+    filters = {
+        "/": ["q", "origin", "sort", "namespace", "after", "before"],
+        "/admin/log": [*LogFilter.model_fields, "after"],
+    }
+    names = ["page", "reason", "ticket", "role", "address", "password", "all", "back", "beside", "turn", "text", "name"]
+    names += ["state", *filters["/"], *filters["/admin/log"]]
     answers = [hers.get("/memory", **{name: hostile}) for name in ("q", "cursor", "key", "limit", "conversation_id")]
 
     for route, body, _ in [*API, *((f"{route} page", body, "") for route, body, _ in PAGES + STAFF_PAGES)]:
         method, path, *is_page = route.split()
-        for id_ in (quote(hostile, safe=""), "a" if "conversation" in path else record["id"]):
+        ids = [quote(hostile, safe=""), "a" if "conversation" in path else record["id"]]
+        for id_ in ids if "{" in path else ids[:1]:
             address = path.format_map(_Always(id_))
             if is_page:
                 send = browser.get if method == "GET" else browser.post
                 # One bad field can hide the next, so the pages that read many get them one at a time too.
-                alone = [{name: hostile} for name in names] if path in ("/", "/admin/log") else []
+                alone = [{name: hostile} for name in filters.get(path, [])]
                 if method == "GET" or "delete" not in path:
                     answers += [send(address, fields) for fields in [dict.fromkeys(names, hostile), *alone]]
             elif method == "GET" or "delete" not in path or id_ != record["id"]:

@@ -44,9 +44,21 @@ def chromium():
         browser.close()
 
 
+@pytest.fixture(scope="session")
+def demo_home(tmp_path_factory, migrated_home):
+    """With the sample already loaded, as at a second start."""
+    folder = tmp_path_factory.mktemp("template")
+    template = Installation(folder / "demo").copy_from(migrated_home)
+    loaded = template.attempt(
+        "manage", "shell", "-c", "from memoryportal.demo.sample import load_sample; load_sample()"
+    )
+    assert loaded.returncode == 0, loaded.stderr
+    return template.home
+
+
 @pytest.fixture
-def demo(tmp_path, migrated_home):
-    Installation(tmp_path / "demo").copy_from(migrated_home)
+def demo(tmp_path, demo_home):
+    Installation(tmp_path / "demo").copy_from(demo_home)
     with Installation(tmp_path) as installation:
         yield installation.start("demo")
 
@@ -71,7 +83,7 @@ def open_as(chromium, demo):
         page.on("pageerror", lambda error: complaints.append(str(error)))
         page.on("request", lambda request: request.url.startswith(demo.url) or complaints.append(request.url))
         page.goto(demo.announced["links"][part])
-        page.get_by_role("button", name="Sign in").click()
+        page.get_by_role("main").get_by_role("button").click()
         page.wait_for_url(f"{demo.url}/")
         return page
 

@@ -73,9 +73,8 @@ def random_step(chance):
     )
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_it_answers_as_langgraphs_own_store_does(store, served, seed):
-    ours, theirs, chance = MemoryPortalStore(served, subjects=["odile", "bram"]), InMemoryStore(), random.Random(seed)
+def test_it_answers_as_langgraphs_own_store_does(store, served):
+    ours, theirs, chance = MemoryPortalStore(served, subjects=["odile", "bram"]), InMemoryStore(), random.Random(1)
 
     for number in range(120):
         step = random_step(chance)

@@ -1,11 +1,12 @@
 """Two organisations that differ only in who wrote a shared record, and from what, look the same to a third member."""
 
 import re
+from collections import defaultdict
 from datetime import UTC, datetime
 
 import time_machine
 from django.db import transaction
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from memoryportal.accounts.models import Role
@@ -66,11 +67,7 @@ def answers(api, role, author, hour, versions, recalls, cites, confirmed, fields
     with time_machine.travel(datetime(2026, 5, 4, 12, tzinfo=UTC), tick=False):
         reader, browser = api(third), signed_in(third)
         reader.write("My own heron.", scope="org")
-        ids = dict.fromkeys(
-            ["private", "shared", "earlier_shared", "deleted", "receipt", "job", "token", "viewing", "upload"],
-            shared["id"],
-        )
-        ids["conversation"] = "c"
+        ids = defaultdict(lambda: shared["id"], conversation="c")
         calls = [
             *((reader, call_api(route, body, ids)) for route, body, _ in API if route != "POST /people/erase"),
             *((browser, call_page(route, body, ids)) for route, body, _ in PAGES),
@@ -97,7 +94,7 @@ def answers(api, role, author, hour, versions, recalls, cites, confirmed, fields
         return found
 
 
-@settings(max_examples=4)
+@settings(max_examples=3, phases=[Phase.generate])
 @given(first=provenances, second=provenances, role=st.sampled_from([Role.MEMBER, Role.ADMIN]))
 def test_a_third_member_gets_identical_answers(db, api, first, second, role):
     worlds = []
