@@ -21,7 +21,7 @@ from memoryportal.sql import run_sql
 from memoryportal.transfer.importing import Files, import_files
 from tests.clients import Api, allow_emptying_the_log, ok
 from tests.factories import OrganisationFactory, PersonFactory
-from tests.installation import Installation
+from tests.installation import Installation, stop_waiting_for_the_disk
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -32,6 +32,8 @@ hypothesis_settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings():
     with settings.PRIVATE_CLUSTER.in_use() if settings.PRIVATE_CLUSTER else nullcontext():
+        if settings.PRIVATE_CLUSTER:
+            stop_waiting_for_the_disk(settings.PRIVATE_CLUSTER)
         yield
 
 
@@ -116,7 +118,9 @@ def load(pellam, tmp_path):
 @pytest.fixture(scope="session")
 def migrated_home(tmp_path_factory):
     template = Installation(tmp_path_factory.mktemp("template") / "home")
-    template.run("migrate")
+    with template.cluster.in_use():
+        stop_waiting_for_the_disk(template.cluster)
+        template.run("migrate")
     return template.home
 
 
@@ -156,5 +160,5 @@ def served(live_server, key, monkeypatch):
         yield client
 
 
-def pytest_collection_finish():
-    gc.freeze()  # Else every full collection walks all the libraries that the tests have imported.
+def pytest_configure():
+    gc.set_threshold(50_000)  # As the product's own processes do.

@@ -10,6 +10,7 @@ import time
 from contextlib import ExitStack, suppress
 
 import httpx
+import psycopg
 
 from memoryportal.localdb.cluster import Cluster
 from tests.commands import run_command
@@ -28,6 +29,13 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "It did not happen in time."
         time.sleep(0.05)
     return result
+
+
+def stop_waiting_for_the_disk(cluster):
+    """The tests kill processes and never the machine, so nothing that was written is lost."""
+    with psycopg.connect(**cluster.address, autocommit=True) as database:
+        database.execute("ALTER SYSTEM SET fsync = off")
+        database.execute("SELECT pg_reload_conf()")
 
 
 class Installation(ExitStack):
@@ -139,7 +147,6 @@ class Shop:
     def stages(self, receipt):
         return {stage["store"]: stage["status"] for stage in self.receipt(receipt)["derived"]}
 
-    def restart(self, installation=None):
-        self.installation = installation or self.installation
-        self.server = self.installation.start("serve")
+    def restart(self, *serve_arguments):
+        self.server = self.installation.start("serve", *serve_arguments)
         self.odile.base_url = self.server.url

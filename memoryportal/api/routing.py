@@ -14,11 +14,8 @@ from pydantic_core import from_json
 from memoryportal.accounts.credentials import BEARER_KINDS, resolve
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.rate_limit import rate_limiter
-from memoryportal.api.problems import Problem
 from memoryportal.errors import Forbidden, Invalid
 from memoryportal.limits import Input, PageSize, checked, printable_field
-
-ANY_ERROR = frozenset({401, 403, 404, 409, 410, 413, 422, 429, 503})
 
 
 class ApiRequest(HttpRequest):
@@ -84,7 +81,4 @@ class StrictRouter(Router):
                 checked(Input, StrictJson().parse_body(request), name="body")
             return view_func(request, **arguments)
 
-        answers = options["response"] if isinstance(options["response"], dict) else {200: options["response"]}
-        super().add_api_operation(
-            path, methods, strict_view, **{**options, "response": {**answers, ANY_ERROR: Problem}}
-        )
+        super().add_api_operation(path, methods, strict_view, **options)

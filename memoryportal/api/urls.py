@@ -1,6 +1,7 @@
 import json
 from collections.abc import Callable
 from functools import wraps
+from http.client import responses
 from typing import Any
 
 from csp.decorators import csp_update
@@ -10,22 +11,29 @@ from django.urls import URLPattern, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
+from ninja.schema import NinjaGenerateJsonSchema
 
 from memoryportal.api import accounts, conversations, deletion, export, memories, operations, staff
-from memoryportal.api.problems import problem
+from memoryportal.api.problems import Problem, problem
 from memoryportal.api.routing import StrictJson, Token
 from memoryportal.errors import MethodNotAllowed, NotFound
 from memoryportal.ids import new_id
 
+_ANY_ERROR = (401, 403, 404, 409, 410, 413, 422, 429, 503)
+
 
 class _Api(NinjaAPI):
     def get_openapi_schema(self, **options: Any) -> Any:
-        """Ninja knows one media type, and errors have their own."""
+        """Errors are added here: Ninja would give them the wrong media type, and build 300 models at each start."""
         schema = super().get_openapi_schema(**options)
+        described = Problem.model_json_schema(
+            ref_template="#/components/schemas/{model}", mode="serialization", schema_generator=NinjaGenerateJsonSchema
+        )
+        schema["components"]["schemas"] |= {**described.pop("$defs"), "Problem": described}
+        content = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
         for operation in (operation for route in schema["paths"].values() for operation in route.values()):
-            for status, response in operation["responses"].items():
-                if status >= 400:
-                    response["content"] = {"application/problem+json": response["content"]["application/json"]}
+            for status in _ANY_ERROR:
+                operation["responses"][status] = {"description": responses[status], "content": content}
         return schema
 
 

@@ -1,5 +1,6 @@
 """The web server alone, as `serve` starts it. It imports little, since its workers load the product themselves."""
 
+import gc
 import multiprocessing
 import sys
 from contextlib import nullcontext
@@ -8,6 +9,8 @@ from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 
 from memoryportal.cli.processes import stop_with_parent
+
+gc.set_threshold(50_000)  # As for a command. Each worker imports this module before it loads the product.
 
 
 def serve_web(address: str, port: int, workers: int) -> None:

@@ -16,13 +16,16 @@ PHONE = {"width": 360, "height": 740}
 
 
 def system_chromium():
-    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    """The headless shell first: it draws no browser window, and so takes far less time."""
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 def chromium_program(playwright):
     """The system's if there is one. Else root on Debian installs its package, and anyone else gets Playwright's."""
     if not system_chromium() and os.geteuid() == 0 and shutil.which("apt-get") and "ID=debian" in os_release():
-        for command in (["update"], ["install", "--yes", "--no-install-recommends", "chromium", "fonts-dejavu-core"]):
+        packages = ["chromium-headless-shell", "fonts-dejavu-core"]
+        for command in (["update"], ["install", "--yes", "--no-install-recommends", *packages]):
             subprocess.run(["apt-get", *command], check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
     if not system_chromium() and not Path(playwright.chromium.executable_path).exists():
         with_libraries = ["--with-deps"] if os.geteuid() == 0 else []
@@ -95,13 +98,16 @@ def open_as(chromium, demo):
 
 def assert_accessible(page):
     """Contrast is checked in both schemes, and the rest in the page's own."""
-    results = Axe().run(page, options={"preload": False, "rules": {"target-size": {"enabled": True}}})
+    quickly = {"preload": False, "resultTypes": ["violations"]}
+    results = Axe().run(page, options={**quickly, "rules": {"target-size": {"enabled": True}}})
     assert results.violations_count == 0, results.generate_report()
     schemes = (
         ("light", "dark") if page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches") else ("dark", "light")
     )
     page.emulate_media(color_scheme=schemes[0])
-    faults = page.evaluate("axe.run({runOnly: ['color-contrast'], preload: false}).then(found => found.violations)")
+    faults = page.evaluate(
+        "async options => (await axe.run(options)).violations", {**quickly, "runOnly": ["color-contrast"]}
+    )
     page.emulate_media(color_scheme=schemes[1])
     assert faults == []
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "The page scrolls sideways."

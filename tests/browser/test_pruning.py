@@ -147,9 +147,7 @@ def test_every_page_is_accessible_and_the_demo_shows_every_state(open_as):
     expect(page.locator("main")).to_contain_text("You are signed out")
     assert_accessible(page)
 
-
-def test_the_api_page_works_from_this_host_alone(open_as):
-    page = open_as("member")
+    # The API's page is Swagger's, and must work with no other host.
 
     page.goto("/v1/docs")
     page.get_by_text("Recall memories").click()

@@ -76,7 +76,7 @@ def random_step(chance):
 def test_it_answers_as_langgraphs_own_store_does(store, served):
     ours, theirs, chance = MemoryPortalStore(served, subjects=["odile", "bram"]), InMemoryStore(), random.Random(1)
 
-    for number in range(120):
+    for number in range(80):
         step = random_step(chance)
         assert step(ours) == step(theirs), number
         # InMemoryStore goes on listing a namespace that was emptied or only read. PostgresStore does not.

@@ -117,7 +117,7 @@ def test_the_subject_is_kept_until_the_stores_have_been_told(hers, pellam, admin
 
 
 def test_after_an_erasure_and_a_scrub_no_file_holds_a_word_of_theirs_even_after_a_restore(installation, tmp_path):
-    shop = Shop(installation)
+    shop = Shop(installation, "--no-worker")
     words = ["Zsubject", "Zname", "Zaddress", "Zrecord", "Zturn", "Zspace", "Ztoken", "Zreason"]
     shop.run("person", "add", "Zsubject", "--name", "Zname", "--email", "Zaddress@example.org")
     shop.run("person", "token", "Zsubject", "--name", "Ztoken")

@@ -9,7 +9,7 @@ from tests.installation import Installation, Shop, eventually
 
 
 def test_a_restore_onto_a_new_machine_needs_the_key_and_the_ledger(installation, tmp_path):
-    shop, file = Shop(installation), tmp_path / "my backup"
+    shop, file = Shop(installation, "--no-worker"), tmp_path / "my backup"
     doomed, _ = shop.write("Keeps a heron."), shop.write("Stays.")
     old_key = shop.run("key", "create", "--name", "old")["key"]
     installation.run("backup", file)
@@ -27,7 +27,8 @@ def test_a_restore_onto_a_new_machine_needs_the_key_and_the_ledger(installation,
         shutil.copytree(installation.home / "ledger", new.home / "ledger", dirs_exist_ok=True)
         assert new.run("restore", file, "--yes")["replayed"] == 2
 
-        shop.restart(new)
+        shop.installation = new
+        shop.restart("--no-worker")
 
         assert shop.texts() == ["Stays."]
         assert shop.server.client(old_key).post("/v1/tokens", json={"subject": "odile"}).status_code == 401
@@ -37,7 +38,7 @@ def test_a_restore_onto_a_new_machine_needs_the_key_and_the_ledger(installation,
 
 
 def test_serve_replays_the_ledger_over_a_database_that_went_back_in_time(installation):
-    shop = Shop(installation)
+    shop = Shop(installation, "--no-worker")
     doomed, _ = shop.write("Keeps a heron."), shop.write("Stays.")
     link = shop.post("/portal-links")["url"].removeprefix(shop.server.url)
     shop.server.stop()
@@ -52,7 +53,7 @@ def test_serve_replays_the_ledger_over_a_database_that_went_back_in_time(install
     shutil.rmtree(data)
     snapshot.rename(data)
 
-    shop.restart()
+    shop.restart("--no-worker")
 
     assert (shop.texts(), shop.receipt(receipt)["primary_deleted"]) == (["Stays."], 1)
     assert shop.server.client().get(link).status_code == 410
