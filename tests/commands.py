@@ -13,13 +13,19 @@ _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(
     [
         __name__,
+        "django.contrib.postgres.apps",
         "django.contrib.postgres.fields",
+        "django.core.management.commands.migrate",
+        "django.core.wsgi",
         "django.db.backends.postgresql.base",
-        "django.db.migrations",
         "django.template.defaulttags",
+        "django.views.generic",
         "httpx",
         "procrastinate",
+        "pydantic.root_model",
+        "redis",
         "regex",
+        "rich.progress",
     ]
 )
 

@@ -162,3 +162,10 @@ def served(live_server, key, monkeypatch):
 
 def pytest_configure():
     gc.set_threshold(50_000)  # As the product's own processes do.
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "browser":
+            item.add_marker(pytest.mark.xdist_group("browser"))  # They share one browser and one server.

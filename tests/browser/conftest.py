@@ -6,11 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psycopg
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
-from tests.installation import Installation
+from tests.installation import Installation, eventually
 
 PHONE = {"width": 360, "height": 740}
 
@@ -47,23 +48,38 @@ def chromium():
         browser.close()
 
 
-@pytest.fixture(scope="session")
-def demo_home(tmp_path_factory, migrated_home):
-    """With the sample already loaded, as at a second start."""
-    folder = tmp_path_factory.mktemp("template")
-    template = Installation(folder / "demo").copy_from(migrated_home)
-    loaded = template.attempt(
-        "manage", "shell", "-c", "from memoryportal.demo.sample import load_sample; load_sample()"
-    )
-    assert loaded.returncode == 0, loaded.stderr
-    return template.home
+@pytest.fixture(scope="package")
+def running_demo(tmp_path_factory, migrated_home):
+    """The server, a connection to its database, and the rows that it started with."""
+    folder = tmp_path_factory.mktemp("browser")
+    inner = Installation(folder / "demo").copy_from(migrated_home)
+    with Installation(folder) as installation:
+        server = installation.start("demo")
+        with psycopg.connect(**inner.cluster.address, autocommit=True) as database:
+            database.execute("UPDATE accounts_credential SET expires_at = expires_at + interval '1 hour'")
+            tables = "SELECT relname FROM pg_stat_user_tables WHERE relname NOT LIKE 'procrastinate%'"
+            rows = {}
+            for (table,) in database.execute(tables).fetchall():
+                with database.cursor().copy(f"COPY {table} TO STDOUT") as copy:
+                    rows[table] = b"".join(copy)
+            yield server, database, rows
 
 
 @pytest.fixture
-def demo(tmp_path, demo_home):
-    Installation(tmp_path / "demo").copy_from(demo_home)
-    with Installation(tmp_path) as installation:
-        yield installation.start("demo")
+def demo(running_demo):
+    """As it started, with its links unused. Putting the rows back is far quicker than starting another."""
+    server, database, rows = running_demo
+    database.execute("DELETE FROM procrastinate_jobs WHERE status = 'todo'")
+    eventually(lambda: not database.execute("SELECT FROM procrastinate_jobs WHERE status = 'doing'").fetchall())
+    with database.transaction():
+        database.execute("SET LOCAL session_replication_role = replica")  # No trigger or foreign key objects.
+        for table, content in rows.items():
+            database.execute(f"DELETE FROM {table}")
+            with database.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+                copy.write(content)
+        for file in Path(server.announced["home"], "ledger").glob("*.ledger"):
+            file.unlink()
+    return server
 
 
 @pytest.fixture

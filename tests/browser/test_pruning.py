@@ -1,11 +1,8 @@
 import re
-from pathlib import Path
 
-import psycopg
 import pytest
 from playwright.sync_api import expect
 
-from memoryportal.localdb.cluster import Cluster
 from tests.browser.conftest import PHONE, assert_accessible
 
 INFERENCE = "Is thinking of spending the winter on Skarrow."
@@ -93,15 +90,16 @@ def test_confirm_cancel_and_add_in_place(open_as):
     assert_accessible(page)
 
 
-def test_a_failure_during_an_action_is_shown(open_as, demo):
+def test_a_failure_during_an_action_is_shown(open_as, running_demo, request):
     page = open_as("member", expected_errors=["401", "403", "404", "500", "ERR_FAILED", "htmx:"])
     for path in ("/nowhere", "/admin/people", "/capabilities"):
         page.goto(path)
         assert_accessible(page)
     page.goto("/")
 
-    with psycopg.connect(**Cluster(Path(demo.announced["home"])).address) as database:
-        database.execute("ALTER TABLE memories_version ADD CHECK (false) NOT VALID")
+    _, database, _ = running_demo
+    database.execute("ALTER TABLE memories_version ADD CONSTRAINT fault CHECK (false) NOT VALID")
+    request.addfinalizer(lambda: database.execute("ALTER TABLE memories_version DROP CONSTRAINT fault"))
     press(line(page, INFERENCE), "That’s right")
     expect(page.get_by_role("alert")).to_contain_text("Something went wrong on our side")
 
@@ -147,7 +145,9 @@ def test_every_page_is_accessible_and_the_demo_shows_every_state(open_as):
     expect(page.locator("main")).to_contain_text("You are signed out")
     assert_accessible(page)
 
-    # The API's page is Swagger's, and must work with no other host.
+
+def test_the_api_page_works_from_this_host_alone(open_as):
+    page = open_as("member")
 
     page.goto("/v1/docs")
     page.get_by_text("Recall memories").click()

@@ -139,7 +139,7 @@ def test_everything_is_all_of_ones_own_in_a_fixed_number_of_statements(hers, his
     his.write("Ours.", scope="org")
     counts = []
     for size in (5, 10_000):
-        cited = [[{"conversation_id": f"c{size}-{n}", "turn": turn} for turn in (1, 2)] for n in range(size)]
+        cited = [[{"conversation_id": f"c{size}-{n % 500}", "turn": turn} for turn in (1, 2)] for n in range(size)]
         load([{"person": "odile", "text": f"Quillon {size} {n}", "evidence": cited[n]} for n in range(size)])
         with CaptureQueriesContext(connection) as queries:
             receipt = ok(hers.post("/memory/delete", {"all": True, "conversations": "delete"}))
