@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import os
 import sys
 from contextlib import nullcontext
 
@@ -17,6 +18,8 @@ def serve_web(address: str, port: int, workers: int) -> None:
     from memoryportal import settings
 
     multiprocessing.set_start_method("spawn")  # A fork would inherit this process's hold on the database.
+    if not os.access(".", os.X_OK):  # As after `sudo -u` in root's home. A spawned worker must enter this folder.
+        os.chdir("/")
     stop_with_parent()
     with settings.PRIVATE_CLUSTER.in_use() if settings.PRIVATE_CLUSTER else nullcontext():
         Granian(
