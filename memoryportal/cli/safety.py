@@ -28,7 +28,7 @@ def require_safe_address(host: str) -> None:
         raise Invalid(
             "MEMORYPORTAL_SECRET_KEY is too easy to guess for a public address; use one from `openssl rand -hex 32`."
         )
-    if _EVERYONE & set(home.trusted_proxies()) and not _is_this_machine(host):
+    if _EVERYONE & set(home.trusted_proxies()):
         raise Invalid(
             "MEMORYPORTAL_TRUSTED_PROXIES trusts everyone, so anyone could evade the limit on sign-in attempts; "
             "name the proxy's own address."

@@ -67,6 +67,7 @@ def _serve(
             if not children.still_running(after=0.05):
                 return
         url = home.public_url()
+        home.remember_url(url)  # For commands that are run without MEMORYPORTAL_URL.
         answer(as_json, {"url": url, **document}, f"Memory Portal is at {url}. Ctrl-C stops it.{text}")
         while children.still_running(after=0.2):
             pass

@@ -1,15 +1,29 @@
 """Says what went wrong in a person's words. The refusals' own details are written for developers."""
 
+from collections.abc import Iterable
+
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from memoryportal.errors import Forbidden, Invalid, NotFound, RateLimited, Refusal, ServerError, TooLarge
+from memoryportal.errors import (
+    Forbidden,
+    Invalid,
+    MethodNotAllowed,
+    NotFound,
+    RateLimited,
+    Refusal,
+    ServerError,
+    TooLarge,
+)
 
 _EXPLANATIONS = {
     "unauthenticated": _("You have been signed out, so nothing was changed. Sign in again to carry on."),
     "not_found": _("There is nothing here. It may have been deleted, or the address may be wrong."),
+    "method_not_allowed": _("This address cannot be opened by itself. Go back to the page and use its button."),
+    "forbidden": _("Your role, or the way you signed in, does not allow this."),
+    "only_viewing": _("This cannot be done while you are viewing as someone else. End the viewing first."),
     "not_author": _("A colleague shared this memory. Only they can change it."),
     "consent_required": _("Memory is off, so nothing new can be kept. You can turn it on in Settings."),
     "storage_inactive": _("Your organisation has switched memory off, so nothing new can be kept."),
@@ -54,6 +68,8 @@ def explain(refusal: Refusal) -> str:
 
 
 def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if refusal.code == Forbidden.code and hasattr(request, "principal") and request.principal.impersonation:
+        refusal = Forbidden("", code="only_viewing")
     if "HX-Request" in request.headers:  # portal.js shows it above the page, which stays as it is.
         response = HttpResponse(explain(refusal), status=refusal.status, content_type="text/plain; charset=utf-8")
     else:
@@ -61,6 +77,12 @@ def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
         response = render(request, "failure.html", context, status=refusal.status)
     if isinstance(refusal, RateLimited):
         response["Retry-After"] = refusal.retry_after
+    return response
+
+
+def wrong_method(request: HttpRequest, allowed: Iterable[str]) -> HttpResponse:
+    response = refused(request, MethodNotAllowed(""))
+    response["Allow"] = ", ".join(allowed)
     return response
 
 

@@ -10,7 +10,6 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
 from memoryportal.accounts.credentials import resolve
@@ -22,7 +21,7 @@ from memoryportal.accounts.single_sign_on import any_issuer
 from memoryportal.errors import Conflict, Refusal, Unauthenticated, Unavailable
 from memoryportal.limits import is_local_path
 from memoryportal.web.dates import time_zones
-from memoryportal.web.failures import refused
+from memoryportal.web.failures import refused, wrong_method
 from memoryportal.web.forms import SignInForm
 
 SESSION_COOKIE = "memoryportal_session"
@@ -39,10 +38,13 @@ class PortalRequest(HttpRequest):
 
 
 def public_page(*methods: str) -> Callable[[View], View]:
+    allowed = [*methods, "HEAD"] if "GET" in methods else methods
+
     def decorate(view: View) -> View:
         @wraps(view)
-        @require_http_methods([*methods, "HEAD"] if "GET" in methods else list(methods))
         def handle(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+            if request.method not in allowed:
+                return wrong_method(request, allowed)
             try:
                 response = view(request, **arguments)
             except Refusal as refusal:

@@ -1,5 +1,4 @@
 from django.urls import path
-from django.views.decorators.http import require_POST
 from django.views.i18n import set_language
 
 from memoryportal.web import (
@@ -15,6 +14,7 @@ from memoryportal.web import (
     single_sign_on,
     statement,
 )
+from memoryportal.web.pages import public_page
 
 urlpatterns = [
     path("", statement.statement, name="statement"),
@@ -44,7 +44,7 @@ urlpatterns = [
     path("export.csv", account.export_as_csv, name="export-csv"),
     path("settings/password", account.password, name="password"),
     path("settings/time-zone", account.time_zone, name="time-zone"),
-    path("language", require_POST(set_language), name="language"),
+    path("language", public_page("POST")(set_language), name="language"),
     path("settings/consent", account.consent, name="consent"),
     path("settings/guards/clear", account.clear_all_guards, name="clear-guards"),
     path("settings/tokens", account.create_token, name="create-token"),

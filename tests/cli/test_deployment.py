@@ -19,7 +19,7 @@ PUBLIC = {"MEMORYPORTAL_URL": "https://memory.example"}
         ({}, "0.0.0.0", "set MEMORYPORTAL_URL"),
         ({"MEMORYPORTAL_URL": "http://memory.example"}, "127.0.0.1", "HTTPS proxy"),
         ({**PUBLIC, "MEMORYPORTAL_SECRET_KEY": "changeme"}, "127.0.0.1", "openssl rand"),
-        ({**PUBLIC, "MEMORYPORTAL_TRUSTED_PROXIES": "*"}, "0.0.0.0", "the proxy's own address"),
+        ({**PUBLIC, "MEMORYPORTAL_TRUSTED_PROXIES": "*"}, "127.0.0.1", "the proxy's own address"),
     ],
 )
 def test_a_public_address_with_unsafe_settings_is_refused(tmp_path, environment, host, cure):
@@ -41,6 +41,9 @@ def test_behind_a_proxy_cookies_are_secure_and_plain_http_is_sent_on(installatio
 
     assert "Secure" in page.headers["Set-Cookie"] and "max-age" in page.headers["Strict-Transport-Security"]
     assert proxy.get("/a", headers={"X-Forwarded-Proto": "http"}).headers["Location"] == "https://memory.example/a"
+    installation.run("org", "create", "shop"), installation.run("person", "add", "--org", "shop", "odile")
+    link = installation.run("person", "link", "--org", "shop", "odile", MEMORYPORTAL_URL="")
+    assert link["url"].startswith("https://memory.example/")
 
 
 def test_code_that_is_older_than_its_database_is_refused(db):
