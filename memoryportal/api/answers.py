@@ -13,7 +13,7 @@ from memoryportal.memories.visibility import OwnRecord, VisibleRecord
 
 
 def utc(moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return f"{moment.astimezone(UTC).isoformat()[:19]}Z"
 
 
 Time = Annotated[
@@ -43,13 +43,15 @@ class DeletionPolicy(Answer):
 class DataPolicy(Answer):
     """What happened to the data of this one operation."""
 
+    model_config = ConfigDict(frozen=True)  # So that pydantic need not copy it into every answer.
+
     version: Literal["1"] = "1"
     input: Literal["submitted_text", "recall_cue", "none"]
     private_memory: Literal["retained", "read", "deleted", "blocked_consent", "blocked_storage"]
     derived_representation: Literal["not_created", "created", "deleted"] = "not_created"
     operational_record: Literal["retained_redacted", "not_recorded"] = "retained_redacted"
     aggregate_learning: Literal["not_staged"] = "not_staged"
-    external_processors: list[str] = []
+    external_processors: tuple[str, ...] = ()
     deletion: DeletionPolicy | None = None
 
 

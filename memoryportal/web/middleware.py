@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from functools import lru_cache
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -24,12 +25,13 @@ def never_stored(get_response: Handler) -> Handler:
 
 def api_first(get_response: Handler) -> Handler:
     """Answers /v1 at once. The middleware below is for pages, and would take a sixth of a recall's time."""
+    find_route = lru_cache(maxsize=64)(resolve)
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if not request.path_info.startswith("/v1/") or request.path_info == "/v1/docs":
             return get_response(request)
         translation.deactivate()  # This thread's last page may have been in another language.
-        request.resolver_match = route = resolve(request.path_info)
+        request.resolver_match = route = find_route(request.path_info)
         response: HttpResponse = route.func(request, **route.kwargs)
         return response
 
