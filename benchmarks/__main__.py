@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import os
+import signal
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -28,6 +30,11 @@ def main() -> None:
         parser.error("recall needs --data with a folder that holds people.jsonl and questions.jsonl")
     if options.part != "speed" and (options.quick or options.chart):
         parser.error("--quick and --chart go with speed only")
+    if options.part != "recall" and (options.data or options.model):
+        parser.error("--data and --model go with recall only")
+    if options.chart and (options.chart.is_dir() or not os.access(options.chart.parent, os.W_OK)):
+        parser.error("--chart needs a file name in a folder that exists and can be written to")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that the throwaway database is stopped and removed.
     try:
         with redirect_stdout(sys.stderr):  # The peers print.
             result = _measure(options)

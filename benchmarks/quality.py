@@ -7,6 +7,7 @@ from typing import Any
 from django.test import override_settings
 
 from benchmarks.site import Ours, say
+from memoryportal.errors import Invalid
 from memoryportal.memories.recall import RecallRequest, recall
 from memoryportal.memories.vectors import prepare_vectors
 from memoryportal.memories.visibility import OwnRecord
@@ -35,4 +36,12 @@ def measure(folder: Path, source: Path, model: str) -> dict[str, Any]:
 
 
 def _lines(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+    rows = []
+    for number, line in enumerate(path.read_bytes().splitlines(), start=1):
+        try:
+            rows += [json.loads(line)] if line.strip() else []
+        except ValueError:
+            raise Invalid(f"Line {number} of {path} is not JSON; give one object on each line.") from None
+    if not rows:
+        raise Invalid(f"{path} is empty; name a folder with the data.")
+    return rows

@@ -58,6 +58,7 @@ def _serve(
     shown = _EVERY_ADDRESS.get(host, host)
     home.remember_url(f"http://[{shown}]:{port}" if ":" in shown else f"http://{shown}:{port}")
     with supervised() as children, ready(migrate=migrate):
+        _require_model()
         document, text = extras()
         connection.close()
         children.start("web", "memoryportal.cli.web_server", address, str(port), str(workers))
@@ -71,6 +72,13 @@ def _serve(
         answer(as_json, {"url": url, **document}, f"Memory Portal is at {url}. Ctrl-C stops it.{text}")
         while children.still_running(after=0.2):
             pass
+
+
+def _require_model() -> None:
+    """A wrong name must stop the start, and not fail each request."""
+    from memoryportal.memories.meaning import embedder
+
+    embedder()
 
 
 def free_address(host: str, port: int) -> str:

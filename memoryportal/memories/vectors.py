@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.db import DatabaseError, transaction
 from django.db.models import Exists, OuterRef
 
@@ -39,8 +40,8 @@ WHERE attrelid = 'memories_vector'::regclass AND attname = 'embedding'
 
 
 def prepare_vectors() -> None:
-    """Loads the model and readies the table, so that a fault shows when the server starts."""
-    if embedder() is None or run_sql(_IS_PGVECTOR)[0][0]:
+    """Readies the table. The model is left alone, since a backup or a revocation must work without it."""
+    if not settings.SEMANTIC_MODEL or run_sql(_IS_PGVECTOR)[0][0]:
         return
     try:
         with transaction.atomic():

@@ -6,11 +6,11 @@ import time_machine
 from django.utils import timezone
 from huggingface_hub import hf_hub_download
 
-from memoryportal.errors import Unavailable
 from memoryportal.memories.models import Vector
 from memoryportal.memories.vectors import prepare_vectors, sweep
 from memoryportal.settings import DEFAULT_MODEL
 from tests.clients import ok
+from tests.installation import free_port
 
 FACTS = ["Owns a golden retriever.", "Cannot eat peanuts.", "Plays the cello."]
 
@@ -85,6 +85,8 @@ def test_another_model_from_a_folder_has_the_vectors_rebuilt(hers, switch_on, tm
     assert Vector.objects.values_list("model", flat=True).get().startswith(tmp_path.name)
 
 
-def test_a_folder_without_a_model_is_refused(switch_on, tmp_path):
-    with pytest.raises(Unavailable, match=r"no model\.onnx was found"):
-        switch_on(str(tmp_path))
+def test_a_folder_without_a_model_stops_the_server_and_no_backup(installation, tmp_path):
+    installation.environment["MEMORYPORTAL_SEMANTIC"] = str(tmp_path)
+
+    assert "no model.onnx was found" in installation.failure("serve", "--port", free_port())
+    installation.run("backup", tmp_path / "backup")
