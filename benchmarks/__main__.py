@@ -12,7 +12,7 @@ from typing import Any
 from benchmarks import data
 from benchmarks.report import as_text, write_chart
 from benchmarks.site import Ours, temporary_site
-from memoryportal.errors import Refusal
+from memoryportal.core.errors import Refusal
 
 
 def main() -> None:

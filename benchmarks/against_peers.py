@@ -12,10 +12,10 @@ from benchmarks.floor import Floor
 from benchmarks.peers import Embeddings, LangGraph, Mem0
 from benchmarks.site import Ours, arguments_of, say
 from benchmarks.timing import Action, Contender, Timings, interleaved, ratio
+from memoryportal.db.calls import run_sql
 from memoryportal.memories.models import Version
 from memoryportal.memories.vectors import add_vectors, prepare_vectors
 from memoryportal.settings import DEFAULT_MODEL
-from memoryportal.sql import run_sql
 
 ROUNDS_APART = 1_000  # The floor works in our tables, so it takes rounds of its own.
 

@@ -7,7 +7,7 @@ from benchmarks import data
 from benchmarks.against_peers import contender, requests
 from benchmarks.site import Ours, say
 from benchmarks.timing import Timings, interleaved, ratio
-from memoryportal.sql import run_sql
+from memoryportal.db.calls import run_sql
 
 READER = ["reader"]
 

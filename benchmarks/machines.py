@@ -14,8 +14,8 @@ from typing import Any
 import psycopg
 
 from benchmarks.site import PROGRAM, free_port, running, wait_for_port
-from memoryportal.errors import Unavailable
-from memoryportal.home import is_root
+from memoryportal.core.errors import Unavailable
+from memoryportal.host.home import is_root
 from memoryportal.localdb.programs import postgres_programs
 
 _BOUNCER = """

@@ -7,7 +7,7 @@ from typing import Any
 from django.test import override_settings
 
 from benchmarks.site import Ours, say
-from memoryportal.errors import Invalid
+from memoryportal.core.errors import Invalid
 from memoryportal.memories.recall import RecallRequest, recall
 from memoryportal.memories.vectors import prepare_vectors
 from memoryportal.memories.visibility import OwnRecord

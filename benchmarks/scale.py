@@ -16,7 +16,7 @@ from benchmarks import data
 from benchmarks.against_peers import contender, requests
 from benchmarks.site import PROGRAM, Ours, say
 from benchmarks.timing import Action, Contender, interleaved, ratio
-from memoryportal.sql import run_sql
+from memoryportal.db.calls import run_sql
 
 PEOPLE = {"small": 120, "medium": 1_200, "large": 12_000}
 

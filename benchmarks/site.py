@@ -98,7 +98,7 @@ class Ours:
         return lambda: recall(principal, RecallRequest(cue=cue)).hits
 
     def write(self, subject: str, text: str) -> Action:
-        from memoryportal.memories.drafts import Draft
+        from memoryportal.core.drafts import Draft
         from memoryportal.memories.write import write_memory
 
         principal, evidence = self.principal(subject), {"conversation_id": "chat-0", "turn": 0}
@@ -114,8 +114,8 @@ class Ours:
 
     def delete(self, subject: str, position: int) -> Action:
         from memoryportal.deletion.delete import delete_record
-        from memoryportal.fingerprints import wording_fingerprint
         from memoryportal.memories.models import Version
+        from memoryportal.signing.fingerprints import wording_fingerprint
 
         principal = self.principal(subject)
         wording = wording_fingerprint(principal.person.public_id, data.texts_of(subject)[position])

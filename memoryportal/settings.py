@@ -10,8 +10,8 @@ import psycopg
 from csp.constants import NONE, SELF
 from psycopg.conninfo import conninfo_to_dict
 
-from memoryportal import home
-from memoryportal.errors import Invalid
+from memoryportal.core.errors import Invalid
+from memoryportal.host import home
 from memoryportal.localdb.cluster import Cluster
 
 _package = Path(__file__).resolve().parent
@@ -39,6 +39,7 @@ INSTALLED_APPS = [
     "django_htmx",
     "template_partials",
     "procrastinate.contrib.django",
+    "memoryportal.db",
     "memoryportal.ledger",
     "memoryportal.audit",
     "memoryportal.operations",
@@ -56,7 +57,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "memoryportal.web.middleware.never_stored",
-    "memoryportal.web.middleware.api_first",
+    "memoryportal.api.middleware.api_first",
     "csp.middleware.CSPMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "memoryportal.web.middleware.limited_uploads",
@@ -191,7 +192,7 @@ CONTENT_SECURITY_POLICY = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"content_free": {"()": "memoryportal.logs.ContentFreeFormatter"}},
+    "formatters": {"content_free": {"()": "memoryportal.host.logs.ContentFreeFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "content_free"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

@@ -13,7 +13,7 @@ from django.test import Client
 
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.sign_in import create_link
-from memoryportal.sql import run_sql
+from memoryportal.db.calls import run_sql
 
 
 class Api:

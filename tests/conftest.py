@@ -17,7 +17,7 @@ from memoryportal.accounts.models import Role
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.tokens import create_personal_token
 from memoryportal.client import Client
-from memoryportal.sql import run_sql
+from memoryportal.db.calls import run_sql
 from memoryportal.transfer.importing import Files, import_files
 from tests.clients import Api, allow_emptying_the_log, ok
 from tests.factories import OrganisationFactory, PersonFactory

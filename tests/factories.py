@@ -2,7 +2,7 @@ import factory
 
 from memoryportal.accounts.models import Consent, Organisation, Person
 from memoryportal.accounts.people import subject_key
-from memoryportal.ids import new_id
+from memoryportal.core.ids import new_id
 
 
 class OrganisationFactory(factory.django.DjangoModelFactory):

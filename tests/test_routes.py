@@ -20,9 +20,9 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.sign_in import create_link
 from memoryportal.api.urls import api as ninja_api
 from memoryportal.audit.models import AccessEntry
+from memoryportal.db.calls import run_sql
 from memoryportal.deletion.stores import add_webhook
 from memoryportal.departures.access import end_access
-from memoryportal.sql import run_sql
 from memoryportal.transfer.uploads import start_upload
 from memoryportal.web.console.urls import urlpatterns as staff_patterns
 from memoryportal.web.pages import SESSION_COOKIE

@@ -10,7 +10,7 @@ from memoryportal.accounts.models import Person, Reason
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_if_staff
 from memoryportal.audit.models import AccessEntry, Action
-from memoryportal.paging import Page, newest_first
+from memoryportal.db.paging import Page, newest_first
 
 
 @dataclass(frozen=True)

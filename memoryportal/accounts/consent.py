@@ -10,8 +10,8 @@ from memoryportal.accounts.people import lock_person, require_active
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import add_to_ledger, log_access, log_if_staff
 from memoryportal.audit.models import Action
-from memoryportal.errors import Forbidden
-from memoryportal.home import public_url
+from memoryportal.core.errors import Forbidden
+from memoryportal.host.home import public_url
 from memoryportal.ledger.models import EntryKind
 
 

@@ -15,12 +15,12 @@ from django.utils import timezone
 
 from memoryportal.accounts.models import KEY_KINDS, Credential, Impersonation, Kind, Organisation, Person
 from memoryportal.accounts.principal import Principal
-from memoryportal.errors import Unauthenticated
-from memoryportal.ids import new_id
+from memoryportal.core.errors import Unauthenticated
+from memoryportal.core.ids import new_id
+from memoryportal.db.calls import read_first
 from memoryportal.ledger.entries import append
 from memoryportal.ledger.models import EntryKind
 from memoryportal.operations.failures import count_failed_credential
-from memoryportal.sql import read_first
 
 BEARER_KINDS = (*KEY_KINDS, Kind.USER, Kind.PERSONAL, Kind.IMPERSONATION)
 

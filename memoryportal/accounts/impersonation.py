@@ -13,9 +13,9 @@ from memoryportal.accounts.people import erased, lock_person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.errors import Invalid, NotFound
-from memoryportal.ids import is_id, new_id
-from memoryportal.limits import Explanation, Input, Label, checked
+from memoryportal.core.errors import Invalid, NotFound
+from memoryportal.core.ids import is_id, new_id
+from memoryportal.core.limits import Explanation, Input, Label, checked
 
 
 class Purpose(Input):

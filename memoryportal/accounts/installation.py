@@ -1,30 +1,11 @@
-"""Whether this code and this secret key belong with this database."""
+"""Whether this secret key belongs with this database."""
 
-from pathlib import Path
-
-from django.apps import apps
 from django.db import connection
-from django.db.migrations.recorder import MigrationRecorder
 
 from memoryportal.accounts.models import Installation
-from memoryportal.errors import Conflict
-from memoryportal.fingerprints import fingerprint
-from memoryportal.ids import new_id
-
-
-def pending_migrations() -> list[str]:
-    """Refuses a database that a later release has migrated. It goes by file names, since loading them is slow."""
-    known = {
-        (app.label, file.stem)
-        for app in apps.get_app_configs()
-        for file in Path(app.path, "migrations").glob("[0-9]*.py")
-    }
-    applied = MigrationRecorder(connection).applied_migrations().keys()
-    if applied - known:
-        raise Conflict(
-            "The database was migrated by a newer Memory Portal; upgrade this one, or restore a backup from before."
-        )
-    return [f"{app}.{name}" for app, name in sorted(known - applied)]
+from memoryportal.core.errors import Conflict
+from memoryportal.core.ids import new_id
+from memoryportal.signing.fingerprints import fingerprint
 
 
 def is_empty() -> bool:

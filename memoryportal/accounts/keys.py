@@ -6,8 +6,8 @@ from django.db.models import QuerySet
 from memoryportal.accounts.credentials import Issued, issue, revoke
 from memoryportal.accounts.models import Credential, Kind, Organisation
 from memoryportal.accounts.principal import EXPORT_LINK, OPERATOR, PERSONAL_TOKEN, PORTAL
-from memoryportal.errors import Conflict, Invalid, NotFound
-from memoryportal.limits import Label, checked
+from memoryportal.core.errors import Conflict, Invalid, NotFound
+from memoryportal.core.limits import Label, checked
 
 
 def create_key(organisation: Organisation, *, name: str, kind: Kind = Kind.APP, may_erase: bool = False) -> Issued:

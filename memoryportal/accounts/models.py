@@ -3,8 +3,8 @@ from django.db import models
 from django.db.models.functions import Upper
 from django.utils import timezone
 
-import memoryportal.sql  # noqa: F401  (registers the __any lookup)
-from memoryportal.ids import new_secret
+import memoryportal.db.lookups  # noqa: F401  (registers the __any lookup)
+from memoryportal.core.ids import new_secret
 
 
 class Installation(models.Model):

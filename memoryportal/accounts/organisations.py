@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from memoryportal.accounts.models import Organisation
-from memoryportal.errors import Conflict, Invalid, NotFound
-from memoryportal.limits import Email, Input, Label, WebAddress, checked, printable_field
+from memoryportal.core.errors import Conflict, Invalid, NotFound
+from memoryportal.core.limits import Email, Input, Label, WebAddress, checked, printable_field
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
 

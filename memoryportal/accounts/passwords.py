@@ -19,9 +19,9 @@ from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.sign_in import create_link, open_session
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.errors import Forbidden, RateLimited, Unauthenticated
-from memoryportal.fingerprints import fingerprint
+from memoryportal.core.errors import Forbidden, RateLimited, Unauthenticated
 from memoryportal.operations.failures import count_failed_credential
+from memoryportal.signing.fingerprints import fingerprint
 
 WINDOW = timedelta(minutes=15)
 TRIES_AN_ADDRESS = 5

@@ -5,11 +5,11 @@ from django.utils import timezone
 
 from memoryportal.accounts.models import Credential, Impersonation, Kind, Organisation, Person, Role, Status
 from memoryportal.accounts.trails import add_to_ledger
-from memoryportal.errors import Conflict, Forbidden, Gone, NotFound
-from memoryportal.fingerprints import fingerprint
-from memoryportal.ids import new_id
+from memoryportal.core.errors import Conflict, Forbidden, Gone, NotFound
+from memoryportal.core.ids import new_id
+from memoryportal.core.limits import Email, Label, checked
 from memoryportal.ledger.models import EntryKind
-from memoryportal.limits import Email, Label, checked
+from memoryportal.signing.fingerprints import fingerprint
 
 
 def subject_key(organisation: Organisation, subject: str) -> bytes:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from memoryportal.accounts.models import Credential, Impersonation, Kind, Organisation, Person, Role
-from memoryportal.errors import Forbidden, Unauthenticated
-from memoryportal.ids import new_id
+from memoryportal.core.errors import Forbidden, Unauthenticated
+from memoryportal.core.ids import new_id
 
 PORTAL = "portal"
 OPERATOR = "operator"

@@ -7,7 +7,7 @@ from collections import Counter
 from django.conf import settings
 
 from memoryportal.accounts.principal import Principal
-from memoryportal.errors import RateLimited
+from memoryportal.core.errors import RateLimited
 
 
 class RateLimiter:

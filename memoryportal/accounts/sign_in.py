@@ -12,8 +12,8 @@ from memoryportal.accounts.people import require_active
 from memoryportal.accounts.principal import PORTAL, Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.errors import Gone
-from memoryportal.home import public_url
+from memoryportal.core.errors import Gone
+from memoryportal.host.home import public_url
 
 LINK_LIFE = timedelta(minutes=10)
 SESSION_LIFE = timedelta(hours=12)

@@ -10,9 +10,9 @@ from memoryportal.accounts.credentials import Issued
 from memoryportal.accounts.models import Issuer, Organisation
 from memoryportal.accounts.people import find_or_create_person, require_active
 from memoryportal.accounts.sign_in import open_session
-from memoryportal.errors import Conflict, Forbidden, Invalid, NotFound
-from memoryportal.home import public_url
-from memoryportal.limits import Email, Label, WebAddress, checked
+from memoryportal.core.errors import Conflict, Forbidden, Invalid, NotFound
+from memoryportal.core.limits import Email, Label, WebAddress, checked
+from memoryportal.host.home import public_url
 
 
 def set_issuer(organisation: Organisation, *, url: str, client_id: str, client_secret: str) -> Issuer:

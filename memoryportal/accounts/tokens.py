@@ -13,9 +13,9 @@ from memoryportal.accounts.people import find_or_create_person, lock_person, req
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.errors import NotFound
-from memoryportal.ids import is_id
-from memoryportal.limits import Email, Input, Label, checked
+from memoryportal.core.errors import NotFound
+from memoryportal.core.ids import is_id
+from memoryportal.core.limits import Email, Input, Label, checked
 
 
 class TokenRequest(Input):

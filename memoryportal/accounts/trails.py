@@ -5,9 +5,9 @@ from django.utils import timezone
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.audit.models import Action
+from memoryportal.db.calls import call_sql
 from memoryportal.ledger.entries import append
 from memoryportal.ledger.models import EntryKind
-from memoryportal.sql import call_sql
 
 
 def log_access(

@@ -9,8 +9,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memoryportal.alerts.models import Anomaly, Delivery, DeliveryStatus, Rule
-from memoryportal.home import public_url
-from memoryportal.webhooks import Undelivered, post_signed
+from memoryportal.host.home import public_url
+from memoryportal.signing.webhooks import Undelivered, post_signed
 
 PATIENCE = timedelta(days=3)
 DELIVERY_LIFE = timedelta(days=90)

@@ -10,11 +10,11 @@ from memoryportal.accounts.models import Organisation
 from memoryportal.accounts.principal import OPERATOR, PORTAL
 from memoryportal.alerts.models import Anomaly, Delivery, Rule
 from memoryportal.audit.models import AccessEntry, Action
+from memoryportal.core.ids import new_id
+from memoryportal.db.calls import run_sql
 from memoryportal.deletion.models import REMOTE_KINDS, Stage, StageStatus
-from memoryportal.ids import new_id
 from memoryportal.operations.failures import NO_ORGANISATION
 from memoryportal.operations.models import FailedCredentials
-from memoryportal.sql import run_sql
 
 PEOPLE_AN_HOUR = 10
 FAILURES_IN_FIVE_MINUTES = 20

@@ -10,9 +10,9 @@ from memoryportal.accounts.consent import decide_consent, get_consent
 from memoryportal.accounts.models import Consent
 from memoryportal.accounts.sign_in import create_link
 from memoryportal.accounts.tokens import TokenRequest, mint_user_token
-from memoryportal.api.answers import Answer, Time
+from memoryportal.answers.base import Answer, Time
 from memoryportal.api.routing import ApiRequest, ApplicationKey, Paging, StrictRouter
-from memoryportal.limits import Input, LocalPath
+from memoryportal.core.limits import Input, LocalPath
 
 router = StrictRouter(tags=["People"])
 
@@ -92,6 +92,6 @@ def set_consent(request: ApiRequest, body: ConsentChoice) -> HttpResponse:
 
 
 @router.get("/access-log", response=AccessLog, summary="Read who looked")
-def access_log(request: ApiRequest, paging: Query[Paging]) -> HttpResponse:
-    page = list_visits(request.auth, cursor=paging.cursor, limit=paging.limit)
+def access_log(request: ApiRequest, query: Query[Paging]) -> HttpResponse:
+    page = list_visits(request.auth, cursor=query.cursor, limit=query.limit)
     return AccessLog.model_validate({"entries": page.items, "next_cursor": page.next_cursor}).response()

@@ -4,11 +4,12 @@ from django.http import HttpResponse
 from ninja import Query
 from pydantic import Field
 
-from memoryportal.api.answers import WRITE_POLICY, Answer, DataPolicy, Time
+from memoryportal.answers.base import Answer, Time
+from memoryportal.answers.policies import WRITE_POLICY, DataPolicy
 from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
 from memoryportal.conversations.lookup import TURNS_A_PAGE
 from memoryportal.conversations.write import NewTurns, add_turns
-from memoryportal.limits import PageSize
+from memoryportal.core.limits import PageSize
 from memoryportal.memories.transcripts import get_transcript
 
 router = StrictRouter(tags=["Conversations"])
@@ -53,6 +54,6 @@ def turns(request: ApiRequest, id: str, body: NewTurns) -> HttpResponse:
 
 
 @router.get("/conversations/{id}", response=Conversation, summary="Read a conversation")
-def conversation(request: ApiRequest, id: str, paging: Query[TurnPaging]) -> HttpResponse:
-    transcript = get_transcript(request.auth, id, cursor=paging.cursor, limit=paging.limit)
+def conversation(request: ApiRequest, id: str, query: Query[TurnPaging]) -> HttpResponse:
+    transcript = get_transcript(request.auth, id, cursor=query.cursor, limit=query.limit)
     return Conversation.model_validate(transcript).response()

@@ -6,13 +6,13 @@ from django.http import HttpResponse
 from ninja import Query
 from pydantic import StrictBool, model_validator
 
-from memoryportal.api import answers
-from memoryportal.api.answers import Answer, Receipt
+from memoryportal.answers.base import Answer
+from memoryportal.answers.receipts import Receipt, receipt_response
 from memoryportal.api.routing import ApiRequest, ApplicationKey, Paging, StrictRouter
+from memoryportal.core.limits import Ids, Input, Label
 from memoryportal.deletion import delete
 from memoryportal.deletion.receipts import get_receipt, list_receipts, retry_receipt
 from memoryportal.deletion.stages import complete_job
-from memoryportal.limits import Ids, Input, Label
 from memoryportal.transfer.undoing import undo_import
 
 router = StrictRouter(tags=["Deletion"])
@@ -72,7 +72,7 @@ def delete_many(request: ApiRequest, body: BulkDeletion) -> HttpResponse:
     else:
         with_conversations = body.conversations == "delete"
         receipt = delete.delete_everything(principal, with_conversations=with_conversations, block_relearning=block)
-    return answers.receipt(receipt)
+    return receipt_response(receipt)
 
 
 @router.post("/memory/{id}/delete", response=Receipt, summary="Delete a memory")
@@ -85,30 +85,30 @@ def delete_one(request: ApiRequest, id: str, body: RecordDeletion = RecordDeleti
         with_cited_turns=body.evidence == "delete",
         only_this_version=body.only_this_version,
     )
-    return answers.receipt(receipt)
+    return receipt_response(receipt)
 
 
 @router.post("/conversations/{id}/delete", response=Receipt, summary="Delete a conversation")
 def delete_conversation(
     request: ApiRequest, id: str, body: ConversationDeletion = ConversationDeletion()
 ) -> HttpResponse:
-    return answers.receipt(delete.delete_conversation(request.auth, id, with_memories=body.memories == "delete"))
+    return receipt_response(delete.delete_conversation(request.auth, id, with_memories=body.memories == "delete"))
 
 
 @router.get("/receipts", response=Receipts, summary="List receipts")
-def receipts(request: ApiRequest, paging: Query[Paging]) -> HttpResponse:
-    page = list_receipts(request.auth, cursor=paging.cursor, limit=paging.limit)
+def receipts(request: ApiRequest, query: Query[Paging]) -> HttpResponse:
+    page = list_receipts(request.auth, cursor=query.cursor, limit=query.limit)
     return Receipts.model_validate({"receipts": page.items, "next_cursor": page.next_cursor}).response()
 
 
 @router.get("/receipts/{id}", response=Receipt, summary="Read a receipt")
 def receipt(request: ApiRequest, id: str) -> HttpResponse:
-    return answers.receipt(get_receipt(request.auth, id))
+    return receipt_response(get_receipt(request.auth, id))
 
 
 @router.post("/receipts/{id}/retry", response=Receipt, summary="Try a receipt's failed stages again")
 def retry(request: ApiRequest, id: str) -> HttpResponse:
-    return answers.receipt(retry_receipt(request.auth, id))
+    return receipt_response(retry_receipt(request.auth, id))
 
 
 @router.post("/deletion-jobs/{job_id}/complete", response=Job, auth=ApplicationKey(), summary="Report a purge")

@@ -6,23 +6,13 @@ from django.http import HttpResponse
 from ninja import Header, Query
 from pydantic import Field
 
-from memoryportal.api.answers import (
-    RECALL_POLICY,
-    USE_POLICY,
-    WRITE_POLICY,
-    Answer,
-    DataPolicy,
-    Investigation,
-    Record,
-    SharedRecord,
-    any_record,
-    new_version_policy,
-    own_record,
-)
+from memoryportal.answers.base import Answer
+from memoryportal.answers.policies import RECALL_POLICY, USE_POLICY, WRITE_POLICY, DataPolicy, new_version_policy
+from memoryportal.answers.records import Investigation, Record, SharedRecord, any_record, own_record
 from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
-from memoryportal.limits import Input, Text
+from memoryportal.core.drafts import Draft
+from memoryportal.core.limits import Input, Text
 from memoryportal.memories import recall as recalling
-from memoryportal.memories.drafts import Draft
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.read import get_record, list_namespaces, list_records
 from memoryportal.memories.revise import confirm_record, correct_record, restore_version

@@ -8,11 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Query
 from pydantic import BeforeValidator, Field
 
-from memoryportal.accounts.usage import get_usage, list_events
-from memoryportal.api.answers import Answer, OperationEvent
+from memoryportal.answers.base import Answer
+from memoryportal.answers.events import OperationEvent
 from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
-from memoryportal.capabilities import capabilities
-from memoryportal.limits import Input, Moment
+from memoryportal.core.limits import Input, Moment
+from memoryportal.metering.usage import get_usage, list_events
+from memoryportal.operations.capabilities import capabilities
 from memoryportal.operations.models import Operation
 
 router = StrictRouter(tags=["Operations"])
@@ -84,8 +85,8 @@ def events(request: ApiRequest, query: Query[EventQuery]) -> HttpResponse:
 
 
 @router.get("/usage", response=Usage, summary="Read usage and charges")
-def usage(request: ApiRequest, span: Query[Span]) -> HttpResponse:
-    since, until = span.since or datetime(1900, 1, 1, tzinfo=UTC), span.until or datetime(9999, 1, 1, tzinfo=UTC)
+def usage(request: ApiRequest, query: Query[Span]) -> HttpResponse:
+    since, until = query.since or datetime(1900, 1, 1, tzinfo=UTC), query.until or datetime(9999, 1, 1, tzinfo=UTC)
     used, charged = get_usage(request.auth, since=since, until=until)
     return Usage.model_validate({"usage": used, "charges": charged}).response()
 

@@ -9,10 +9,11 @@ from django.db import Error, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja.errors import HttpError, ValidationError
 
-from memoryportal.accounts.metering import Attempt
-from memoryportal.api.answers import Answer, DataPolicy, when_known
-from memoryportal.errors import Invalid, RateLimited, Refusal, ServerError, TooLarge, Unauthenticated, Unavailable
-from memoryportal.limits import describe
+from memoryportal.answers.base import Answer, when_known
+from memoryportal.answers.policies import DataPolicy
+from memoryportal.core.errors import Invalid, RateLimited, Refusal, ServerError, TooLarge, Unauthenticated, Unavailable
+from memoryportal.core.limits import describe
+from memoryportal.metering.attempts import Attempt
 from memoryportal.operations.models import Operation
 
 logger = logging.getLogger(__name__)

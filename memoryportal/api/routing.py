@@ -2,20 +2,19 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, get_type_hints
 
 from django.http import HttpRequest
 from ninja import Router
 from ninja.parser import Parser
 from ninja.security import HttpBearer
-from ninja.signature import ViewSignature
 from pydantic_core import from_json
 
 from memoryportal.accounts.credentials import BEARER_KINDS, resolve
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.rate_limit import rate_limiter
-from memoryportal.errors import Forbidden, Invalid
-from memoryportal.limits import Input, PageSize, checked, printable_field
+from memoryportal.core.errors import Forbidden, Invalid
+from memoryportal.core.limits import Input, PageSize, checked, printable_field
 
 
 class ApiRequest(HttpRequest):
@@ -62,13 +61,14 @@ class StrictJson(Parser):
 
 
 class StrictRouter(Router):
-    """Ninja ignores what a view does not ask for. Here `?user_id=…` must fail, not seem to work."""
+    """Ninja ignores what a view does not ask for. Here `?user_id=…` must fail, not seem to work.
+
+    A view takes its query as one model named `query`, and its body as one named `body`.
+    """
 
     def add_api_operation(self, path: str, methods: list[str], view_func: Callable[..., Any], **options: Any) -> None:
-        models: dict[Any, Any] = {
-            model.__ninja_param_source__: model for model in ViewSignature(path, view_func).models
-        }
-        known = set(getattr(models.get("query"), "__ninja_flatten_map__", ()))
+        models = get_type_hints(view_func)
+        known = {field.alias or name for name, field in models.get("query", Input).model_fields.items()}
 
         @wraps(view_func)
         def strict_view(request: HttpRequest, **arguments: Any) -> Any:

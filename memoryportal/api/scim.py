@@ -15,11 +15,11 @@ from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.api.problems import as_refusal
 from memoryportal.api.routing import StrictJson, Token
-from memoryportal.departures import directory
-from memoryportal.departures.directory import Details
-from memoryportal.errors import Conflict, Invalid, MethodNotAllowed, NotFound
-from memoryportal.home import public_url
-from memoryportal.limits import Email, Label, Search, checked
+from memoryportal.core.errors import Conflict, Invalid, MethodNotAllowed, NotFound
+from memoryportal.core.limits import Email, Label, Search, checked
+from memoryportal.directory import provisioning
+from memoryportal.directory.provisioning import Details
+from memoryportal.host.home import public_url
 
 USER = "urn:ietf:params:scim:schemas:core:2.0:User"
 MESSAGES = "urn:ietf:params:scim:api:messages:2.0"
@@ -62,11 +62,13 @@ def scim_view(*methods: str) -> Callable[[Callable[..., HttpResponse]], Callable
 @scim_view("GET", "POST")
 def users(request: HttpRequest, principal: Principal) -> HttpResponse:
     if request.method == "POST":
-        user = _user(directory.provision(principal, _changed(Details("", "", "", "", active=True), _body(request))))
+        user = _user(provisioning.provision(principal, _changed(Details("", "", "", "", active=True), _body(request))))
         return _answer(user, 201, Location=user["meta"]["location"])
     wanted = request.GET.get("filter")
     people = (
-        directory.matching_people(principal, *_read_filter(wanted)) if wanted else directory.listed_people(principal)
+        provisioning.matching_people(principal, *_read_filter(wanted))
+        if wanted
+        else provisioning.listed_people(principal)
     )
     start, count = max(_number(request, "startIndex", 1), 1), min(max(_number(request, "count", 100), 0), MOST_RESULTS)
     found = [_user(person) for person in people[start - 1 : start - 1 + count]]
@@ -76,19 +78,19 @@ def users(request: HttpRequest, principal: Principal) -> HttpResponse:
 
 @scim_view("GET", "PUT", "PATCH", "DELETE")
 def user(request: HttpRequest, principal: Principal, id: str) -> HttpResponse:
-    person = directory.listed_person(principal, id)
+    person = provisioning.listed_person(principal, id)
     if request.method == "DELETE":
-        directory.update(principal, id, replace(Details.of(person), active=False), deleted=True)
+        provisioning.update(principal, id, replace(Details.of(person), active=False), deleted=True)
         return HttpResponse(status=204)
     if request.method != "GET":
         given = _body(request) if request.method == "PUT" else _patched(_body(request))
         try:
-            person = directory.update(principal, id, _changed(Details.of(person), given))
+            person = provisioning.update(principal, id, _changed(Details.of(person), given))
         except (Conflict, Invalid):
             if str(given.get("active")).lower() != "false":
                 raise
             # A leaver must not keep their access because of a clash or a slip in some other attribute.
-            person = directory.update(principal, id, replace(Details.of(person), active=False))
+            person = provisioning.update(principal, id, replace(Details.of(person), active=False))
     return _answer(_user(person))
 
 

@@ -7,11 +7,12 @@ from pydantic import model_validator
 
 from memoryportal.accounts.impersonation import Purpose, end_impersonation, impersonate_with_token
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.api import answers
-from memoryportal.api.answers import Answer, Investigation, Receipt, Time
+from memoryportal.answers.base import Answer, Time
+from memoryportal.answers.receipts import Receipt, receipt_response
+from memoryportal.answers.records import Investigation
 from memoryportal.api.routing import ApiRequest, StrictRouter, Token
+from memoryportal.core.limits import Explanation, Input, Label
 from memoryportal.departures.erasure import ErasureRequest, erase_subject
-from memoryportal.limits import Explanation, Input, Label
 from memoryportal.memories.investigations import investigate
 from memoryportal.staff.console import person_with_subject, trace
 
@@ -76,4 +77,4 @@ def open_investigation(request: ApiRequest, id: str, body: InvestigationRequest)
 
 @router.post("/people/erase", response=Receipt, auth=Eraser(), summary="Erase a person")
 def erase(request: ApiRequest, body: ErasureRequest) -> HttpResponse:
-    return answers.receipt(erase_subject(request.auth, body))
+    return receipt_response(erase_subject(request.auth, body))

@@ -7,8 +7,8 @@ from pathlib import Path
 from django.conf import settings
 from pydantic import BaseModel
 
-from memoryportal.fingerprints import fingerprint
-from memoryportal.home import written_whole
+from memoryportal.host.home import written_whole
+from memoryportal.signing.fingerprints import fingerprint
 
 FILES_A_FOLDER = 1_000
 

@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from memoryportal.audit.checkpoints import Checkpoint, CheckpointFolder, Span
 from memoryportal.audit.models import AccessEntry, Seal
-from memoryportal.sql import run_sql
+from memoryportal.db.calls import run_sql
 
 ROWS_A_SEAL = 10_000
 HOLE_LIFE = timedelta(days=1)  # After that, its transaction is taken to have rolled back.

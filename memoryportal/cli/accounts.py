@@ -8,7 +8,7 @@ import typer
 
 from memoryportal.cli.database import ready
 from memoryportal.cli.output import Json, Org, answer, group
-from memoryportal.errors import Invalid
+from memoryportal.core.errors import Invalid
 
 if TYPE_CHECKING:
     from memoryportal.accounts.models import Organisation
@@ -176,9 +176,9 @@ def erase_person(
     with ready():
         from memoryportal.accounts.organisations import get_organisation
         from memoryportal.accounts.principal import Principal
-        from memoryportal.api.answers import Receipt
+        from memoryportal.answers.receipts import Receipt
+        from memoryportal.core.limits import checked
         from memoryportal.departures.erasure import ErasureRequest, erase_subject
-        from memoryportal.limits import checked
 
         request = checked(ErasureRequest, {"subject": subject, "shared": shared, "reason": reason})
         done = erase_subject(Principal.operator_of(get_organisation(org)), request)

@@ -2,7 +2,7 @@ from dataclasses import asdict
 
 from memoryportal.cli.database import ready
 from memoryportal.cli.output import Json, answer, group
-from memoryportal.errors import Conflict
+from memoryportal.core.errors import Conflict
 
 audit = group("The access log's seal.")
 

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
-from memoryportal.errors import Conflict
+from memoryportal.core.errors import Conflict
 
 MIGRATION_LOCK = 0x6D656D6F  # Any number that no other user of the database takes.
 
@@ -33,18 +33,19 @@ def connected() -> Iterator[None]:
 def ready(*, migrate: bool | None = None) -> Iterator[None]:
     """Unless told, it migrates only a database that is private or empty: when to change their own is the operator's."""
     with connected():
-        from memoryportal.accounts.installation import is_empty, pending_migrations, require_same_secret_key
+        from memoryportal.accounts.installation import is_empty, require_same_secret_key
+        from memoryportal.db.schema import pending_changes
         from memoryportal.ledger.folder import copy_out
         from memoryportal.memories.vectors import prepare_vectors
-        from memoryportal.recovery.catching_up import catch_up
+        from memoryportal.recovery.ledger_sync import sync_with_ledger
 
-        if pending_migrations():
+        if pending_changes():
             if not (migrate or (migrate is None and (settings.PRIVATE_CLUSTER or is_empty()))):
                 raise Conflict("The database is older than this program; run `memoryportal migrate` first.")
             apply_migrations()
         require_same_secret_key()
         prepare_vectors()
-        if replayed := catch_up():
+        if replayed := sync_with_ledger():
             print(f"The database was behind the ledger. Entries replayed: {replayed:,}.", file=sys.stderr)
         yield
         copy_out()  # No worker may be running, and what this command revoked must outlive the database.

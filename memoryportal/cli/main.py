@@ -9,7 +9,7 @@ from django import db
 
 from memoryportal.cli import accounts, audit, importing, maintenance, memory, serving, stores, worker
 from memoryportal.cli.output import group
-from memoryportal.errors import Refusal
+from memoryportal.core.errors import Refusal
 
 app = group("What an AI assistant remembers about people, shown to them like a bank statement.")
 app.command()(serving.demo)

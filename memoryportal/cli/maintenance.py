@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from memoryportal.cli.database import apply_migrations, connected, migration_lock, ready
 from memoryportal.cli.output import Json, Org, answer
-from memoryportal.errors import Conflict, Invalid
+from memoryportal.core.errors import Conflict, Invalid
 
 
 def migrate(
@@ -19,13 +19,12 @@ def migrate(
 ) -> None:
     """Bring the database up to date."""
     with connected():
-        from memoryportal.accounts.installation import pending_migrations, require_same_secret_key
+        from memoryportal.accounts.installation import require_same_secret_key
+        from memoryportal.db.schema import pending_changes
 
-        pending = pending_migrations()
+        pending = pending_changes()
         if check and pending:
-            raise Conflict(
-                f"The database lacks {len(pending)} of this program's migrations; run `memoryportal migrate`."
-            )
+            raise Conflict(f"The database lacks {len(pending)} of this program's changes; run `memoryportal migrate`.")
         if pending:
             apply_migrations()
         require_same_secret_key()

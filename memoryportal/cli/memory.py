@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from memoryportal import home
 from memoryportal.cli.output import Json, answer, group
 from memoryportal.cli.serving import free_address
-from memoryportal.errors import Invalid, Refusal
+from memoryportal.core.errors import Invalid, Refusal
+from memoryportal.host import home
 
 if TYPE_CHECKING:
     from memoryportal.client import Client, Record

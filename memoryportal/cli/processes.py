@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from django.conf import settings
 
-from memoryportal.errors import Unavailable
+from memoryportal.core.errors import Unavailable
 
 GRACE_SECONDS = 15
 

@@ -4,8 +4,8 @@ import os
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from memoryportal import home
-from memoryportal.errors import Invalid
+from memoryportal.core.errors import Invalid
+from memoryportal.host import home
 
 SHORTEST_SECRET_KEY = 32
 _EVERYONE = {"*", "0.0.0.0/0", "::/0"}

@@ -7,12 +7,12 @@ from typing import Annotated, Any
 import typer
 from django.db import connection
 
-from memoryportal import home
 from memoryportal.cli.database import ready
 from memoryportal.cli.output import Json, answer
 from memoryportal.cli.processes import supervised
 from memoryportal.cli.safety import require_safe_address
-from memoryportal.errors import Unavailable
+from memoryportal.core.errors import Unavailable
+from memoryportal.host import home
 
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 Announcement = Callable[[], tuple[dict[str, Any], str]]
@@ -76,7 +76,7 @@ def _serve(
 
 def _require_model() -> None:
     """A wrong name must stop the start, and not fail each request."""
-    from memoryportal.memories.meaning import embedder
+    from memoryportal.memories.embeddings import embedder
 
     embedder()
 

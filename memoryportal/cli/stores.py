@@ -5,7 +5,7 @@ import typer
 
 from memoryportal.cli.database import ready
 from memoryportal.cli.output import Json, Org, answer, group
-from memoryportal.errors import Invalid
+from memoryportal.core.errors import Invalid
 
 store = group("Other places that hold copies, which a deletion must reach.")
 

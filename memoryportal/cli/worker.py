@@ -13,7 +13,7 @@ from django.utils.module_loading import autodiscover_modules
 
 from memoryportal.cli.database import ready
 from memoryportal.cli.processes import stop_with_parent
-from memoryportal.errors import Unavailable
+from memoryportal.core.errors import Unavailable
 
 logger = logging.getLogger(__name__)
 

@@ -29,8 +29,8 @@ from memoryportal.client.clients import Client
 from memoryportal.client.langgraph_values import describe, matches, value_of
 from memoryportal.client.models import Record
 from memoryportal.client.problems import MemoryOff, NotFound, Pinned, Suppressed
-from memoryportal.limits import TEXT_LENGTH, is_conversation_id
-from memoryportal.wording import plain_wording
+from memoryportal.core.limits import TEXT_LENGTH, is_conversation_id
+from memoryportal.core.wording import plain_wording
 
 logger = logging.getLogger(__name__)
 ROOT = "langgraph"  # ("memories", subject, "food") is that subject's namespace langgraph.memories.food.

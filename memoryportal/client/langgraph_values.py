@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from memoryportal.client.models import Record
-from memoryportal.limits import TEXT_LENGTH
+from memoryportal.core.limits import TEXT_LENGTH
 
 _TEXT_FIELDS = ("content", "text", "memory", "fact")
 _COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}

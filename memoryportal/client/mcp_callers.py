@@ -9,8 +9,8 @@ from hashlib import blake2b
 from mcp.server.mcpserver.exceptions import ToolError
 
 from memoryportal.client.clients import Client
-from memoryportal.limits import REPORTS_PREFIX, is_conversation_id
-from memoryportal.wording import plain_wording
+from memoryportal.core.limits import REPORTS_PREFIX, is_conversation_id
+from memoryportal.core.wording import plain_wording
 
 USER_HEADERS = ("X-OpenWebUI-User-Id", "X-LibreChat-User-Id", "X-User-Id")
 CHAT_HEADERS = ("X-OpenWebUI-Chat-Id", "X-LibreChat-Conversation-Id", "X-Conversation-Id")

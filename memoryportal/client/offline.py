@@ -12,9 +12,9 @@ import httpx
 
 from memoryportal.client.clients import AsyncClient, Client
 from memoryportal.client.offline_account import Account, Json, now, policy
-from memoryportal.errors import Forbidden, Invalid, Refusal, Unauthenticated
-from memoryportal.ids import new_id
-from memoryportal.limits import Label, checked
+from memoryportal.core.errors import Forbidden, Invalid, Refusal, Unauthenticated
+from memoryportal.core.ids import new_id
+from memoryportal.core.limits import Label, checked
 
 _ROUTES: dict[str, Callable[..., Json]] = {
     "GET /consent": Account.read_consent,

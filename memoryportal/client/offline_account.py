@@ -6,11 +6,11 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from memoryportal.errors import Conflict, Forbidden, Gone, Invalid, NotFound
-from memoryportal.ids import new_id
-from memoryportal.limits import Cue, Data, Label, Metadata, PageSize, SourceType, Text, checked
-from memoryportal.redaction import redacted
-from memoryportal.wording import plain_wording
+from memoryportal.core.errors import Conflict, Forbidden, Gone, Invalid, NotFound
+from memoryportal.core.ids import new_id
+from memoryportal.core.limits import Cue, Data, Label, Metadata, PageSize, SourceType, Text, checked
+from memoryportal.core.redaction import redacted
+from memoryportal.core.wording import plain_wording
 
 Json = dict[str, Any]
 _OPTIONAL = ("key", "external_id", "data", "expires_at")

@@ -1,8 +1,8 @@
 from django.db.models import QuerySet
 
 from memoryportal.conversations.models import Conversation
-from memoryportal.errors import NotFound
-from memoryportal.limits import is_conversation_id
+from memoryportal.core.errors import NotFound
+from memoryportal.core.limits import is_conversation_id
 
 TURNS_A_PAGE = 200
 

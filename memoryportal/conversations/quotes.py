@@ -5,17 +5,10 @@ from typing import Any, NamedTuple
 
 from memoryportal.conversations.lookup import TURNS_A_PAGE
 from memoryportal.conversations.models import Speaker, TurnState
-from memoryportal.limits import REPORTS_PREFIX
+from memoryportal.core.limits import REPORTS_PREFIX
 
 QUOTE_LENGTH = 500  # conversations_quote knows it too.
 NOT_HELD = "not_held"
-
-
-class Reference(NamedTuple):
-    conversation_id: str
-    turn: int | None
-    start: int | None = None
-    end: int | None = None
 
 
 class Quote(NamedTuple):

@@ -8,14 +8,14 @@ from django.utils import timezone
 from pydantic import Field, StrictBool
 
 from memoryportal.accounts.consent import lock_for_writing
-from memoryportal.accounts.metering import operation
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.models import Conversation, Turn
-from memoryportal.errors import Conflict, Gone
-from memoryportal.limits import ConversationId, Count, Input, Label, Moment, TurnText, checked
+from memoryportal.core.errors import Conflict, Gone
+from memoryportal.core.limits import ConversationId, Count, Input, Label, Moment, TurnText, checked
+from memoryportal.db.bulk import insert_all
+from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Operation
-from memoryportal.sql import insert_all
 
 
 class NewTurn(Input):

@@ -8,7 +8,6 @@ from typing import Concatenate, ParamSpec
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from memoryportal.accounts.metering import Attempt, operation
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
@@ -16,19 +15,20 @@ from memoryportal.accounts.trails import log_access, log_entry
 from memoryportal.audit.models import Action
 from memoryportal.conversations.lookup import named, no_such_conversation
 from memoryportal.conversations.models import Conversation
+from memoryportal.core.errors import Conflict, Forbidden, NotFound
+from memoryportal.core.ids import is_id, new_id
+from memoryportal.db.calls import call_sql
 from memoryportal.deletion.models import DeletedVersion, Receipt, Way
 from memoryportal.deletion.preview import find_matches
 from memoryportal.deletion.receipts import ReceiptView, readable_receipts, show_receipt
 from memoryportal.deletion.removal import Removal, carry_out, describe, receipt_from
 from memoryportal.deletion.stages import try_caches
-from memoryportal.errors import Conflict, Forbidden, NotFound
-from memoryportal.ids import is_id, new_id
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.idempotency import drop_keys_of
 from memoryportal.memories.lookup import citing, no_such_record, not_yours, readable_version
 from memoryportal.memories.models import Evidence, Record, Version
+from memoryportal.metering.attempts import Attempt, operation
 from memoryportal.operations.models import Operation
-from memoryportal.sql import call_sql
 
 P = ParamSpec("P")
 

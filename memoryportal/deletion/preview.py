@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import named, no_such_conversation
 from memoryportal.conversations.models import Conversation, Turn, TurnState
-from memoryportal.fingerprints import fingerprint
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.lookup import citing
 from memoryportal.memories.models import Scope, Version
+from memoryportal.signing.fingerprints import fingerprint
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from django.utils import timezone
 
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_if_staff
+from memoryportal.core.errors import NotFound
+from memoryportal.core.ids import is_id
+from memoryportal.db.paging import Page, newest_first
 from memoryportal.deletion.models import Receipt, Retained, Stage, StageStatus, Way
 from memoryportal.deletion.stages import retry_failed
-from memoryportal.errors import NotFound
-from memoryportal.ids import is_id
 from memoryportal.ledger.entries import not_yet_copied
-from memoryportal.paging import Page, newest_first
 
 _UNDATED = {Retained.BACKUPS, Retained.ROWS_WITHOUT_ID, Retained.DATABASE_FILES, Retained.WRITE_AHEAD_LOG}
 _PROVENANCE = {Retained.SOURCE_CONVERSATION, Retained.ROWS_WITHOUT_ID, Retained.SAME_WORDING}

@@ -13,15 +13,15 @@ from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import as_the_ledger_knows
 from memoryportal.conversations.models import TurnState
-from memoryportal.conversations.remove import remove_conversations, remove_imported_turns, remove_turns
+from memoryportal.conversations.tombstones import remove_conversations, remove_imported_turns, remove_turns
+from memoryportal.core.ids import new_id
+from memoryportal.db.calls import as_bytea, call_sql
 from memoryportal.deletion.models import Receipt, Stage, Way
 from memoryportal.deletion.scrub import next_scrub
-from memoryportal.ids import new_id
+from memoryportal.memories.dropping import mend_records
 from memoryportal.memories.guard import turn_key
 from memoryportal.memories.models import CITATION_FIELDS, Version
-from memoryportal.memories.remove import mend_records
 from memoryportal.memories.versions import references_of
-from memoryportal.sql import as_bytea, call_sql
 
 _TIMES: dict[str, type[date]] = {"date": date, "requested_at": datetime, "finished_at": datetime, "due_at": datetime}
 

@@ -13,10 +13,10 @@ from django.db import DatabaseError, OperationalError, ProgrammingError, transac
 from django.db.models import F, Func, Value
 from django.utils import timezone
 
+from memoryportal.core.errors import Conflict
+from memoryportal.db.calls import run_sql
 from memoryportal.deletion.erased_subjects import forget_erased_subjects, still_named
 from memoryportal.deletion.models import Basis, Receipt, Retained, Stage, StageStatus, StoreKind, Way
-from memoryportal.errors import Conflict
-from memoryportal.sql import run_sql
 
 # Every table from which a deletion removes something that a person or an application wrote.
 TABLES = [

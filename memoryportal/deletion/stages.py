@@ -10,11 +10,11 @@ from procrastinate import RetryStrategy
 from procrastinate.contrib.django import app
 
 from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.core.errors import NotFound
 from memoryportal.deletion.fair_share import turn_at
 from memoryportal.deletion.models import REMOTE_KINDS, Basis, Receipt, Stage, StageStatus, Store, StoreKind
 from memoryportal.deletion.purgers import table_rows, webhook
 from memoryportal.deletion.purgers.order import NotPurged, Order
-from memoryportal.errors import NotFound
 
 PATIENCE = timedelta(days=3)  # deletion_issue_receipt knows it too.
 LONGEST_WAIT = timedelta(hours=1)

@@ -12,12 +12,12 @@ from psycopg.conninfo import conninfo_to_dict
 from pydantic import Field
 
 from memoryportal.accounts.models import Organisation
+from memoryportal.core.errors import Conflict, Invalid, NotFound
+from memoryportal.core.ids import new_secret
+from memoryportal.core.limits import Label, WebAddress, checked
 from memoryportal.deletion.models import Stage, StageStatus, Store, StoreKind
 from memoryportal.deletion.purgers import table_rows
 from memoryportal.deletion.purgers.order import NotPurged
-from memoryportal.errors import Conflict, Invalid, NotFound
-from memoryportal.ids import new_secret
-from memoryportal.limits import Label, WebAddress, checked
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,62}")
 

@@ -6,8 +6,8 @@ from memoryportal.accounts.impersonation import give_reason
 from memoryportal.accounts.models import SIGN_IN_KINDS, Credential, Impersonation, Person, Status
 from memoryportal.accounts.people import end_staff_grants, require_another_admin
 from memoryportal.accounts.trails import add_to_ledger
+from memoryportal.core.ids import new_id
 from memoryportal.departures.models import Case
-from memoryportal.ids import new_id
 from memoryportal.ledger.models import EntryKind
 
 

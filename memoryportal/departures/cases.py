@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from memoryportal.accounts.credentials import issue
 from memoryportal.accounts.impersonation import Purpose, impersonate_in_session, stop_viewing
-from memoryportal.accounts.metering import operation
 from memoryportal.accounts.models import Credential, Kind, Person
 from memoryportal.accounts.people import lock_membership, require_active
 from memoryportal.accounts.principal import EXPORT_LINK, Ability, Principal
@@ -18,6 +17,8 @@ from memoryportal.accounts.sign_in import use_up
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Conversation
+from memoryportal.core.errors import Conflict, Forbidden, NotFound
+from memoryportal.core.ids import is_id
 from memoryportal.deletion.models import Way
 from memoryportal.deletion.removal import Removal, carry_out
 from memoryportal.deletion.stages import try_caches
@@ -25,10 +26,9 @@ from memoryportal.departures.access import end_access, open_case_of, restore_acc
 from memoryportal.departures.erasure import erase
 from memoryportal.departures.models import Case
 from memoryportal.departures.shared_records import Decision, decisions_for, mentions_of, shared_by
-from memoryportal.errors import Conflict, Forbidden, NotFound
-from memoryportal.home import public_url
-from memoryportal.ids import is_id
+from memoryportal.host.home import public_url
 from memoryportal.memories.models import Record, Scope, Version, live
+from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Operation
 from memoryportal.staff.console import person_with_id
 

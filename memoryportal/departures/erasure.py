@@ -5,13 +5,14 @@ from typing import Literal
 
 from django.utils import timezone
 
-from memoryportal.accounts.metering import operation
 from memoryportal.accounts.models import Credential, Impersonation, Person, Reason, Role, Status
 from memoryportal.accounts.people import find_person, lock_membership
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import add_to_ledger, log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Conversation, Turn, TurnState
+from memoryportal.core.errors import Forbidden, NotFound
+from memoryportal.core.limits import Explanation, Input, Label
 from memoryportal.deletion.delete import records_of
 from memoryportal.deletion.erased_subjects import forget_erased_subjects
 from memoryportal.deletion.models import Receipt, Way
@@ -20,11 +21,10 @@ from memoryportal.deletion.removal import Removal, carry_out
 from memoryportal.deletion.stages import try_caches
 from memoryportal.departures.access import end_access
 from memoryportal.departures.models import Case
-from memoryportal.errors import Forbidden, NotFound
 from memoryportal.ledger.models import EntryKind
-from memoryportal.limits import Explanation, Input, Label
+from memoryportal.memories.authorless import disown
 from memoryportal.memories.models import Guard, IdempotencyKey, Scope, Version, live
-from memoryportal.memories.orphans import disown
+from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Event, Operation
 from memoryportal.transfer.models import ImportedRow, Upload
 from memoryportal.transfer.uploads import discard

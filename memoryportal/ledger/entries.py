@@ -3,9 +3,9 @@ from typing import Any
 
 from django.utils import timezone
 
-from memoryportal.ids import new_id
+from memoryportal.core.ids import new_id
+from memoryportal.db.calls import call_sql
 from memoryportal.ledger.models import Entry, EntryKind
-from memoryportal.sql import call_sql
 
 
 def append(kind: EntryKind, facts: dict[str, Any], *, entry_id: str | None = None) -> None:

@@ -10,11 +10,11 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from memoryportal.errors import Conflict
-from memoryportal.fingerprints import fingerprint
-from memoryportal.home import written_whole
-from memoryportal.ids import new_id
+from memoryportal.core.errors import Conflict
+from memoryportal.core.ids import new_id
+from memoryportal.host.home import written_whole
 from memoryportal.ledger.models import Entry, Segment
+from memoryportal.signing.fingerprints import fingerprint
 
 FORMAT_VERSION = 1
 ENTRIES_A_FILE = 500

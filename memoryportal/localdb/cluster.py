@@ -21,8 +21,8 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from memoryportal.errors import Unavailable
-from memoryportal.home import is_root
+from memoryportal.core.errors import Unavailable
+from memoryportal.host.home import is_root
 from memoryportal.localdb.locks import is_held, locked
 from memoryportal.localdb.programs import postgres_programs
 

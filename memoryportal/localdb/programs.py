@@ -6,8 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from memoryportal.errors import Unavailable
-from memoryportal.home import cache_folder
+from memoryportal.core.errors import Unavailable
+from memoryportal.host.home import cache_folder
 from memoryportal.localdb.locks import locked
 
 POSTGRES_PACKAGES = ["postgresql=18", "pgvector"]

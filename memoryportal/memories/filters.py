@@ -5,8 +5,8 @@ import re
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memoryportal.accounts.principal import Principal
-from memoryportal.limits import ConversationId, Input, Label, Search
-from memoryportal.memories.drafts import DerivationName, ScopeName
+from memoryportal.core.drafts import DerivationName, ScopeName
+from memoryportal.core.limits import ConversationId, Input, Label, Search
 from memoryportal.memories.lookup import citing
 from memoryportal.memories.models import Posting, Version, live
 from memoryportal.memories.search_index import term_id

@@ -15,13 +15,13 @@ from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import add_to_ledger
 from memoryportal.conversations.models import Speaker, Turn
-from memoryportal.conversations.quotes import Reference
-from memoryportal.errors import Conflict
-from memoryportal.fingerprints import fingerprint
+from memoryportal.core.assertions import Reference
+from memoryportal.core.errors import Conflict
+from memoryportal.db.calls import call_sql
 from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.models import Channel, Derivation, Guard
 from memoryportal.memories.versions import Unsaved
-from memoryportal.sql import call_sql
+from memoryportal.signing.fingerprints import fingerprint
 
 
 def turn_key(person: Person) -> bytes:

@@ -7,13 +7,13 @@ from typing import Any
 from django.utils import timezone
 from pydantic import BaseModel
 
-from memoryportal.accounts.metering import Attempt
 from memoryportal.accounts.models import Person
-from memoryportal.errors import Invalid
-from memoryportal.fingerprints import fingerprint
-from memoryportal.limits import Label, checked
+from memoryportal.core.errors import Invalid
+from memoryportal.core.limits import Label, checked
+from memoryportal.db.calls import as_bytea, call_sql
 from memoryportal.memories.models import IdempotencyKey
-from memoryportal.sql import as_bytea, call_sql
+from memoryportal.metering.attempts import Attempt
+from memoryportal.signing.fingerprints import fingerprint
 
 KEY_LIFE = timedelta(days=7)  # memories_claim knows it too.
 

@@ -12,8 +12,8 @@ from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.errors import Conflict
-from memoryportal.ids import new_id
+from memoryportal.core.errors import Conflict
+from memoryportal.core.ids import new_id
 from memoryportal.memories.lookup import own_version
 from memoryportal.memories.models import Investigation, Record, Retrieval
 

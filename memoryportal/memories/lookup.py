@@ -5,8 +5,8 @@ from collections.abc import Collection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memoryportal.accounts.principal import Principal
-from memoryportal.errors import Forbidden, NotFound
-from memoryportal.ids import is_id
+from memoryportal.core.errors import Forbidden, NotFound
+from memoryportal.core.ids import is_id
 from memoryportal.memories.models import Evidence, Version, live
 
 

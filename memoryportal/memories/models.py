@@ -11,7 +11,7 @@ from django.utils import timezone
 from memoryportal.accounts.models import Personal, Reason
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.scoping import Scoped
-from memoryportal.conversations.quotes import Reference
+from memoryportal.core.assertions import Reference
 
 # Where a record with no date sorts: before any time that input may carry.
 UNDATED = datetime(1800, 1, 1, tzinfo=UTC)

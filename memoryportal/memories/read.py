@@ -12,6 +12,8 @@ from django.utils import timezone
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access, log_entry
 from memoryportal.audit.models import Action
+from memoryportal.db.calls import call_sql
+from memoryportal.db.paging import Page, Position, beyond, read_cursor
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.investigations import Timeline, timeline_of
 from memoryportal.memories.lookup import no_such_record, readable_version, readable_versions
@@ -25,8 +27,6 @@ from memoryportal.memories.visibility import (
     show_all_own,
     with_fetched_quotes,
 )
-from memoryportal.paging import Page, Position, beyond, read_cursor
-from memoryportal.sql import call_sql
 
 
 class Order(StrEnum):

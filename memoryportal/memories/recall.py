@@ -8,22 +8,22 @@ from django.utils import timezone
 from pydantic import Field
 
 from memoryportal.accounts.consent import require_memory_on
-from memoryportal.accounts.metering import Attempt, operation
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.errors import NotFound
-from memoryportal.limits import ConversationId, Count, Cue, Ids, Input, Label, Metadata, Moment
-from memoryportal.memories.drafts import DEFAULT_NAMESPACE, ScopeName
+from memoryportal.core.drafts import DEFAULT_NAMESPACE, ScopeName
+from memoryportal.core.errors import NotFound
+from memoryportal.core.limits import ConversationId, Count, Cue, Ids, Input, Label, Metadata, Moment
+from memoryportal.db.calls import call_sql
+from memoryportal.memories.embeddings import embedder
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.idempotency import Claim
 from memoryportal.memories.lookup import readable_versions
-from memoryportal.memories.meaning import embedder
 from memoryportal.memories.models import Version, live
 from memoryportal.memories.read import Order, scan
 from memoryportal.memories.search_index import corpus_id, cue_terms
 from memoryportal.memories.vectors import fused_ranking
 from memoryportal.memories.visibility import VisibleRecord, from_rows
+from memoryportal.metering.attempts import Attempt, operation
 from memoryportal.operations.models import Operation
-from memoryportal.sql import call_sql
 
 
 class Occasion(Input):

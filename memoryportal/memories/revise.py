@@ -7,19 +7,19 @@ from django.db import transaction
 from django.utils import timezone
 
 from memoryportal.accounts.consent import lock_for_writing
-from memoryportal.accounts.metering import operation
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.errors import Conflict
+from memoryportal.core.errors import Conflict
 from memoryportal.memories import versions
+from memoryportal.memories.embeddings import model_name
 from memoryportal.memories.guard import lift_guard, pass_guard, raise_guards
 from memoryportal.memories.lookup import current_of, own_version
-from memoryportal.memories.meaning import model_name
 from memoryportal.memories.models import Change, Derivation, Version
 from memoryportal.memories.visibility import OwnRecord, show_own
 from memoryportal.memories.write import channel_of, not_current
+from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Operation
 
 # A restored version has the origin of the words that it brings back.

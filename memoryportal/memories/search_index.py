@@ -7,10 +7,12 @@ asker's two corpora, so nobody else's private records can change it.
 from collections import Counter
 from collections.abc import Iterable
 
-from memoryportal.fingerprints import numeric_fingerprint
+from django.db import connection
+
+from memoryportal.db.calls import call_sql
 from memoryportal.memories.models import Scope, Version
 from memoryportal.memories.terms import terms_of
-from memoryportal.sql import call_sql, copy_rows
+from memoryportal.signing.fingerprints import numeric_fingerprint
 
 MOST_CUE_TERMS = 256
 _COLUMNS = ("corpus", "term", "version_id", "frequency", "length", "expires_at")
@@ -53,6 +55,11 @@ def add_postings(versions: Iterable[Version]) -> None:
         documents[corpus] += length > 0
         lengths[corpus] += length
     if postings:
-        copy_rows("memories_posting", _COLUMNS, postings)
+        with (
+            connection.cursor() as cursor,
+            cursor.copy(f"COPY memories_posting ({', '.join(_COLUMNS)}) FROM STDIN") as copy,
+        ):
+            for posting in postings:
+                copy.write_row(posting)
     for corpus in sorted(+documents):
         call_sql("memories_add_to_totals", corpus, documents[corpus], lengths[corpus])

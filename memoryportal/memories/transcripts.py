@@ -10,9 +10,9 @@ from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.lookup import TURNS_A_PAGE, named, no_such_conversation
 from memoryportal.conversations.models import Conversation, Speaker, Turn, TurnState
-from memoryportal.limits import LARGEST_INTEGER
+from memoryportal.core.limits import LARGEST_INTEGER
+from memoryportal.db.paging import Page, Position, newest_first, read_cursor
 from memoryportal.memories.models import Evidence, Version
-from memoryportal.paging import Page, Position, newest_first, read_cursor
 
 
 @dataclass(frozen=True)

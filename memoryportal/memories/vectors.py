@@ -11,11 +11,11 @@ from django.db.models import Exists, OuterRef
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import lock_person
-from memoryportal.errors import Unavailable
-from memoryportal.memories.meaning import Embedder, embedder
+from memoryportal.core.errors import Unavailable
+from memoryportal.db.calls import call_sql, run_sql
+from memoryportal.memories.embeddings import Embedder, embedder
 from memoryportal.memories.models import Vector, VectorSweep, Version
 from memoryportal.memories.search_index import corpus_of, cue_terms
-from memoryportal.sql import call_sql, run_sql
 
 CANDIDATES = 50
 RANK_OFFSET = 60  # Reciprocal rank fusion's usual constant, so that nothing here is tuned to a data set.

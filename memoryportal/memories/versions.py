@@ -11,14 +11,15 @@ from datetime import datetime
 from typing import Any
 
 from memoryportal.accounts.models import Person
-from memoryportal.conversations.quotes import Reference
-from memoryportal.fingerprints import wording_fingerprint
-from memoryportal.ids import new_id
-from memoryportal.memories.drafts import Draft
+from memoryportal.core.assertions import Reference
+from memoryportal.core.drafts import Draft
+from memoryportal.core.ids import new_id
+from memoryportal.db.bulk import insert_all
+from memoryportal.db.calls import call_sql
 from memoryportal.memories.models import CITATION_FIELDS, Derivation, Evidence, Record, Version
 from memoryportal.memories.search_index import add_postings
 from memoryportal.memories.vectors import add_vectors
-from memoryportal.sql import call_sql, insert_all
+from memoryportal.signing.fingerprints import wording_fingerprint
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from typing import Any, TypeVar, cast
 from django.utils import timezone
 
 from memoryportal.accounts.principal import Principal
-from memoryportal.conversations.held_elsewhere import fetch
+from memoryportal.conversations.evidence_elsewhere import fetch
 from memoryportal.conversations.quotes import Quote, quote_of
+from memoryportal.db.calls import call_sql
 from memoryportal.memories.models import Channel, Derivation, Scope, Version
-from memoryportal.sql import call_sql
 
 PRODUCTS = ("ChatGPT", "Claude", "Mem0", "Open WebUI", "MCP memory server")  # As the importers name them.
 

@@ -8,22 +8,22 @@ from enum import StrEnum
 from django.utils import timezone
 
 from memoryportal.accounts.consent import lock_for_writing, require_memory_on
-from memoryportal.accounts.metering import Attempt
 from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.errors import Conflict, Forbidden, Gone, Invalid
+from memoryportal.core.drafts import Draft
+from memoryportal.core.errors import Conflict, Forbidden, Gone, Invalid
+from memoryportal.db.calls import as_bytea, call_sql
 from memoryportal.memories import versions
-from memoryportal.memories.drafts import Draft
+from memoryportal.memories.embeddings import embedder, model_name
 from memoryportal.memories.guard import fingerprints_of, pass_guard
 from memoryportal.memories.idempotency import Claim
 from memoryportal.memories.lookup import current_of, own_version, readable_versions
-from memoryportal.memories.meaning import embedder, model_name
 from memoryportal.memories.models import Channel, Derivation, Scope, Version, live
 from memoryportal.memories.search_index import corpus_of, term_frequencies
 from memoryportal.memories.versions import Unsaved
 from memoryportal.memories.visibility import OwnRecord, from_rows, show_own
+from memoryportal.metering.attempts import Attempt
 from memoryportal.operations.models import Operation
-from memoryportal.sql import as_bytea, call_sql
 
 
 class Outcome(StrEnum):

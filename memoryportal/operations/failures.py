@@ -1,6 +1,6 @@
 from django.utils import timezone
 
-from memoryportal.sql import run_sql
+from memoryportal.db.calls import run_sql
 
 NO_ORGANISATION = 0
 _COUNT = """

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
-from memoryportal.sql import run_sql
+from memoryportal.db.calls import run_sql
 
 EVENT_LIFE = timedelta(days=90)
 EVENTS_A_STATEMENT = 50_000

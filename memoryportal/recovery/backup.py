@@ -8,8 +8,9 @@ from psycopg import sql
 
 from memoryportal.accounts.installation import key_check
 from memoryportal.accounts.models import Installation
-from memoryportal.errors import Conflict, Invalid
-from memoryportal.home import written_whole
+from memoryportal.core.errors import Conflict, Invalid
+from memoryportal.db.calls import run_sql
+from memoryportal.host.home import written_whole
 from memoryportal.ledger.models import Segment
 from memoryportal.memories.models import Vector, VectorSweep
 from memoryportal.recovery.archive import (
@@ -21,7 +22,6 @@ from memoryportal.recovery.archive import (
     our_apps,
     our_models,
 )
-from memoryportal.sql import run_sql
 
 
 def back_up(path: Path) -> Manifest:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from django.db import OperationalError, ProgrammingError, transaction
 
 from memoryportal.accounts.models import Credential
-from memoryportal.errors import Conflict
-from memoryportal.sql import run_sql
+from memoryportal.core.errors import Conflict
+from memoryportal.db.calls import run_sql
 
 PATIENCE_SECONDS = 60
 DRAIN_SECONDS = 0.7

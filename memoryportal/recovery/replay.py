@@ -7,17 +7,17 @@ from django.utils import timezone
 
 from memoryportal.accounts.models import Consent, Credential, Organisation, Person, Role, Status
 from memoryportal.accounts.people import lock_person
-from memoryportal.conversations.remove import remove_conversations, remove_imported_turns, remove_turns
+from memoryportal.conversations.tombstones import remove_conversations, remove_imported_turns, remove_turns
+from memoryportal.core.errors import Conflict
+from memoryportal.db.calls import call_sql
 from memoryportal.deletion.removal import state_of_turns
 from memoryportal.deletion.scrub import next_scrub
 from memoryportal.departures.access import deactivate, reactivate
 from memoryportal.departures.erasure import clear_account, split_records
-from memoryportal.errors import Conflict
 from memoryportal.ledger.models import Entry, EntryKind
+from memoryportal.memories.dropping import remove_versions
 from memoryportal.memories.guard import raise_guards
 from memoryportal.memories.models import Guard, Version
-from memoryportal.memories.remove import remove_versions
-from memoryportal.sql import call_sql
 from memoryportal.transfer.models import ImportedRow
 
 

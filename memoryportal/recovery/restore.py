@@ -22,10 +22,12 @@ from pydantic import ValidationError
 from memoryportal.accounts.installation import key_check
 from memoryportal.accounts.models import Installation
 from memoryportal.accounts.sign_in import end_all_sign_ins
+from memoryportal.core.errors import Conflict, Invalid
+from memoryportal.db.calls import run_sql
+from memoryportal.db.routines import drop_routines, install_routines
 from memoryportal.deletion.models import REMOTE_KINDS, Stage, StageStatus, StoreKind
 from memoryportal.deletion.scrub import next_scrub
 from memoryportal.deletion.stages import enqueue
-from memoryportal.errors import Conflict, Invalid
 from memoryportal.ledger import folder
 from memoryportal.recovery.archive import (
     FORMAT,
@@ -36,9 +38,8 @@ from memoryportal.recovery.archive import (
     our_apps,
     our_models,
 )
-from memoryportal.recovery.catching_up import catch_up
 from memoryportal.recovery.exclusive import shut_out_requests
-from memoryportal.sql import run_sql
+from memoryportal.recovery.ledger_sync import sync_with_ledger
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ def restore(path: Path, *, without_ledger: bool = False) -> Restored:
                 _migrate(manifest.migrations)
                 _load(archive, manifest)
                 _migrate(None)
+                install_routines()
                 return Restored(manifest.made_at, _resume())
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValidationError):
         raise Invalid(
@@ -107,6 +109,7 @@ def _empty_database() -> None:
             if Installation.objects.filter(key_check=key_check()).exists():
                 folder.copy_out()
         run_sql(f"DROP TABLE {tables} CASCADE")
+    drop_routines()  # The oldest migrations make routines of the same names.
     if MigrationRecorder(connection).has_table():
         MigrationRecorder(connection).migration_qs.filter(app__in=our_apps()).delete()
 
@@ -140,4 +143,4 @@ def _resume() -> int:
         Stage.objects.filter(pk=stage.pk).update(calls_accepted=[])
         enqueue(stage)
     end_all_sign_ins()
-    return catch_up(restored=True)
+    return sync_with_ledger(restored=True)

@@ -3,7 +3,7 @@
 from procrastinate.contrib.django import app
 from procrastinate.jobs import Status
 
-from memoryportal.recovery.catching_up import catch_up
+from memoryportal.recovery.ledger_sync import sync_with_ledger
 
 HEARTBEAT_SECONDS = 2
 SILENCE_SECONDS = 10  # Every job may run twice, so taking a slow worker for a dead one does no harm.
@@ -21,6 +21,6 @@ async def retry_stalled_jobs(timestamp: int) -> None:
 
 @app.periodic(cron="*/5 * * * *")
 @app.task(name="catch_up")
-def catch_up_with_ledger(timestamp: int) -> None:
+def sync_periodically(timestamp: int) -> None:
     """For a database that is rolled back under a running server."""
-    catch_up()
+    sync_with_ledger()

@@ -18,11 +18,11 @@ from memoryportal.accounts.people import lock_membership, set_role
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
+from memoryportal.core.errors import Invalid, NotFound
+from memoryportal.core.ids import ids_in, is_id, new_id
+from memoryportal.core.limits import Label, checked
 from memoryportal.deletion.stages import retry_store
 from memoryportal.deletion.stores import describe_stores, get_store
-from memoryportal.errors import Invalid, NotFound
-from memoryportal.ids import ids_in, is_id, new_id
-from memoryportal.limits import Label, checked
 from memoryportal.staff.console import person_with_id
 
 

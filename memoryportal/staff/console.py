@@ -5,10 +5,10 @@ from django.db.models import Q, QuerySet
 from memoryportal.accounts.models import Person, Status
 from memoryportal.accounts.people import find_person
 from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.core.errors import NotFound
+from memoryportal.core.ids import is_id
+from memoryportal.core.limits import Search, checked
 from memoryportal.deletion.models import DeletedVersion, Receipt
-from memoryportal.errors import NotFound
-from memoryportal.ids import is_id
-from memoryportal.limits import Search, checked
 from memoryportal.memories.models import Version
 
 

@@ -13,8 +13,8 @@ from pydantic import Field
 from memoryportal.accounts.people import lock_membership
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.alerts.models import Anomaly
-from memoryportal.ids import ids_in
-from memoryportal.limits import Input
+from memoryportal.core.ids import ids_in
+from memoryportal.core.limits import Input
 from memoryportal.operations.models import METERED, Charge, Event, PriceList, Usage
 from memoryportal.operations.totals import totals
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from memoryportal.errors import Invalid
-from memoryportal.limits import printable_field
-from memoryportal.spreadsheets import unescaped
+from memoryportal.core.errors import Invalid
+from memoryportal.core.limits import printable_field
 from memoryportal.transfer.lines import ALIASES, MemoryLine, Note
+from memoryportal.transfer.spreadsheets import unescaped
 
 SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER = 20

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from memoryportal.errors import Invalid, TooLarge
+from memoryportal.core.errors import Invalid, TooLarge
 
 LARGEST_IMPORT = 4 * 1024**3
 MOST_JSON_FILES = 10_000

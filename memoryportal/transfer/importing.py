@@ -11,8 +11,8 @@ from django.db import transaction
 from memoryportal.accounts.consent import require_storage
 from memoryportal.accounts.models import Organisation
 from memoryportal.conversations.models import Turn
-from memoryportal.errors import Invalid
-from memoryportal.limits import Label, checked
+from memoryportal.core.errors import Invalid
+from memoryportal.core.limits import Label, checked
 from memoryportal.memories.models import Version
 from memoryportal.transfer.documents import Opener, documents_in, open_plainly
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, Note, PersonLine, Place

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, StrictBool, ValidationError, model_validator
 
 from memoryportal.conversations.write import NewTurn
-from memoryportal.errors import Invalid
-from memoryportal.limits import ConversationId, Count, Email, Input, Label, Moment, describe
-from memoryportal.memories.drafts import DerivationName, Draft, EvidenceRef, as_list
+from memoryportal.core.drafts import DerivationName, Draft, EvidenceRef, as_list
+from memoryportal.core.errors import Invalid
+from memoryportal.core.limits import ConversationId, Count, Email, Input, Label, Moment, describe
 from memoryportal.transfer.dates import read_date
 
 

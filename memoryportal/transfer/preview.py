@@ -8,10 +8,10 @@ from pydantic import BaseModel
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation
-from memoryportal.errors import TooLarge
-from memoryportal.fingerprints import wording_fingerprint
+from memoryportal.core.errors import TooLarge
 from memoryportal.memories.guard import turn_fingerprints
 from memoryportal.memories.models import Guard, Version, live
+from memoryportal.signing.fingerprints import wording_fingerprint
 from memoryportal.transfer.importing import Reading, nothing_to_import
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, Problem
 from memoryportal.transfer.models import ImportedRow, Upload

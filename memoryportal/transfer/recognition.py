@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from memoryportal.errors import Invalid
+from memoryportal.core.errors import Invalid
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats import chatgpt, chatgpt_list, claude, data_file, mcp_memory, mem0, openwebui
 from memoryportal.transfer.formats.foreign import Row

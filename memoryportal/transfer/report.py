@@ -1,7 +1,7 @@
 from dataclasses import dataclass, field
 
-from memoryportal.errors import Refusal
-from memoryportal.ids import new_id
+from memoryportal.core.errors import Refusal
+from memoryportal.core.ids import new_id
 from memoryportal.transfer.lines import Place, Problem
 
 MOST_PROBLEMS_LISTED = 1_000

@@ -4,8 +4,8 @@ import json
 
 from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.people import find_person
-from memoryportal.fingerprints import fingerprint, wording_fingerprint
 from memoryportal.memories.models import Version
+from memoryportal.signing.fingerprints import fingerprint, wording_fingerprint
 from memoryportal.transfer.lines import MemoryLine
 from memoryportal.transfer.models import ImportedRow
 

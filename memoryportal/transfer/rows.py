@@ -12,7 +12,7 @@ from typing import IO, Any
 import ijson
 from pydantic_core import from_json
 
-from memoryportal.errors import Invalid
+from memoryportal.core.errors import Invalid
 from memoryportal.transfer.csv_rows import csv_rows
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.lines import Note, Place

@@ -15,16 +15,16 @@ from memoryportal.accounts.people import find_or_create_person, lock_person, req
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.conversations.write import start_conversations, store_turns
+from memoryportal.core.errors import Conflict, Gone, Refusal
+from memoryportal.db.bulk import insert_all
 from memoryportal.deletion.models import DeletedVersion
-from memoryportal.errors import Conflict, Gone, Refusal
-from memoryportal.fingerprints import fingerprint
 from memoryportal.memories import versions
 from memoryportal.memories.guard import fingerprints_of, guarded
 from memoryportal.memories.lookup import current_of
 from memoryportal.memories.models import UNDATED, Channel, Record, Version, live
 from memoryportal.memories.versions import Unsaved
 from memoryportal.memories.write import Outcome, apply_write
-from memoryportal.sql import insert_all
+from memoryportal.signing.fingerprints import fingerprint
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, PersonLine, Place
 from memoryportal.transfer.models import ImportedRow
 from memoryportal.transfer.recognition import OURS

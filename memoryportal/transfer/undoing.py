@@ -8,12 +8,12 @@ from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.models import Turn, TurnState
+from memoryportal.core.errors import Conflict, NotFound
+from memoryportal.core.ids import is_id
 from memoryportal.deletion.delete import deletion
 from memoryportal.deletion.models import Receipt, Way
 from memoryportal.deletion.receipts import ReceiptView
 from memoryportal.deletion.removal import Removal, carry_out
-from memoryportal.errors import Conflict, NotFound
-from memoryportal.ids import is_id
 from memoryportal.memories.models import Version
 from memoryportal.transfer.models import ImportedRow, Upload, UploadState
 

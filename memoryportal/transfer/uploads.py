@@ -21,9 +21,9 @@ from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.errors import NotFound, Refusal
-from memoryportal.home import written_whole
-from memoryportal.ids import is_id, new_id
+from memoryportal.core.errors import NotFound, Refusal
+from memoryportal.core.ids import is_id, new_id
+from memoryportal.host.home import written_whole
 from memoryportal.transfer.importing import Files, Reading, store_all
 from memoryportal.transfer.lines import Line, PersonLine, Place
 from memoryportal.transfer.models import Upload, UploadState

@@ -1,7 +1,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from memoryportal.capabilities import capabilities
+from memoryportal.operations.capabilities import capabilities
 from memoryportal.web.pages import public_page
 
 

@@ -14,10 +14,11 @@ from memoryportal.accounts.passwords import needs_current_password, set_password
 from memoryportal.accounts.people import set_time_zone
 from memoryportal.accounts.principal import Ability
 from memoryportal.accounts.tokens import create_personal_token, list_personal_tokens, revoke_personal_token
-from memoryportal.api.export import csv_export_response, export_response
-from memoryportal.errors import Conflict, Forbidden, Invalid, RateLimited
-from memoryportal.home import public_url
+from memoryportal.core.errors import Conflict, Forbidden, Invalid, RateLimited
+from memoryportal.host.home import public_url
 from memoryportal.memories.guard import clear_guards, count_guards
+from memoryportal.transfer.export.as_csv import csv_export_response
+from memoryportal.transfer.export.as_json import export_response
 from memoryportal.web.dates import time_zones
 from memoryportal.web.failures import explain
 from memoryportal.web.forms import PasswordForm, TokenForm

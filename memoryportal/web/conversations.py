@@ -6,9 +6,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from memoryportal.conversations.models import Turn
-from memoryportal.conversations.quotes import Reference
-from memoryportal.limits import LARGEST_INTEGER
-from memoryportal.memories.drawn import get_annotated_transcript
+from memoryportal.core.assertions import Reference
+from memoryportal.core.limits import LARGEST_INTEGER
+from memoryportal.memories.annotated_transcripts import get_annotated_transcript
 from memoryportal.memories.transcripts import list_conversations
 from memoryportal.web.lines import Line, place
 from memoryportal.web.pages import PortalRequest, page

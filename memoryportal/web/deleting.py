@@ -7,11 +7,11 @@ from django.shortcuts import redirect, render
 
 from memoryportal.accounts.principal import Ability
 from memoryportal.accounts.trails import log_if_staff
+from memoryportal.core.errors import Conflict, Invalid
+from memoryportal.core.limits import Ids, checked
 from memoryportal.deletion import delete
 from memoryportal.deletion.preview import count_conversations, find_matches, preview_conversation
 from memoryportal.deletion.receipts import ReceiptView
-from memoryportal.errors import Conflict, Invalid
-from memoryportal.limits import Ids, checked
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.lookup import no_such_record
 from memoryportal.memories.read import get_record, get_selection

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from memoryportal.errors import (
+from memoryportal.core.errors import (
     Forbidden,
     Invalid,
     MethodNotAllowed,

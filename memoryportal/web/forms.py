@@ -4,7 +4,7 @@ from django import forms
 from django.contrib.auth.password_validation import validate_password
 from django.utils.translation import gettext_lazy as _
 
-from memoryportal.limits import TEXT_LENGTH
+from memoryportal.core.limits import TEXT_LENGTH
 
 ONE_LINE = r"^[^\x00-\x1f\x7f-\x9f]*\Z"
 

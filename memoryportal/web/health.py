@@ -2,8 +2,8 @@ from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from memoryportal.accounts.installation import pending_migrations
-from memoryportal.errors import Conflict
+from memoryportal.core.errors import Conflict
+from memoryportal.db.schema import pending_changes
 
 _seen_migrated = False  # Working it out reads every migration, and once true it stays true.
 
@@ -14,7 +14,7 @@ def healthz(request: HttpRequest) -> HttpResponse:
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")
-        _seen_migrated = _seen_migrated or not pending_migrations()
+        _seen_migrated = _seen_migrated or not pending_changes()
     except Conflict:
         return HttpResponse("The database is newer than this program.\n", status=503, content_type="text/plain")
     except Error:

@@ -8,7 +8,7 @@ from django.utils.translation import ngettext
 
 from memoryportal.accounts.consent import is_memory_on
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.home import public_url
+from memoryportal.host.home import public_url
 from memoryportal.memories.models import Derivation
 from memoryportal.memories.visibility import OwnRecord, VisibleRecord
 from memoryportal.web.origins import origin_of

@@ -1,12 +1,9 @@
 from collections.abc import Callable
-from functools import lru_cache
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
-from django.urls import resolve
-from django.utils import translation
 
-from memoryportal.errors import TooLarge
+from memoryportal.core.errors import TooLarge
 from memoryportal.web.failures import refused
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -18,21 +15,6 @@ def never_stored(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         response["Cache-Control"] = "no-store"
-        return response
-
-    return middleware
-
-
-def api_first(get_response: Handler) -> Handler:
-    """Answers /v1 at once. The middleware below is for pages, and would take a sixth of a recall's time."""
-    find_route = lru_cache(maxsize=64)(resolve)
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        if not request.path_info.startswith("/v1/") or request.path_info == "/v1/docs":
-            return get_response(request)
-        translation.deactivate()  # This thread's last page may have been in another language.
-        request.resolver_match = route = find_route(request.path_info)
-        response: HttpResponse = route.func(request, **route.kwargs)
         return response
 
     return middleware

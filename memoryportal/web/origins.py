@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from memoryportal.accounts.principal import Principal
-from memoryportal.conversations.held_elsewhere import UNAVAILABLE
+from memoryportal.conversations.evidence_elsewhere import UNAVAILABLE
 from memoryportal.conversations.models import Speaker, TurnState
 from memoryportal.conversations.quotes import NOT_HELD, Quote
 from memoryportal.memories.models import Change, Channel, Derivation

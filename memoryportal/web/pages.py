@@ -18,8 +18,8 @@ from memoryportal.accounts.organisations import organisation_of_visitor
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.rate_limit import rate_limiter
 from memoryportal.accounts.single_sign_on import any_issuer
-from memoryportal.errors import Conflict, Refusal, Unauthenticated, Unavailable
-from memoryportal.limits import is_local_path
+from memoryportal.core.errors import Conflict, Refusal, Unauthenticated, Unavailable
+from memoryportal.core.limits import is_local_path
 from memoryportal.web.dates import time_zones
 from memoryportal.web.failures import refused, wrong_method
 from memoryportal.web.forms import SignInForm

@@ -11,8 +11,8 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.core.errors import Conflict, Forbidden
 from memoryportal.deletion.delete import delete_record
-from memoryportal.errors import Conflict, Forbidden
 from memoryportal.memories.lookup import not_yours
 from memoryportal.memories.read import History, get_record
 from memoryportal.memories.revise import confirm_record, correct_record, restore_version

@@ -13,7 +13,7 @@ from memoryportal.accounts.models import Kind
 from memoryportal.accounts.passwords import request_reset, sign_in_with_password
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.sign_in import end_session, inspect_link, redeem_link
-from memoryportal.errors import RateLimited, Unauthenticated
+from memoryportal.core.errors import RateLimited, Unauthenticated
 from memoryportal.web.failures import explain
 from memoryportal.web.forms import AddressForm, SignInForm
 from memoryportal.web.pages import (

@@ -13,7 +13,7 @@ from django.utils.decorators import decorator_from_middleware
 from memoryportal.accounts.models import Issuer
 from memoryportal.accounts.organisations import find_organisation
 from memoryportal.accounts.single_sign_on import get_issuer, redirect_address, sign_in_with_claims
-from memoryportal.errors import Forbidden
+from memoryportal.core.errors import Forbidden
 from memoryportal.web.pages import next_path, public_page
 from memoryportal.web.sign_in import start_session
 

@@ -13,9 +13,9 @@ from django.utils.translation import gettext as _
 
 from memoryportal.accounts.consent import is_memory_on
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.errors import Forbidden
-from memoryportal.limits import checked
-from memoryportal.memories.drafts import DEFAULT_NAMESPACE, Draft
+from memoryportal.core.drafts import DEFAULT_NAMESPACE, Draft
+from memoryportal.core.errors import Forbidden
+from memoryportal.core.limits import checked
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.read import Order, count_colleagues, count_own, list_records
 from memoryportal.memories.write import Outcome, write_memory

@@ -14,8 +14,8 @@ from django.test import Client
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.organisations import change_settings
 from memoryportal.accounts.single_sign_on import set_issuer
+from memoryportal.core.errors import Conflict
 from memoryportal.departures.access import end_access
-from memoryportal.errors import Conflict
 from tests.clients import ok, signed_in, signed_in_by, words_of
 from tests.installation import free_port
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from memoryportal.accounts.models import Role
 from memoryportal.accounts.people import add_person
-from memoryportal.logs import ContentFreeFormatter
-from memoryportal.memories.drafts import Draft
-from memoryportal.staff.whole_log import LogFilter
+from memoryportal.core.drafts import Draft
+from memoryportal.host.logs import ContentFreeFormatter
+from memoryportal.staff.organisation_log import LogFilter
 from tests.clients import ok, refusal, signed_in
 from tests.routes import API, PAGES, STAFF_PAGES
 

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from memoryportal.audit.models import AccessEntry, Seal
 from memoryportal.audit.sealing import account_for_rollback, seal, verify
-from memoryportal.sql import run_sql
+from memoryportal.db.calls import run_sql
 
 
 @pytest.fixture(autouse=True)

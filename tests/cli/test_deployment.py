@@ -7,7 +7,7 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
 from memoryportal.accounts.installation import pending_migrations
-from memoryportal.errors import Conflict
+from memoryportal.core.errors import Conflict
 from tests.installation import Installation
 
 PUBLIC = {"MEMORYPORTAL_URL": "https://memory.example"}

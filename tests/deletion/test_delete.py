@@ -6,9 +6,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from memoryportal.db.calls import run_sql
 from memoryportal.deletion.stores import add_retention
 from memoryportal.memories.models import Posting
-from memoryportal.sql import run_sql
 from tests.clients import ok, refusal, refusing_rows, signed_in, tables_containing, words_of
 
 

@@ -5,8 +5,8 @@ from threading import Thread
 
 import pytest
 
-from memoryportal import webhooks
-from memoryportal.ids import new_secret
+from memoryportal.core.ids import new_secret
+from memoryportal.signing import webhooks
 from tests.installation import Shop, eventually
 
 

@@ -6,10 +6,10 @@ import time_machine
 from standardwebhooks.webhooks import Webhook
 
 from memoryportal.accounts.keys import create_key
+from memoryportal.core.errors import Invalid
+from memoryportal.db.calls import run_sql
 from memoryportal.deletion import stores
 from memoryportal.deletion.purgers import redis_keys
-from memoryportal.errors import Invalid
-from memoryportal.sql import run_sql
 from tests.clients import Api, ok, refusal, refusing_rows, signed_in, words_of
 from tests.installation import free_port
 

@@ -4,17 +4,18 @@ import pytest
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from memoryportal.accounts.installation import pending_migrations, require_same_secret_key
+from memoryportal.accounts.installation import require_same_secret_key
 from memoryportal.accounts.keys import create_key, revoke_key
 from memoryportal.accounts.models import Person, Role
 from memoryportal.accounts.people import add_person
+from memoryportal.core.errors import Conflict, Invalid
+from memoryportal.db.schema import pending_migrations
 from memoryportal.deletion.models import Stage
 from memoryportal.deletion.stores import add_webhook
 from memoryportal.departures.access import end_access, restore_access
-from memoryportal.errors import Conflict, Invalid
 from memoryportal.ledger.folder import copy_out, segment_names
 from memoryportal.recovery.backup import back_up
-from memoryportal.recovery.catching_up import catch_up
+from memoryportal.recovery.ledger_sync import sync_with_ledger
 from memoryportal.recovery.restore import restore
 from tests.clients import Api, allow_emptying_the_log, ok, refusal, signed_in, tables_containing
 from tests.installation import files_containing
@@ -26,7 +27,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 @pytest.fixture
 def backup(work, tmp_path):
     require_same_secret_key()
-    catch_up()
+    sync_with_ledger()
 
     def backup():
         back_up(tmp_path / "backup")
@@ -177,7 +178,7 @@ def test_a_lost_ledger_file_is_written_again_from_the_database(hers, backup, set
     copy_out()
     (settings.LEDGER / segment_names().pop()).unlink()
 
-    catch_up()
+    sync_with_ledger()
 
     assert files_containing(receipt["receipt_id"], settings.LEDGER)
 

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from memoryportal.errors import Invalid, Refusal
+from memoryportal.core.errors import Invalid, Refusal
 from memoryportal.memories.models import Version
 from memoryportal.transfer import documents
 from tests.clients import ok, signed_in, tables_containing, words_of

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from memoryportal.accounts.models import Person
-from memoryportal.errors import Invalid
+from memoryportal.core.errors import Invalid
 from memoryportal.transfer import importing, storing
 from memoryportal.transfer.importing import BadRows
 from tests.clients import ok, signed_in, words_of

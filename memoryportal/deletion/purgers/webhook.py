@@ -4,7 +4,7 @@ import math
 
 from memoryportal.deletion.models import Store
 from memoryportal.deletion.purgers.order import NotPurged, Order
-from memoryportal.webhooks import Undelivered, post_signed
+from memoryportal.signing.webhooks import Undelivered, post_signed
 
 IDS_A_CALL = 1_000
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from memoryportal.errors import Invalid
+from memoryportal.core.errors import Invalid
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats.foreign import Foreign, Row, branch, conversation, each, memory
 from memoryportal.transfer.lines import Place

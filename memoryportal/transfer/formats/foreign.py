@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from memoryportal.errors import Invalid
-from memoryportal.limits import TURN_LENGTH, describe
+from memoryportal.core.errors import Invalid
+from memoryportal.core.limits import TURN_LENGTH, describe
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.lines import Note, Place
 from memoryportal.transfer.rows import Rows, rows_of

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from memoryportal.errors import Invalid
+from memoryportal.core.errors import Invalid
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats.foreign import Foreign, Row, each, memory
 from memoryportal.transfer.lines import Place

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import AliasChoices, Field
 
-from memoryportal.errors import Invalid
+from memoryportal.core.errors import Invalid
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats.foreign import Foreign, Row, each, memory
 from memoryportal.transfer.lines import FileMoment, Place

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field, model_validator
 
-from memoryportal.fingerprints import fingerprint
+from memoryportal.signing.fingerprints import fingerprint
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats.foreign import Foreign, Row, branch, conversation, each, memory
 from memoryportal.transfer.lines import FileMoment, Place

@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from memoryportal.accounts.models import Role
 from memoryportal.accounts.organisations import ADMIN_SETTINGS
 from memoryportal.accounts.principal import Ability
-from memoryportal.errors import Invalid
-from memoryportal.limits import checked
+from memoryportal.core.errors import Invalid
+from memoryportal.core.limits import checked
 from memoryportal.staff import administration
 from memoryportal.staff.console import search_people
 from memoryportal.web.pages import PortalRequest, own_page, way_back

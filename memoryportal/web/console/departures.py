@@ -12,11 +12,11 @@ from memoryportal.accounts.credentials import find_credential
 from memoryportal.accounts.models import Kind
 from memoryportal.accounts.principal import Ability
 from memoryportal.accounts.sign_in import inspect_link
-from memoryportal.api.export import export_response
 from memoryportal.departures import cases
 from memoryportal.departures.access import open_case_of
 from memoryportal.departures.shared_records import Decision
 from memoryportal.staff.console import person_with_id
+from memoryportal.transfer.export.as_json import export_response
 from memoryportal.web.forms import ReasonForm
 from memoryportal.web.pages import SESSION_COOKIE, PortalRequest, own_page, public_page
 

@@ -4,11 +4,18 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
-from memoryportal.api.answers import utc
+from memoryportal.answers.base import utc
 from memoryportal.audit.models import Action
-from memoryportal.limits import checked
-from memoryportal.spreadsheets import csv_response
-from memoryportal.staff.whole_log import FEWEST_PEOPLE, OUTCOME_DAYS, LogFilter, outcomes_of, search_log, whole_log
+from memoryportal.core.limits import checked
+from memoryportal.staff.organisation_log import (
+    FEWEST_PEOPLE,
+    OUTCOME_DAYS,
+    LogFilter,
+    every_entry,
+    outcomes_of,
+    search_log,
+)
+from memoryportal.transfer.spreadsheets import csv_response
 from memoryportal.web.pages import PortalRequest, own_page
 
 _COLUMNS = (
@@ -33,7 +40,7 @@ def log(request: PortalRequest) -> HttpResponse:
 
 @own_page("GET")
 def log_as_csv(request: PortalRequest) -> HttpResponseBase:
-    visits = whole_log(request.principal, _wanted(request))
+    visits = every_entry(request.principal, _wanted(request))
     rows = ([utc(visit.at), *(getattr(visit, column) for column in _COLUMNS)] for visit in visits)
     return csv_response("access-log", ["at", *_COLUMNS], rows)
 

@@ -6,8 +6,8 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from memoryportal.alerts.delivery import describe
-from memoryportal.errors import Invalid
-from memoryportal.limits import checked
+from memoryportal.core.errors import Invalid
+from memoryportal.core.limits import checked
 from memoryportal.staff.console import people_of
 from memoryportal.staff.operations import Prices, anomalies_of, days_of, price_lists_of, set_prices, trails_of
 from memoryportal.web.pages import PortalRequest, own_page

@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 from memoryportal.accounts.impersonation import Purpose, impersonate_in_session, stop_viewing
 from memoryportal.accounts.models import Person, Status
 from memoryportal.accounts.principal import Principal
-from memoryportal.errors import NotFound
-from memoryportal.ids import ids_in
-from memoryportal.limits import checked
+from memoryportal.core.errors import NotFound
+from memoryportal.core.ids import ids_in
+from memoryportal.core.limits import checked
 from memoryportal.memories.investigations import investigate
 from memoryportal.staff.console import people_of, person_with_id, search_people, trace
 from memoryportal.web.forms import ReasonForm

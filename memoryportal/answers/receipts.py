@@ -1,0 +1,48 @@
+from datetime import date
+from typing import Annotated, Literal
+
+from django.http import HttpResponse
+from pydantic import computed_field
+
+from memoryportal.answers.base import Answer, Time, when_known
+from memoryportal.answers.policies import DataPolicy, DeletionPolicy
+from memoryportal.deletion.receipts import ReceiptView
+
+
+class Stage(Answer):
+    store: str
+    status: Literal["queued", "purged", "aged_out_by", "failed"]
+    basis: Literal["verified", "acknowledged", "rewritten", "declared"] | None = when_known()
+    date: Annotated[date | None, when_known()]
+    job_id: str | None = when_known()
+    removed: int | None = when_known()
+
+
+class Receipt(Answer):
+    receipt_id: str
+    requested_at: Time
+    requested_by: str | None
+    primary_deleted: int
+    versions_deleted: int
+    turns_deleted: int
+    memories_kept: int | None = when_known()
+    status: Literal["needs_attention", "in_progress", "ageing_out", "complete"]
+    gone_everywhere_by: date | None
+    derived: list[Stage]
+    retained: list[str]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def data_policy(self) -> DataPolicy:
+        removed = bool(self.primary_deleted or self.versions_deleted or self.turns_deleted)
+        had_vectors = any(stage.store == "vector_index" and stage.basis == "verified" for stage in self.derived)
+        return DataPolicy(
+            input="none",
+            private_memory="deleted",
+            derived_representation="deleted" if had_vectors else "not_created",
+            deletion=DeletionPolicy(private_memory_removed=removed),
+        )
+
+
+def receipt_response(view: ReceiptView) -> HttpResponse:
+    return Receipt.model_validate(view).response()

@@ -1,0 +1,111 @@
+from typing import Any, Literal
+
+from django.utils import dateformat, translation
+from pydantic import Field, computed_field
+
+from memoryportal.answers.base import Answer, Time, when_known
+from memoryportal.memories.visibility import OwnRecord, VisibleRecord
+
+
+class Evidence(Answer):
+    conversation_id: str
+    turn: int | None
+    state: Literal["available", "deleted", "expired", "not_held", "unavailable"]
+    role: str | None
+    quote: str | None
+    deep_link: str | None
+    start: int | None = when_known()
+    end: int | None = when_known()
+    reported: bool = Field(False, exclude_if=lambda reported: not reported)
+
+
+class Predecessor(Answer):
+    id: str
+    text: str
+    written_at: Time | None
+
+
+class SourceClaim(Answer):
+    type: str
+    id: str | None
+
+
+class Retrieval(Answer):
+    at: Time
+    rank: int
+    request_id: str | None
+    conversation_id: str | None
+    turn: int | None
+
+
+class Investigation(Answer):
+    opened_at: Time
+    ends_at: Time
+    reason: str
+    total: int
+    retrievals: list[Retrieval]
+
+
+class SharedRecord(Answer):
+    """All that anyone sees of a colleague's shared record."""
+
+    id: str
+    text: str
+    scope: Literal["user", "org"]
+    written_at: Time | None
+    score: float | None = when_known()
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def visible_to(self) -> str:
+        return "you only" if self.scope == "user" else "everyone in your organisation"
+
+
+class Record(SharedRecord):
+    """One's own record, with its provenance."""
+
+    record_id: str
+    is_current: bool
+    derivation: Literal["stated", "inferred", "unknown"]
+    evidence: Evidence | None
+    more_evidence: list[Evidence]
+    source_conversation: str | None = None
+    source_user: str
+    origin_note: str | None = None
+    written_by: str | None
+    last_used_at: Time | None
+    use_count: int
+    updated_from: Predecessor | None
+    namespace: str
+    key: str | None
+    external_id: str | None
+    import_id: str | None
+    event_time: Time | None
+    expires_at: Time | None
+    confirmed_at: Time | None
+    pinned: bool
+    source: SourceClaim | None
+    metadata: dict[str, Any]
+    data: Any
+    investigated_until: Time | None = when_known()
+    investigation: Investigation | None = when_known()
+    versions: list["Record"] | None = when_known()
+
+
+def own_record(record: OwnRecord) -> Record:
+    answer = Record.model_validate(record)
+    answer.source_conversation = record.evidence.conversation_id if record.evidence else None
+    if record.origin_unrecorded:
+        answer.origin_note = "origin not recorded"
+        if record.imported_from:
+            answer.origin_note += f" (imported from {record.imported_from})"
+        elif record.predates:
+            with translation.override(None):
+                answer.origin_note += f" (written before {dateformat.format(record.predates, record.predates_format)})"
+    return answer
+
+
+def any_record(record: VisibleRecord, *, score: float | None = None) -> Record | SharedRecord:
+    answer = own_record(record) if isinstance(record, OwnRecord) else SharedRecord.model_validate(record)
+    answer.score = score
+    return answer

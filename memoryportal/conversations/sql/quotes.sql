@@ -1,0 +1,19 @@
+-- What a reference points to, in one person's conversations only. No row means that it is not held here.
+-- It gives one character more than a quote has, to show whether it was cut. A range that starts past the end of the
+-- turn picks nothing, so the turn's own beginning is quoted.
+CREATE FUNCTION conversations_quote(whose bigint, named text, cited_turn int, first int, last int)
+RETURNS TABLE (title text, state text, conversation_deleted boolean, role text, speaker text, reported boolean,
+               words text)
+LANGUAGE sql STABLE AS $$
+    SELECT c.title,
+           CASE WHEN c.deleted_at IS NOT NULL THEN 'deleted'
+                WHEN cited_turn IS NOT NULL THEN t.state
+                ELSE (SELECT min(state) FROM conversations_turn WHERE conversation_id = c.id) END,
+           c.deleted_at IS NOT NULL, t.role, t.speaker, t.reported,
+           coalesce(nullif(substr(t.text, coalesce(first, 0) + 1, least(last - coalesce(first, 0), 501)), ''),
+                    left(t.text, 501))
+    FROM conversations_conversation c
+    LEFT JOIN conversations_turn t ON t.conversation_id = c.id AND t.number = cited_turn
+    WHERE c.person_id = whose AND c.external_id = named
+    LIMIT 1  -- There is one at most. This keeps the planner to a look-up by both columns.
+$$;

@@ -1,0 +1,1 @@
+"""What the product needs from PostgreSQL that the ORM does not offer."""

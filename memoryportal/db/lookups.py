@@ -1,0 +1,17 @@
+from typing import Any
+
+from django.db.models import Field, ForeignObject, Lookup
+
+
+@Field.register_lookup
+@ForeignObject.register_lookup
+class AnyOf(Lookup):
+    """`field__any=values`: as `__in`, but one parameter however many values, where PostgreSQL allows 65,535."""
+
+    lookup_name = "any"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        column, parameters = self.process_lhs(compiler, connection)
+        element = self.lhs.output_field.cast_db_type(connection).partition("(")[0]
+        return f"{column} = ANY(%s::{element}[])", (*parameters, list(self.rhs))

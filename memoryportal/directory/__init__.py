@@ -1,0 +1,1 @@
+"""What an organisation's directory may do through SCIM."""

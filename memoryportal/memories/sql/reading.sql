@@ -1,0 +1,152 @@
+-- A version with all that is shown of it. visibility.from_rows reads these columns by position.
+CREATE TYPE memories_shown AS (
+    score float8, record_key bigint, id text, text text, written_at timestamptz, record_id text,
+    is_current boolean, scope text, namespace text, key text, external_id text, derivation text, channel text,
+    change text, import_id text, written_by text, event_time timestamptz, expires_at timestamptz,
+    confirmed_at timestamptz, pinned boolean, use_count bigint, last_used_at timestamptz, counted_since timestamptz,
+    investigated_until timestamptz, source_type text, source_id text, metadata text, data text,
+    previous_id text, previous_text text, previous_written_at timestamptz, more_evidence text,
+    cited_conversation text, cited_turn int, quote_start int, quote_end int,
+    title text, state text, conversation_deleted boolean, role text, speaker text, reported boolean, words text
+);
+
+-- In the order of `keys`, which the caller has authorised. A colleague's record has no `record_id`, and no quotes.
+CREATE FUNCTION memories_show(reader bigint, keys bigint[], scores float8[] DEFAULT NULL)
+RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    SELECT scores[wanted.place], v.record_id, v.public_id COLLATE "default", v.text, v.written_at, r.public_id,
+           v.is_current, v.scope, v.namespace, v.key, v.external_id, v.derivation, v.channel, v.change, v.import_id,
+           v.written_by, v.event_time, v.expires_at, v.confirmed_at, v.pinned,
+           r.use_count, r.last_used_at, r.counted_since, r.investigated_until,
+           v.source_type, v.source_id, nullif(v.metadata, '{}')::text, v.data_json,
+           previous.public_id COLLATE "default", previous.text, previous.written_at,
+           CASE WHEN v.person_id = reader AND EXISTS (SELECT FROM memories_evidence WHERE version_id = v.id OFFSET 0)
+                THEN memories_more_evidence(reader, v.id) END,
+           v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end, quote.*
+    FROM unnest(keys) WITH ORDINALITY AS wanted (key, place)
+    JOIN memories_version v ON v.id = wanted.key
+    LEFT JOIN memories_record r ON r.id = CASE WHEN v.person_id = reader THEN v.record_id END
+    LEFT JOIN memories_version previous ON previous.id = CASE WHEN v.person_id = reader THEN v.replaces_id END
+    LEFT JOIN conversations_quote(CASE WHEN v.person_id = reader THEN reader END,
+                                  v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end) quote ON true
+    ORDER BY wanted.place;
+END $$;
+
+CREATE FUNCTION memories_more_evidence(reader bigint, version_key bigint) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT json_agg(json_build_array(cited_conversation, cited_turn, quote_start, quote_end, title, state,
+                                             conversation_deleted, role, speaker, reported, words) ORDER BY id)
+            FROM memories_evidence
+            LEFT JOIN conversations_quote(reader, cited_conversation, cited_turn, quote_start, quote_end) ON true
+            WHERE version_id = version_key);
+END $$;
+
+-- The newest-first list with no filter on provenance, and its log row. It gives one record more than `most`, if
+-- there is one. read.scan is the same list for any filter and order.
+CREATE FUNCTION memories_list(
+    reader bigint, shared_in bigint, only_scope text, only_namespace text, before_at timestamptz, before_id text,
+    most int, now timestamptz, log_entry jsonb
+) RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql AS $$
+DECLARE
+    keys bigint[] := ARRAY(
+        SELECT id FROM (
+            (SELECT id, listed_at AS place, public_id FROM memories_version
+             WHERE person_id = reader AND is_current AND (listed_at, public_id) < (before_at, before_id)
+               AND (expires_at IS NULL OR expires_at > now)
+               AND scope = coalesce(only_scope, scope) AND namespace = coalesce(only_namespace, namespace)
+             ORDER BY listed_at DESC, public_id DESC LIMIT most + 1)
+            UNION ALL
+            (SELECT id, listed_day, public_id FROM memories_version
+             WHERE organisation_id = shared_in AND is_current AND scope = 'org' AND person_id <> reader
+               AND (listed_day, public_id) < (before_at, before_id)
+               AND (expires_at IS NULL OR expires_at > now) AND namespace = coalesce(only_namespace, namespace)
+             ORDER BY listed_day DESC, public_id DESC LIMIT most + 1)
+        ) both_lists ORDER BY place DESC, public_id DESC LIMIT most + 1);
+BEGIN
+    PERFORM audit_log(log_entry, least(cardinality(keys), most));
+    RETURN QUERY SELECT * FROM memories_show(reader, keys);
+END $$;
+
+CREATE FUNCTION memories_count(reader bigint, now timestamptz)
+RETURNS TABLE (in_namespace text, of_derivation text, records bigint) LANGUAGE tuned_plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT namespace, derivation, count(*) FROM memories_version
+    WHERE person_id = reader AND is_current AND (expires_at IS NULL OR expires_at > now) GROUP BY 1, 2;
+END $$;
+
+-- BM25 with k1 = 1.2 and b = 0.75. Terms' scores are summed as integers, because a sum of floats depends on its
+-- order. Of equal scores, the later write comes first.
+CREATE FUNCTION memories_rank(
+    corpora bigint[], terms bigint[], most int, now timestamptz, OUT keys bigint[], OUT scores float8[]
+) LANGUAGE tuned_plpgsql STABLE AS $$
+DECLARE
+    total float8;
+    mean_length float8;
+BEGIN
+    SELECT sum(documents), sum(length)::float8 / nullif(sum(documents), 0) INTO total, mean_length
+    FROM memories_corpus WHERE id = ANY(corpora);
+    WITH weighed AS MATERIALIZED (
+        SELECT cue.term, 2.2e6::float8 * ln(1 + (total - holders + 0.5) / (holders + 0.5)) AS weight
+        FROM unnest(terms) AS cue (term),
+             LATERAL (SELECT count(*)::float8 AS holders FROM memories_posting
+                      WHERE corpus = ANY(corpora) AND term = cue.term) counted
+        WHERE holders > 0
+    ), best AS (
+        SELECT version_id, sum(points) AS score
+        FROM weighed, LATERAL (
+            SELECT version_id, ceil(weight * frequency / (frequency + 0.3::float8 + 0.9::float8 * length / mean_length))::int
+            FROM memories_posting
+            WHERE corpus = ANY(corpora) AND term = weighed.term AND (expires_at IS NULL OR expires_at > now) OFFSET 0
+        ) AS hit (version_id, points)
+        GROUP BY version_id ORDER BY score DESC, version_id DESC LIMIT most
+    )
+    SELECT array_agg(version_id), array_agg(score / 1e6::float8) INTO keys, scores FROM best;
+END $$;
+
+-- Adds one use to each record, and lists it for those under investigation. Returns how many still exist.
+-- Rows are locked in id order, as deletion locks them. In score order, concurrent recalls deadlock.
+CREATE FUNCTION memories_count_use(
+    reader bigint, records bigint[], now timestamptz, request text, in_conversation text, in_turn int
+) RETURNS int LANGUAGE tuned_plpgsql AS $$
+DECLARE
+    counted int;
+    watched bigint[];
+BEGIN
+    PERFORM FROM memories_record WHERE id = ANY(records) ORDER BY id FOR NO KEY UPDATE;
+    WITH used AS (
+        UPDATE memories_record SET use_count = use_count + 1, last_used_at = greatest(last_used_at, now)
+        WHERE id = ANY(records) RETURNING id, investigated_until
+    )
+    SELECT count(*), array_agg(id) FILTER (WHERE investigated_until > now) INTO counted, watched FROM used;
+    IF watched IS NOT NULL THEN
+        INSERT INTO memories_retrieval (organisation_id, person_id, record_id, at, rank, request_id, conversation_id, turn)
+        SELECT organisation_id, person_id, id, now, array_position(records, id),
+               CASE WHEN person_id = reader THEN request END, CASE WHEN person_id = reader THEN in_conversation END,
+               CASE WHEN person_id = reader THEN in_turn END
+        FROM memories_record WHERE id = ANY(watched);
+    END IF;
+    RETURN counted;
+END $$;
+
+-- Hands ranked versions to an assistant: counts them, meters the request, and shows them.
+CREATE FUNCTION memories_retrieve(
+    keys bigint[], scores float8[], reader bigint, in_conversation text, in_turn int, attempt jsonb
+) RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql AS $$
+DECLARE
+    records bigint[] := ARRAY(SELECT (SELECT record_id FROM memories_version WHERE id = wanted) FROM unnest(keys) wanted);
+BEGIN
+    PERFORM operations_record(attempt, memories_count_use(
+        reader, records, (attempt ->> 'at')::timestamptz, attempt ->> 'request_id', in_conversation, in_turn));
+    RETURN QUERY SELECT * FROM memories_show(reader, keys, scores);
+END $$;
+
+CREATE FUNCTION memories_recall(
+    corpora bigint[], terms bigint[], most int, reader bigint, in_conversation text, in_turn int, attempt jsonb
+) RETURNS SETOF memories_shown LANGUAGE plpgsql AS $$
+DECLARE
+    ranked record := memories_rank(corpora, terms, most, (attempt ->> 'at')::timestamptz);
+BEGIN
+    RETURN QUERY SELECT * FROM memories_retrieve(ranked.keys, ranked.scores, reader, in_conversation, in_turn, attempt);
+END $$;

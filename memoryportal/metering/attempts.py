@@ -1,0 +1,80 @@
+"""Leaves an operational event for each request, and usage and a charge for each that was accepted."""
+
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from typing import Self
+
+from django.db import transaction
+from django.utils import timezone
+
+from memoryportal.accounts.models import Person
+from memoryportal.accounts.principal import Principal
+from memoryportal.core.errors import Refusal
+from memoryportal.db.calls import call_sql
+from memoryportal.operations.models import NO_MODEL, Operation
+
+
+@dataclass
+class Attempt:
+    """What an operation learns about itself as it runs."""
+
+    principal: Principal
+    operation: Operation
+    about: Person | None = None  # If not the principal's subject.
+    scope: str | None = None
+    namespace: str | None = None
+    status: str = "ok"
+    results: int = 0
+    replayed: bool = False
+    first_request_id: str | None = None  # Of the request whose answer a replay repeats.
+    model: str = NO_MODEL
+    started: float = field(default_factory=time.perf_counter)
+
+    @property
+    def request_id(self) -> str:
+        return self.first_request_id or self.principal.request_id
+
+    def event(self, *, refused: bool = False) -> dict[str, object]:
+        """For a routine that records it itself. A key's request may be about nobody."""
+        person = self.about or self.principal.subject
+        return {
+            "request_id": self.request_id,
+            "organisation_id": self.principal.organisation.pk,
+            "person": person.public_id if person else "",
+            "consent": person.effective_consent if person else "not_applicable",
+            "operation": self.operation,
+            "scope": self.scope,
+            "namespace": self.namespace,
+            "status": self.status,
+            "refused": refused,
+            "replayed": self.replayed,
+            "model": self.model,
+            "at": timezone.now(),
+            "latency_ms": (time.perf_counter() - self.started) * 1000,
+        }
+
+    def record_refusal(self, refusal: Refusal) -> None:
+        if not refusal.is_recorded:
+            self.status, self.first_request_id, refusal.is_recorded = refusal.code, None, True
+            call_sql("operations_record", self.event(refused=True), 0)
+
+    @contextmanager
+    def refusals_recorded(self) -> Iterator[Self]:
+        try:
+            yield self
+        except Refusal as refusal:
+            self.record_refusal(refusal)
+            raise
+
+    @contextmanager
+    def transaction(self) -> Iterator[Self]:
+        """It commits together with its event. A refusal is rolled back, and leaves only the event."""
+        with self.refusals_recorded(), transaction.atomic():
+            yield self
+            call_sql("operations_record", self.event(), self.results)
+
+
+def operation(principal: Principal, name: Operation, *, about: Person | None = None) -> AbstractContextManager[Attempt]:
+    return Attempt(principal, name, about).transaction()

@@ -1,0 +1,1 @@
+"""What is made with a secret: fingerprints, and signed calls."""

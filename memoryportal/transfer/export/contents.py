@@ -1,0 +1,112 @@
+"""One person's data, a batch at a time. Records and conversations come as lines of the data file."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from django.db.models import Exists, Model, OuterRef, QuerySet
+
+from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.accounts.trails import log_access
+from memoryportal.audit.models import Action
+from memoryportal.conversations.models import Conversation, Turn
+from memoryportal.core.assertions import Reference
+from memoryportal.deletion.models import Receipt
+from memoryportal.deletion.receipts import ReceiptView, show_receipt
+from memoryportal.memories.models import Version, live
+from memoryportal.memories.transcripts import visible_conversations, visible_turns
+from memoryportal.memories.versions import references_of
+from memoryportal.metering.attempts import operation
+from memoryportal.operations.models import Event, Operation
+
+BATCH = 200
+M = TypeVar("M", bound=Model)
+
+_OF_A_VERSION = (
+    *("text", "derivation", "scope", "namespace", "key", "external_id", "written_at", "written_by"),
+    *("event_time", "expires_at", "confirmed_at", "pinned", "metadata", "data", "is_current"),
+)
+
+
+class Export:
+    """Making one authorises and logs it. Reading it holds no transaction, so a slow download delays no scrub."""
+
+    def __init__(self, principal: Principal) -> None:
+        self.principal = principal
+        with operation(principal, Operation.EXPORT) as attempt:
+            principal.require(Ability.EXPORT)
+            self._current = Version.objects.owned_by(principal).filter(live())
+            attempt.results = self._current.count()
+            log_access(principal, Action.EXPORT, records=attempt.results)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Each record's versions together, the current one last."""
+        for records in _batches(self._current.only("record"), "record_id"):
+            own = Version.objects.owned_by(self.principal).filter(record__any=[each.record_id for each in records])
+            versions = sorted(own.select_related("record"), key=lambda v: (v.record_id, v.is_current, v.pk))
+            references, ids = references_of(versions), {version.pk: version.public_id for version in versions}
+            for version in versions:
+                yield self._line(version, references[version.pk], supersedes=ids.get(version.replaces_id or 0))
+
+    def supersessions(self) -> Iterator[dict[str, Any]]:
+        replacing = Version.objects.owned_by(self.principal).filter(record__in=self._current.values("record"))
+        for versions in _batches(replacing.exclude(replaces=None).select_related("replaces"), "pk"):
+            for version in versions:
+                earlier = version.replaces.public_id if version.replaces else None
+                yield {"id": version.public_id, "supersedes": earlier, "at": version.written_at}
+
+    def conversations(self) -> Iterator[dict[str, Any]]:
+        has_turns = Exists(Turn.unscoped.filter(conversation=OuterRef("pk")))
+        return self._conversation_lines(visible_conversations(self.principal).filter(has_turns))
+
+    def deleted_conversations(self) -> Iterator[dict[str, Any]]:
+        """They hold no text, but let evidence that cites them still say "deleted" after an import."""
+        deleted = Conversation.objects.owned_by(self.principal).exclude(deleted_at=None)
+        return self._conversation_lines(deleted.none() if self.principal.impersonation else deleted, deleted=True)
+
+    def consent_history(self) -> Iterator[Any]:
+        yield from self.principal.person.consent_decisions.order_by("-pk").values("state", "at", "actor", "via")
+
+    def operations(self) -> Iterator[Event]:
+        for events in _batches(Event.objects.filter(person=self.principal.person.public_id), "pk"):
+            yield from events
+
+    def receipts(self) -> Iterator[ReceiptView]:
+        own = Receipt.objects.owned_by(self.principal).defer("record_ids", "external_ids").prefetch_related("stages")
+        for receipts in _batches(own, "pk"):
+            yield from (show_receipt(self.principal, receipt) for receipt in receipts)
+
+    def _conversation_lines(self, rows: QuerySet[Conversation], **marks: bool) -> Iterator[dict[str, Any]]:
+        for conversations in _batches(rows, "pk"):
+            for each in conversations:
+                named = {"person": self.principal.person.subject, "id": each.external_id, "title": each.title}
+                yield {"type": "conversation", **named, **marks, "turns": self._turns(each.pk)}
+
+    def _turns(self, conversation_key: int) -> Iterator[dict[str, Any]]:
+        for turns in _batches(visible_turns(self.principal).filter(conversation=conversation_key), "number", size=50):
+            for turn in turns:
+                fields = ("state", "role", "text", "at", "speaker", "reported")
+                yield {"turn": turn.number, **{name: getattr(turn, name) for name in fields}}
+
+    def _line(self, version: Version, references: list[Reference], *, supersedes: str | None) -> dict[str, Any]:
+        record = version.record
+        return {
+            "type": "memory",
+            "person": self.principal.person.subject,
+            "id": version.public_id,
+            "record_id": record.public_id,
+            "supersedes": supersedes,
+            **{name: getattr(version, name) for name in _OF_A_VERSION},
+            "evidence": [
+                {k: v for k, v in ref._asdict().items() if v is not None or k == "turn"} for ref in references
+            ],
+            "source": {"type": version.source_type, "id": version.source_id} if version.source_type else None,
+            "use_count": None if record.counted_since and not record.use_count else record.use_count,
+            "last_used_at": record.last_used_at,
+        }
+
+
+def _batches(rows: QuerySet[M], by: str, *, size: int = BATCH) -> Iterator[list[M]]:
+    remaining = rows.order_by(by)
+    while batch := list(remaining[:size]):
+        yield batch
+        remaining = rows.order_by(by).filter(**{f"{by}__gt": getattr(batch[-1], by)})
