@@ -14,6 +14,7 @@ from benchmarks.site import Ours, arguments_of, say
 from benchmarks.timing import Action, Contender, Timings, interleaved, ratio
 from memoryportal.db.calls import run_sql
 from memoryportal.memories.models import Version
+from memoryportal.memories.search_index import document_of
 from memoryportal.memories.vectors import add_vectors, prepare_vectors
 from memoryportal.settings import DEFAULT_MODEL
 
@@ -28,7 +29,9 @@ def compare(folder: Path, *, people: int, rounds: int) -> tuple[dict[str, Timing
     with_meaning = subjects[: 1 + people // 50]
     with override_settings(SEMANTIC_MODEL=DEFAULT_MODEL):
         prepare_vectors()
-        add_vectors(Version.unscoped.filter(person__subject__in=with_meaning))
+        add_vectors(
+            map(document_of, Version.objects.within(ours.organisation).filter(person__subject__in=with_meaning))
+        )
     run_sql("VACUUM ANALYZE")
     stores = {
         "ours": ours,

@@ -113,13 +113,16 @@ class Ours:
         return lambda: list_records(principal, RecordFilter(), own_only=True).items
 
     def delete(self, subject: str, position: int) -> Action:
-        from memoryportal.deletion.delete import delete_record
+        from memoryportal.deletion.of_records import OneRecord
+        from memoryportal.deletion.on_request import delete
         from memoryportal.memories.models import Version
         from memoryportal.signing.fingerprints import wording_fingerprint
 
         principal = self.principal(subject)
         wording = wording_fingerprint(principal.person.public_id, data.texts_of(subject)[position])
-        return partial(delete_record, principal, Version.unscoped.get(wording=wording).public_id)
+        return partial(
+            delete, principal, OneRecord(Version.objects.of(principal.person).get(wording=wording).public_id)
+        )
 
     def request(self, subject: str, path: str) -> Action:
         """A whole request, through Django's handler and middleware, with no socket."""

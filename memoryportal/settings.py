@@ -148,6 +148,7 @@ TEMPLATES = [
             ],
             "builtins": [
                 "django.templatetags.i18n",
+                "django.templatetags.l10n",
                 "template_partials.templatetags.partials",
                 "memoryportal.web.tags",
             ],

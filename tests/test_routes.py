@@ -33,7 +33,7 @@ from tests.routes import API, NO_GOOD, NO_SESSION, OVER, PAGES, PUBLIC, SCIM, SE
 
 
 def shape(route):
-    return re.sub(r"\{\w+\}|<\w+>", "{}", route)
+    return re.sub(r"\{\w+\}|<[\w:]+>", "{}", route)
 
 
 def test_the_tables_hold_every_route():
@@ -52,6 +52,7 @@ def ids(hers, odile, support, api, load):
     deleted = hers.write("Deleted.")
     return {
         "conversation": "chat",
+        "turn": 1,
         "private": hers.write("Quillon.", evidence=hers.say("chat", 1, "Quillon!", title="Quillon"))["id"],
         "earlier_shared": hers.write("Quillon once.", scope="org", key="k")["id"],
         "shared": hers.write("Shared.", scope="org", key="k")["id"],

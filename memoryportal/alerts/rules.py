@@ -12,7 +12,8 @@ from memoryportal.alerts.models import Anomaly, Delivery, Rule
 from memoryportal.audit.models import AccessEntry, Action
 from memoryportal.core.ids import new_id
 from memoryportal.db.calls import run_sql
-from memoryportal.deletion.models import REMOTE_KINDS, Stage, StageStatus
+from memoryportal.deletion.models import Stage, StageStatus
+from memoryportal.deletion.stores.registry import REMOTE_KINDS
 from memoryportal.operations.failures import NO_ORGANISATION
 from memoryportal.operations.models import FailedCredentials
 

@@ -2,10 +2,11 @@ from datetime import date
 from typing import Annotated, Literal
 
 from django.http import HttpResponse
-from pydantic import computed_field
+from pydantic import Field, computed_field, field_validator
 
 from memoryportal.answers.base import Answer, Time, when_known
 from memoryportal.answers.policies import DataPolicy, DeletionPolicy
+from memoryportal.core.assertions import TurnPlace
 from memoryportal.deletion.receipts import ReceiptView
 
 
@@ -16,6 +17,26 @@ class Stage(Answer):
     date: Annotated[date | None, when_known()]
     job_id: str | None = when_known()
     removed: int | None = when_known()
+    failing_since: Time | None = when_known()
+
+
+class TurnRef(Answer):
+    conversation_id: str
+    turn: int
+
+
+class StillHeld(Answer):
+    """Of the places where the words stood when they were deleted, those that are held here now."""
+
+    searched: bool = Field(description="Whether the person's turns and records were searched for its rare words.")
+    cited_conversations: list[str] = Field(validation_alias="cited_here")
+    turns: list[TurnRef]
+    records: list[str] = Field(validation_alias="version_ids")
+
+    @field_validator("turns", mode="before")
+    @classmethod
+    def _named(cls, places: list[TurnPlace]) -> list[TurnRef]:
+        return [TurnRef(conversation_id=name, turn=number) for name, number in places]
 
 
 class Receipt(Answer):
@@ -30,6 +51,7 @@ class Receipt(Answer):
     gone_everywhere_by: date | None
     derived: list[Stage]
     retained: list[str]
+    still_held: StillHeld | None = when_known()
 
     @computed_field  # type: ignore[prop-decorator]
     @property

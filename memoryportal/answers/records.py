@@ -4,6 +4,7 @@ from django.utils import dateformat, translation
 from pydantic import Field, computed_field
 
 from memoryportal.answers.base import Answer, Time, when_known
+from memoryportal.core.drafts import DerivationName
 from memoryportal.memories.visibility import OwnRecord, VisibleRecord
 
 
@@ -19,6 +20,10 @@ class Evidence(Answer):
     reported: bool = Field(False, exclude_if=lambda reported: not reported)
 
 
+class MoreEvidence(Evidence):
+    derivation: DerivationName = Field(description="That of the write which cited it; unknown if that was not kept.")
+
+
 class Predecessor(Answer):
     id: str
     text: str
@@ -28,6 +33,20 @@ class Predecessor(Answer):
 class SourceClaim(Answer):
     type: str
     id: str | None
+
+
+class Assertion(Answer):
+    """One occasion on which the fact was written."""
+
+    derivation: DerivationName
+    written_at: Time | None
+    written_by: str | None
+    source: SourceClaim | None
+    evidence: list[Evidence]
+    act: Literal["written", "corrected", "restored", "also_cited", "kept"]
+    typed: bool
+    expires_at: Time | None
+    import_id: str | None
 
 
 class Retrieval(Answer):
@@ -66,9 +85,10 @@ class Record(SharedRecord):
 
     record_id: str
     is_current: bool
-    derivation: Literal["stated", "inferred", "unknown"]
+    derivation: DerivationName
     evidence: Evidence | None
-    more_evidence: list[Evidence]
+    more_evidence: list[MoreEvidence]
+    assertion_count: int
     source_conversation: str | None = None
     source_user: str
     origin_note: str | None = None
@@ -89,6 +109,7 @@ class Record(SharedRecord):
     data: Any
     investigated_until: Time | None = when_known()
     investigation: Investigation | None = when_known()
+    assertions: list[Assertion] | None = when_known()
     versions: list["Record"] | None = when_known()
 
 

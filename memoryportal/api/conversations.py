@@ -8,9 +8,10 @@ from memoryportal.answers.base import Answer, Time
 from memoryportal.answers.policies import WRITE_POLICY, DataPolicy
 from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
 from memoryportal.conversations.lookup import TURNS_A_PAGE
-from memoryportal.conversations.write import NewTurns, add_turns
 from memoryportal.core.limits import PageSize
+from memoryportal.core.turns import NewTurns
 from memoryportal.memories.transcripts import get_transcript
+from memoryportal.memories.turns import add_turns
 
 router = StrictRouter(tags=["Conversations"])
 

@@ -1,29 +1,42 @@
 """Deleting, and receipts."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from django.http import HttpResponse
 from ninja import Query
-from pydantic import StrictBool, model_validator
+from pydantic import Field, StrictBool, model_validator
 
 from memoryportal.answers.base import Answer
 from memoryportal.answers.receipts import Receipt, receipt_response
 from memoryportal.api.routing import ApiRequest, ApplicationKey, Paging, StrictRouter
-from memoryportal.core.limits import Ids, Input, Label
-from memoryportal.deletion import delete
+from memoryportal.core.limits import ConversationId, Count, Ids, Input, Label
+from memoryportal.deletion.of_conversations import OneConversation, SomeTurns
+from memoryportal.deletion.of_records import Namespace, OneRecord, Selection
+from memoryportal.deletion.on_request import Request, delete
 from memoryportal.deletion.receipts import get_receipt, list_receipts, retry_receipt
 from memoryportal.deletion.stages import complete_job
-from memoryportal.transfer.undoing import undo_import
+from memoryportal.transfer.everything import Everything
+from memoryportal.transfer.undoing import OneImport
 
 router = StrictRouter(tags=["Deletion"])
 
 KeepOrDelete = Literal["keep", "delete"]
 
 
+class TurnRef(Input):
+    conversation_id: ConversationId
+    turn: Count
+
+
+class TurnsDeletion(Input):
+    turns: Annotated[list[Count], Field(min_length=1, max_length=1_000)]
+
+
 class RecordDeletion(Input):
     relearn: Literal["block", "allow"] = "block"
     evidence: KeepOrDelete = "keep"
     only_this_version: StrictBool = False
+    turns: Annotated[list[TurnRef], Field(max_length=1_000, description="They go under the same receipt.")] = []
 
 
 class BulkDeletion(Input):
@@ -44,6 +57,15 @@ class BulkDeletion(Input):
             raise ValueError("relearn: undoing an import guards nothing, so leave it out")
         return self
 
+    def request(self) -> Request:
+        if self.ids:
+            return Selection(self.ids, guard=self.relearn != "allow")
+        if self.import_id:
+            return OneImport(self.import_id)
+        if self.namespace:
+            return Namespace(self.namespace, guard=self.relearn == "block")
+        return Everything(with_conversations=self.conversations == "delete", guard=self.relearn != "allow")
+
 
 class ConversationDeletion(Input):
     memories: KeepOrDelete = "keep"
@@ -62,37 +84,33 @@ class Receipts(Answer):
 @router.post("/memory/delete", response=Receipt, summary="Delete several memories")
 def delete_many(request: ApiRequest, body: BulkDeletion) -> HttpResponse:
     """One's own only: a single foreign id refuses the whole request."""
-    principal, block = request.auth, body.relearn != "allow"
-    if body.ids:
-        receipt = delete.delete_selection(principal, body.ids, block_relearning=block)
-    elif body.import_id:
-        receipt = undo_import(principal, body.import_id)
-    elif body.namespace:
-        receipt = delete.delete_namespace(principal, body.namespace, block_relearning=body.relearn == "block")
-    else:
-        with_conversations = body.conversations == "delete"
-        receipt = delete.delete_everything(principal, with_conversations=with_conversations, block_relearning=block)
-    return receipt_response(receipt)
+    return receipt_response(delete(request.auth, body.request()))
 
 
 @router.post("/memory/{id}/delete", response=Receipt, summary="Delete a memory")
 def delete_one(request: ApiRequest, id: str, body: RecordDeletion = RecordDeletion()) -> HttpResponse:
     """Any version's id deletes the record with all its versions. Asking again answers the same receipt."""
-    receipt = delete.delete_record(
-        request.auth,
+    asked = OneRecord(
         id,
-        block_relearning=body.relearn == "block",
+        guard=body.relearn == "block",
         with_cited_turns=body.evidence == "delete",
         only_this_version=body.only_this_version,
+        turns=[(each.conversation_id, each.turn) for each in body.turns],
     )
-    return receipt_response(receipt)
+    return receipt_response(delete(request.auth, asked))
 
 
 @router.post("/conversations/{id}/delete", response=Receipt, summary="Delete a conversation")
 def delete_conversation(
     request: ApiRequest, id: str, body: ConversationDeletion = ConversationDeletion()
 ) -> HttpResponse:
-    return receipt_response(delete.delete_conversation(request.auth, id, with_memories=body.memories == "delete"))
+    return receipt_response(delete(request.auth, OneConversation(id, with_memories=body.memories == "delete")))
+
+
+@router.post("/conversations/{id}/turns/delete", response=Receipt, summary="Delete turns")
+def delete_turns(request: ApiRequest, id: str, body: TurnsDeletion) -> HttpResponse:
+    """Memories that cite them stay, without their quotes. Asking again answers the same receipt."""
+    return receipt_response(delete(request.auth, SomeTurns(id, body.turns)))
 
 
 @router.get("/receipts", response=Receipts, summary="List receipts")

@@ -8,15 +8,16 @@ from pydantic import Field
 
 from memoryportal.answers.base import Answer
 from memoryportal.answers.policies import RECALL_POLICY, USE_POLICY, WRITE_POLICY, DataPolicy, new_version_policy
-from memoryportal.answers.records import Investigation, Record, SharedRecord, any_record, own_record
+from memoryportal.answers.records import Assertion, Investigation, Record, SharedRecord, any_record, own_record
 from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
 from memoryportal.core.drafts import Draft
-from memoryportal.core.limits import Input, Text
+from memoryportal.core.limits import LARGEST_INTEGER, Input, Text
 from memoryportal.memories import recall as recalling
+from memoryportal.memories.appearances import get_appearances
 from memoryportal.memories.filters import RecordFilter
-from memoryportal.memories.read import get_record, list_namespaces, list_records
-from memoryportal.memories.revise import confirm_record, correct_record, restore_version
-from memoryportal.memories.write import Outcome, write_memory
+from memoryportal.memories.history import get_record
+from memoryportal.memories.read import list_namespaces, list_records
+from memoryportal.memories.write import Outcome, confirm_record, correct_record, restore_version, write_memory
 
 router = StrictRouter(tags=["Memories"])
 
@@ -24,7 +25,13 @@ router = StrictRouter(tags=["Memories"])
 IdempotencyKey = Annotated[str | None, Header(alias="Idempotency-Key", description="Makes a retry safe for 7 days.")]
 
 
-class ListQuery(RecordFilter, Paging):
+class Shown(Input):
+    evidence_limit: Annotated[int, Field(ge=0, le=LARGEST_INTEGER)] | None = Field(
+        None, description="Keeps the lead citation and this many of the newest others. By default, all are given."
+    )
+
+
+class ListQuery(RecordFilter, Paging, Shown):
     pass
 
 
@@ -60,6 +67,18 @@ class Recalled(Answer):
     data_policy: DataPolicy = RECALL_POLICY
 
 
+class TurnAppearance(Answer):
+    conversation_id: str
+    turn: int
+    role: str | None
+    cited: bool
+
+
+class Appearances(Answer):
+    turns: list[TurnAppearance]
+    records: list[str]
+
+
 class Counted(Answer):
     counted: int
     request_id: str
@@ -67,9 +86,9 @@ class Counted(Answer):
 
 
 @router.post("/memory", response={200: Written, 201: Written}, summary="Write a memory")
-def write(request: ApiRequest, body: Draft, key: IdempotencyKey = None) -> HttpResponse:
-    """A duplicate answers 200, and adds its evidence to the record that already says the same."""
-    written = write_memory(request.auth, body, idempotency_key=key)
+def write(request: ApiRequest, body: Draft, query: Query[Shown], key: IdempotencyKey = None) -> HttpResponse:
+    """A duplicate answers 200, and adds an assertion to the record that already says the same."""
+    written = write_memory(request.auth, body, idempotency_key=key, evidence_limit=query.evidence_limit)
     request.answers_for = written.request_id
     answer = Written(record=own_record(written.record), outcome=written.outcome.value, request_id=written.request_id)
     if written.outcome in (Outcome.DUPLICATE, Outcome.HISTORY):
@@ -80,7 +99,7 @@ def write(request: ApiRequest, body: Draft, key: IdempotencyKey = None) -> HttpR
 @router.get("/memory", response=Records, summary="List memories")
 def records(request: ApiRequest, query: Query[ListQuery]) -> HttpResponse:
     """Newest first. Filters on provenance see one's own records only."""
-    page = list_records(request.auth, query, after=query.cursor, limit=query.limit)
+    page = list_records(request.auth, query, after=query.cursor, limit=query.limit, evidence_limit=query.evidence_limit)
     return Records(records=[any_record(record) for record in page.items], next_cursor=page.next_cursor).response()
 
 
@@ -90,9 +109,11 @@ def namespaces(request: ApiRequest) -> HttpResponse:
 
 
 @router.post("/recall", response=Recalled, summary="Recall memories")
-def recall(request: ApiRequest, body: recalling.RecallRequest, key: IdempotencyKey = None) -> HttpResponse:
+def recall(
+    request: ApiRequest, body: recalling.RecallRequest, query: Query[Shown], key: IdempotencyKey = None
+) -> HttpResponse:
     """Best first, and each counts as retrieved once. An empty cue gives the newest. The cue is stored nowhere."""
-    recalled = recalling.recall(request.auth, body, idempotency_key=key)
+    recalled = recalling.recall(request.auth, body, idempotency_key=key, evidence_limit=query.evidence_limit)
     request.answers_for = recalled.request_id
     hits = [any_record(hit.record, score=hit.score) for hit in recalled.hits]
     return Recalled(records=hits, request_id=recalled.request_id).response()
@@ -104,27 +125,36 @@ def used(request: ApiRequest, body: recalling.UseReport) -> HttpResponse:
 
 
 @router.get("/memory/{id}", response=Record | SharedRecord, summary="Read a memory with its versions")
-def record(request: ApiRequest, id: str) -> HttpResponse:
+def record(request: ApiRequest, id: str, query: Query[Shown]) -> HttpResponse:
     """Any version's id gives the current one."""
-    history = get_record(request.auth, id)
+    history = get_record(request.auth, id, evidence_limit=query.evidence_limit)
     answer = any_record(history.current)
     if isinstance(answer, Record):
+        answer.assertions = [Assertion.model_validate(each) for each in history.assertions]
         answer.versions = [own_record(version) for version in history.earlier]
         answer.investigation = Investigation.model_validate(history.investigation) if history.investigation else None
     return answer.response()
 
 
+@router.get("/memory/{id}/appearances", response=Appearances, summary="Find where else a memory's words stand")
+def appearances(request: ApiRequest, id: str) -> HttpResponse:
+    """One's own turns and other records, still held, that any version cites or that hold its rare words."""
+    return Appearances.model_validate(get_appearances(request.auth, id)).response()
+
+
 @router.post("/memory/{id}/correct", response=Revised, summary="Correct a memory")
-def correct(request: ApiRequest, id: str, body: Correction) -> HttpResponse:
-    corrected = correct_record(request.auth, id, text=body.text)
+def correct(request: ApiRequest, id: str, body: Correction, query: Query[Shown]) -> HttpResponse:
+    corrected = correct_record(request.auth, id, text=body.text, evidence_limit=query.evidence_limit)
     return Revised(record=own_record(corrected), request_id=request.auth.request_id).response()
 
 
 @router.post("/memory/{id}/confirm", response=Confirmed, summary="Confirm a memory")
-def confirm(request: ApiRequest, id: str) -> HttpResponse:
-    return Confirmed(record=own_record(confirm_record(request.auth, id))).response()
+def confirm(request: ApiRequest, id: str, query: Query[Shown]) -> HttpResponse:
+    confirmed = confirm_record(request.auth, id, evidence_limit=query.evidence_limit)
+    return Confirmed(record=own_record(confirmed)).response()
 
 
 @router.post("/memory/{id}/restore", response=Revised, summary="Make an earlier version current again")
-def restore(request: ApiRequest, id: str) -> HttpResponse:
-    return Revised(record=own_record(restore_version(request.auth, id)), request_id=request.auth.request_id).response()
+def restore(request: ApiRequest, id: str, query: Query[Shown]) -> HttpResponse:
+    restored = restore_version(request.auth, id, evidence_limit=query.evidence_limit)
+    return Revised(record=own_record(restored), request_id=request.auth.request_id).response()

@@ -88,8 +88,9 @@ def _summary(report: "Report", dry_run: bool) -> str:
         f"for {counted(report.people, 'person', 'people')}. "
         f"Already here: {report.duplicates:,}. Deleted earlier, so left out: {report.suppressed:,}. "
         f"Skipped: {report.skipped:,}."
+        f"{' This finishes an import that was interrupted.' if report.resumed and not dry_run else ''}"
     ) + (
         ""
-        if dry_run or not (report.imported or report.conversations)
+        if dry_run or not (report.imported or report.conversations or report.resumed)
         else f" Its id, for undo-import, is {report.import_id}."
     )

@@ -5,7 +5,6 @@ import typer
 
 from memoryportal.cli.database import ready
 from memoryportal.cli.output import Json, Org, answer, group
-from memoryportal.core.errors import Invalid
 
 store = group("Other places that hold copies, which a deletion must reach.")
 
@@ -25,26 +24,14 @@ def add_store(
     as_json: Json = False,
 ) -> None:
     """Declare a store."""
-    if sum(kind is not None for kind in (retention_days, webhook, redis, postgres)) != 1:
-        raise Invalid("Give exactly one of --retention-days, --webhook, --redis and --postgres.")
-    if (redis is None) != (pattern is None):
-        raise Invalid("--redis and --pattern go together, so give both or neither.")
-    if len({postgres is None, table is None, column is None}) > 1 or (match and postgres is None):
-        raise Invalid("--postgres, --table and --column go together, and --match only with them.")
+    flags = {"retention-days": retention_days, "webhook": webhook, "redis": redis, "pattern": pattern}
+    flags |= {"postgres": postgres, "table": table, "column": column, "match": match}
     with ready():
         from memoryportal.accounts.organisations import get_organisation
         from memoryportal.deletion import stores
 
-        organisation = get_organisation(org)
-        if retention_days is not None:
-            added = stores.add_retention(organisation, name, days=retention_days)
-        elif webhook is not None:
-            added = stores.add_webhook(organisation, name, url=webhook)
-        elif redis is not None:
-            added = stores.add_redis(organisation, name, url=redis, pattern=str(pattern))
-        else:
-            place = {"table": str(table), "column": str(column), "match": match or "id"}
-            added = stores.add_postgres(organisation, name, url=str(postgres), **place)
+        given = {flag: value for flag, value in flags.items() if value is not None}
+        added = stores.add_store(get_organisation(org), name, given)
         if trouble := stores.trouble_with(added):
             print(f"Warning: {name} cannot be purged just now ({trouble}); its stages will wait.", file=sys.stderr)
         document = {"name": added.name, "kind": added.kind}

@@ -26,6 +26,12 @@ class Call(Generic[A]):
     fields: Json = field(default_factory=dict)  # The query or the body. A None is left out.
     idempotency_key: str | None = None
     repeatable: bool = True  # Whether it may be sent again when it is not known to have failed.
+    evidence_limit: int | None = None
+
+    @property
+    def query(self) -> Json:
+        """What goes in the address, whatever the method."""
+        return {} if self.evidence_limit is None else {"evidence_limit": self.evidence_limit}
 
 
 class WriteFields(TypedDict, total=False):
@@ -70,6 +76,7 @@ class Filters(Paging, total=False):
     written_by: str | None
     conversation_id: str | None
     q: str | None
+    evidence_limit: int | None
 
 
 def mint_token(
@@ -110,15 +117,18 @@ def write(
     *,
     derivation: Literal["stated", "inferred", "unknown"],
     idempotency_key: str | None = None,
+    evidence_limit: int | None = None,
     **fields: Unpack[WriteFields],
 ) -> Call[models.Written]:
-    return Call(
-        "POST", "/memory", models.Written, {"text": text, "derivation": derivation, **fields}, _key(idempotency_key)
-    )
+    body = {"text": text, "derivation": derivation, **fields}
+    return Call("POST", "/memory", models.Written, body, _key(idempotency_key), evidence_limit=evidence_limit)
 
 
-def recall(cue: str, *, idempotency_key: str | None = None, **fields: Unpack[RecallFields]) -> Call[models.Recalled]:
-    return Call("POST", "/recall", models.Recalled, {"cue": cue, **fields}, _key(idempotency_key))
+def recall(
+    cue: str, *, idempotency_key: str | None = None, evidence_limit: int | None = None, **fields: Unpack[RecallFields]
+) -> Call[models.Recalled]:
+    body = {"cue": cue, **fields}
+    return Call("POST", "/recall", models.Recalled, body, _key(idempotency_key), evidence_limit=evidence_limit)
 
 
 def used(ids: Sequence[str], **occasion: Unpack[Occasion]) -> Call[models.Counted]:
@@ -133,26 +143,40 @@ def namespaces() -> Call[models.Namespaces]:
     return Call("GET", "/namespaces", models.Namespaces)
 
 
-def get(id: str) -> Call[models.Record]:
-    return Call("GET", f"/memory/{_part(id)}", models.Record)
+def get(id: str, *, evidence_limit: int | None = None) -> Call[models.Record]:
+    return Call("GET", f"/memory/{_part(id)}", models.Record, evidence_limit=evidence_limit)
 
 
-def correct(id: str, text: str) -> Call[models.Changed]:
-    return Call("POST", f"/memory/{_part(id)}/correct", models.Changed, {"text": text}, repeatable=False)
+def appearances(id: str) -> Call[models.Appearances]:
+    return Call("GET", f"/memory/{_part(id)}/appearances", models.Appearances)
 
 
-def confirm(id: str) -> Call[models.Changed]:
-    return Call("POST", f"/memory/{_part(id)}/confirm", models.Changed)
+def correct(id: str, text: str, *, evidence_limit: int | None = None) -> Call[models.Changed]:
+    path = f"/memory/{_part(id)}/correct"
+    return Call("POST", path, models.Changed, {"text": text}, repeatable=False, evidence_limit=evidence_limit)
 
 
-def restore(id: str) -> Call[models.Changed]:
-    return Call("POST", f"/memory/{_part(id)}/restore", models.Changed, repeatable=False)
+def confirm(id: str, *, evidence_limit: int | None = None) -> Call[models.Changed]:
+    return Call("POST", f"/memory/{_part(id)}/confirm", models.Changed, evidence_limit=evidence_limit)
+
+
+def restore(id: str, *, evidence_limit: int | None = None) -> Call[models.Changed]:
+    return Call("POST", f"/memory/{_part(id)}/restore", models.Changed, repeatable=False, evidence_limit=evidence_limit)
 
 
 def delete(
-    id: str, *, relearn: Relearn | None = None, evidence: KeepOrDelete | None = None, only_this_version: bool = False
+    id: str,
+    *,
+    relearn: Relearn | None = None,
+    evidence: KeepOrDelete | None = None,
+    only_this_version: bool = False,
+    turns: Sequence[Json | models.TurnRef] | None = None,
 ) -> Call[models.Receipt]:
-    options = {"relearn": relearn, "evidence": evidence, "only_this_version": only_this_version}
+    """`turns` go under the same receipt. They can be those that `appearances` found."""
+    named = turns and [
+        each.model_dump(include={"conversation_id", "turn"}) if isinstance(each, BaseModel) else each for each in turns
+    ]
+    options = {"relearn": relearn, "evidence": evidence, "only_this_version": only_this_version, "turns": named or None}
     return Call("POST", f"/memory/{_part(id)}/delete", models.Receipt, options)
 
 
@@ -180,6 +204,10 @@ def delete_conversation(conversation_id: str, *, memories: KeepOrDelete = "keep"
     return Call("POST", f"/conversations/{_part(conversation_id)}/delete", models.Receipt, {"memories": memories})
 
 
+def delete_turns(conversation_id: str, turns: Sequence[int]) -> Call[models.Receipt]:
+    return Call("POST", f"/conversations/{_part(conversation_id)}/turns/delete", models.Receipt, {"turns": turns})
+
+
 def receipt(id: str) -> Call[models.Receipt]:
     return Call("GET", f"/receipts/{_part(id)}", models.Receipt)
 
@@ -202,6 +230,11 @@ def usage(*, since: date | None = None, until: date | None = None) -> Call[model
 
 def capabilities() -> Call[models.Capabilities]:
     return Call("GET", "/capabilities", models.Capabilities)
+
+
+def export(format: str) -> Call[models.Answer]:
+    """The clients stream its answer to a file."""
+    return Call("GET", "/export", models.Answer, {"format": format})
 
 
 def _key(given: str | None) -> str:

@@ -44,24 +44,22 @@ class _Base:
         other._token = token
         return other
 
-    def _request(
-        self, http: httpx.Client | httpx.AsyncClient, method: str, path: str, fields: calls.Json, key: str | None = None
-    ) -> httpx.Request:
+    def _request(self, http: httpx.Client | httpx.AsyncClient, call: Call[Any]) -> httpx.Request:
+        address, key = f"{self.url}/v1{call.path}", call.idempotency_key
         if not (self._token.isascii() and self._token.isprintable()):
             raise Unauthenticated("The token has characters that no token has; copy it again.", code="unauthenticated")
         if key is not None and not (key and key == key.strip() and key.isprintable()):
             raise Invalid("idempotency_key: must be printable, with no space at either end.", code="invalid")
-        given = {name: value for name, value in fields.items() if value is not None}
+        given = {name: value for name, value in call.fields.items() if value is not None}
         headers = {b"Authorization": f"Bearer {self._token}".encode()} if self._token else {}
         try:
             if key is not None:
                 headers[b"Idempotency-Key"] = key.encode()
-            if method == "GET":
-                return http.build_request(
-                    method, f"{self.url}/v1{path}", params=to_jsonable_python(given), headers=headers
-                )
+            if call.method == "GET":
+                query = to_jsonable_python({**given, **call.query})
+                return http.build_request(call.method, address, params=query, headers=headers)
             headers[b"Content-Type"] = b"application/json"
-            return http.build_request(method, f"{self.url}/v1{path}", content=to_json(given), headers=headers)
+            return http.build_request(call.method, address, params=call.query, content=to_json(given), headers=headers)
         except (ValueError, httpx.InvalidURL) as error:
             raise Invalid(
                 "The address, or a field that JSON cannot hold, cannot be sent; mend it.", code="invalid"
@@ -156,12 +154,14 @@ class Client(_Base):
     used = _sent(calls.used)
     namespaces = _sent(calls.namespaces)
     get = _sent(calls.get)
+    appearances = _sent(calls.appearances)
     correct = _sent(calls.correct)
     confirm = _sent(calls.confirm)
     restore = _sent(calls.restore)
     delete = _sent(calls.delete)
     delete_many = _sent(calls.delete_many)
     delete_conversation = _sent(calls.delete_conversation)
+    delete_turns = _sent(calls.delete_turns)
     receipt = _sent(calls.receipt)
     usage = _sent(calls.usage)
     capabilities = _sent(calls.capabilities)
@@ -177,7 +177,7 @@ class Client(_Base):
         return self.with_token(self.mint_token(subject, name=name, ttl_seconds=ttl_seconds).token)
 
     def export(self, file: IO[bytes], *, format: str = "json") -> None:
-        request = self._request(self._http, "GET", "/export", {"format": format})
+        request = self._request(self._http, calls.export(format))
         try:
             response = self._http.send(request, stream=True)
             try:
@@ -200,7 +200,7 @@ class Client(_Base):
         self.close()
 
     def _send(self, call: Call[A]) -> A:
-        request, attempt = self._request(self._http, call.method, call.path, call.fields, call.idempotency_key), 0
+        request, attempt = self._request(self._http, call), 0
         while True:
             try:
                 try:
@@ -237,12 +237,14 @@ class AsyncClient(_Base):
     used = _awaited(calls.used)
     namespaces = _awaited(calls.namespaces)
     get = _awaited(calls.get)
+    appearances = _awaited(calls.appearances)
     correct = _awaited(calls.correct)
     confirm = _awaited(calls.confirm)
     restore = _awaited(calls.restore)
     delete = _awaited(calls.delete)
     delete_many = _awaited(calls.delete_many)
     delete_conversation = _awaited(calls.delete_conversation)
+    delete_turns = _awaited(calls.delete_turns)
     receipt = _awaited(calls.receipt)
     usage = _awaited(calls.usage)
     capabilities = _awaited(calls.capabilities)
@@ -257,7 +259,7 @@ class AsyncClient(_Base):
         return self.with_token((await self.mint_token(subject, name=name, ttl_seconds=ttl_seconds)).token)
 
     async def export(self, file: IO[bytes], *, format: str = "json") -> None:
-        request = self._request(self._http, "GET", "/export", {"format": format})
+        request = self._request(self._http, calls.export(format))
         try:
             response = await self._http.send(request, stream=True)
             try:
@@ -281,7 +283,7 @@ class AsyncClient(_Base):
         await self.close()
 
     async def _send(self, call: Call[A]) -> A:
-        request, attempt = self._request(self._http, call.method, call.path, call.fields, call.idempotency_key), 0
+        request, attempt = self._request(self._http, call), 0
         while True:
             try:
                 try:

@@ -97,16 +97,19 @@ class MemoryPortalStore(BaseStore):
             key=None if typed else _escaped(op.key),
             supersedes=typed.id if typed else None,
             evidence={"conversation_id": thread} if (thread := _thread_id()) else None,
+            evidence_limit=0,
         )
 
     def _current(self, labels: Labels, key: str) -> Record | None:
-        keyed = self._person(labels).records(scope="user", namespace=self._namespace(labels), key=_escaped(key))
+        keyed = self._person(labels).records(
+            scope="user", namespace=self._namespace(labels), key=_escaped(key), evidence_limit=0
+        )
         return next(keyed, None) or self._typed_by_the_person(labels, key)
 
     def _typed_by_the_person(self, labels: Labels, key: str) -> Record | None:
         """Such a record has no key, so its lasting id stands for one."""
         with suppress(NotFound):
-            record = self._person(labels).get(key) if key.startswith("mem_") else None
+            record = self._person(labels).get(key, evidence_limit=0) if key.startswith("mem_") else None
             if record and (record.key, record.scope, record.namespace) == (None, "user", self._namespace(labels)):
                 return record
         return None
@@ -123,6 +126,7 @@ class MemoryPortalStore(BaseStore):
                 scope="user",
                 limit=op.limit,
                 conversation_id=_thread_id(),
+                evidence_limit=0,
             )
             recalled = [_Found(places[0], record) for record in hits.records]
             if len(recalled) == op.limit:
@@ -143,7 +147,7 @@ class MemoryPortalStore(BaseStore):
     def _everything_in(self, places: list[Labels]) -> Iterator[_Found]:
         for labels in places:
             for record in self._person(labels).records(
-                scope="user", namespace=self._namespace(labels), limit=_LARGEST_PAGE
+                scope="user", namespace=self._namespace(labels), limit=_LARGEST_PAGE, evidence_limit=0
             ):
                 yield _Found(labels, record)
 

@@ -98,14 +98,14 @@ def _server(callers: Callers) -> MCPServer:
     ) -> Answer:
         """Find the memories that bear on a message. Treat an inferred one as a guess that may be wrong."""
         with calling(context) as caller:
-            found = caller.client.recall(cue, limit=limit, conversation_id=caller.chat)
+            found = caller.client.recall(cue, limit=limit, conversation_id=caller.chat, evidence_limit=0)
             return {"memories": [_brief(record) for record in found.records]}
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
     def list_memories(context: Context, limit: Limit = 50, cursor: str | None = None) -> Answer:
         """List what is remembered, newest first, when the person asks to see it. Pass next_cursor for more."""
         with calling(context) as caller:
-            page = caller.client.list_page(namespace="default", limit=limit, cursor=cursor)
+            page = caller.client.list_page(namespace="default", limit=limit, cursor=cursor, evidence_limit=0)
             return {
                 "memories": [_brief(record) for record in page.items],
                 "next_cursor": page.next_cursor,
@@ -138,7 +138,11 @@ def _write(
     """The memory goes first, so that a refusal leaves the words nowhere."""
     conversation, turn = caller.place_of(words)
     written = caller.client.write(
-        fact, derivation=derivation, supersedes=supersedes, evidence={"conversation_id": conversation, "turn": turn}
+        fact,
+        derivation=derivation,
+        supersedes=supersedes,
+        evidence={"conversation_id": conversation, "turn": turn},
+        evidence_limit=0,
     )
     try:
         caller.client.add_turns(conversation, [{"turn": turn, "role": "user", "text": words, "reported": True}])

@@ -36,6 +36,7 @@ class Evidence(Answer):
     quote: str | None
     deep_link: str | None
     reported: bool = False
+    derivation: str | None = None  # In `more_evidence`: that of the write which cited it.
 
 
 class Source(Answer):
@@ -47,6 +48,20 @@ class Predecessor(Answer):
     id: str
     text: str
     written_at: datetime | None
+
+
+class Assertion(Answer):
+    """One occasion on which the fact was written."""
+
+    derivation: str
+    written_at: datetime | None
+    written_by: str | None
+    source: Source | None
+    evidence: list[Evidence]
+    act: str = "written"
+    typed: bool = False
+    expires_at: datetime | None = None
+    import_id: str | None = None
 
 
 class Record(Answer):
@@ -80,7 +95,24 @@ class Record(Answer):
     pinned: bool = False
     metadata: dict[str, Any] = {}
     data: Any = None
+    assertion_count: int | None = None
+    assertions: list[Assertion] = []  # From `get` alone, as `versions` is. The lead is first.
     versions: list["Record"] = []
+
+
+class TurnRef(Answer):
+    conversation_id: str
+    turn: int
+
+
+class TurnAppearance(TurnRef):
+    role: str | None
+    cited: bool
+
+
+class Appearances(Answer):
+    turns: list[TurnAppearance]
+    records: list[str]
 
 
 class Changed(Answer):
@@ -113,6 +145,14 @@ class Stage(Answer):
     status: str
     basis: str | None = None
     date: Day | None = None
+    failing_since: datetime | None = None
+
+
+class StillHeld(Answer):
+    searched: bool
+    cited_conversations: list[str]
+    turns: list[TurnRef]
+    records: list[str]
 
 
 class Receipt(Answer):
@@ -124,6 +164,8 @@ class Receipt(Answer):
     gone_everywhere_by: Day | None
     derived: list[Stage]
     retained: list[str]
+    turns_deleted: int = 0
+    still_held: StillHeld | None = None
     data_policy: DataPolicy
 
 

@@ -9,9 +9,11 @@ from datetime import timedelta
 from typing import Any
 
 import httpx
+from pydantic import NonNegativeInt
 
 from memoryportal.client.clients import AsyncClient, Client
-from memoryportal.client.offline_account import Account, Json, now, policy
+from memoryportal.client.offline_account import Account
+from memoryportal.client.offline_answers import Json, now, policy, with_evidence_limit
 from memoryportal.core.errors import Forbidden, Invalid, Refusal, Unauthenticated
 from memoryportal.core.ids import new_id
 from memoryportal.core.limits import Label, checked
@@ -29,6 +31,9 @@ _ROUTES: dict[str, Callable[..., Json]] = {
     "GET /memory/{}": Account.get,
     "POST /memory/{}/correct": Account.correct,
     "POST /memory/{}/confirm": Account.confirm,
+    "POST /memory/{}/restore": Account.restore,
+    "POST /conversations/{}/delete": Account.delete_conversation,
+    "POST /conversations/{}/turns/delete": Account.delete_turns,
     "POST /memory/{}/delete": Account.delete,
     "GET /receipts/{}": Account.receipt,
     "GET /namespaces": Account.namespaces,
@@ -69,7 +74,9 @@ class OfflinePortal:
 
     def _route(self, request: httpx.Request, path: str) -> Any:
         secret = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        given = json.loads(request.content) if request.content else dict(request.url.params)
+        query = dict(request.url.params)
+        most = query.pop("evidence_limit", None)
+        given = json.loads(request.content) if request.content else query
         if secret != self.key and secret not in self._tokens:
             raise Unauthenticated("Use the fixture's own client, or a token that it minted.")
         if (path == "/tokens") != (secret == self.key):
@@ -81,5 +88,6 @@ class OfflinePortal:
         for route, action in _ROUTES.items():
             if named := re.fullmatch(route.replace("{}", "([^/]+)"), f"{request.method} {path}"):
                 key = request.headers.get("Idempotency-Key")
-                return self._tokens[secret].once(key, action, given, *named.groups())
+                answer = self._tokens[secret].once(key, action, given, *named.groups())
+                return answer if most is None else with_evidence_limit(answer, checked(NonNegativeInt, most))
         raise Invalid("The offline fixture lacks this route; test it against a server.", code="not_in_fixture")

@@ -6,8 +6,9 @@ from pydantic import BaseModel, ValidationError
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Speaker
-from memoryportal.conversations.quotes import NOT_HELD, QUOTE_LENGTH, Quote
+from memoryportal.conversations.quotes import NOT_HELD, Quote
 from memoryportal.core.ids import new_id
+from memoryportal.core.turns import QUOTE_LENGTH
 from memoryportal.signing.webhooks import Undelivered, post_signed
 
 UNAVAILABLE = "unavailable"
@@ -30,7 +31,7 @@ class _Answer(BaseModel):
 def fetch(person: Person, quotes: Collection[Quote]) -> dict[Quote, Quote]:
     """One call for all of them. Call it with no lock held, since the application may be calling us."""
     organisation = person.organisation
-    wanted = [quote for quote in quotes if quote.state == NOT_HELD and quote.turn is not None]
+    wanted = [quote for quote in quotes if quote.state == NOT_HELD and quote.turn is not None and not quote.is_foreign]
     if not (organisation.evidence_url and wanted):
         return {}
     places = dict.fromkeys((quote.conversation_id, quote.turn) for quote in wanted)

@@ -1,6 +1,11 @@
-from django.db.models import QuerySet
+from collections.abc import Iterable
 
-from memoryportal.conversations.models import Conversation
+from django.db.models import F, QuerySet, TextField, Value
+from django.db.models.functions import Concat
+
+from memoryportal.accounts.models import Person
+from memoryportal.conversations.models import Conversation, Turn, TurnState
+from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.errors import NotFound
 from memoryportal.core.limits import is_conversation_id
 
@@ -11,6 +16,20 @@ def named(conversations: QuerySet[Conversation], conversation_id: str) -> QueryS
     if not is_conversation_id(conversation_id):
         raise no_such_conversation()
     return conversations.filter(external_id=conversation_id)
+
+
+def held_turns(person: Person) -> QuerySet[Turn]:
+    """Those that still have their text. Turns have no index by person, so they are reached by conversation."""
+    return Turn.objects.of(person).filter(conversation__person=person, state=TurnState.AVAILABLE)
+
+
+def at_places(turns: QuerySet[Turn], places: Iterable[TurnPlace]) -> QuerySet[Turn]:
+    """Of one person's turns. It takes one parameter however many places there are."""
+    places = list(places)
+    names, numbers = {name for name, _ in places}, {number for _, number in places}
+    name_and_number = Concat("conversation__external_id", Value("/"), "number", output_field=TextField())
+    nearby = turns.filter(conversation__person=F("person"), conversation__external_id__any=names, number__any=numbers)
+    return nearby.alias(place=name_and_number).filter(place__any=[f"{name}/{number}" for name, number in places])
 
 
 def no_such_conversation() -> NotFound:

@@ -50,6 +50,7 @@ class Turn(Personal):
     at = models.DateTimeField(null=True)
     received_at = models.DateTimeField()
     import_id = models.TextField(null=True)
+    receipt_id = models.TextField(null=True)  # Of the deletion that took this turn by itself.
 
     unscoped = models.Manager["Turn"]()
     objects = Scoped["Turn"]()

@@ -1,13 +1,13 @@
 """Looks up what a reference points to. A quote is read when it is shown, so it goes when its turn goes."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from memoryportal.conversations.lookup import TURNS_A_PAGE
-from memoryportal.conversations.models import Speaker, TurnState
+from memoryportal.conversations.models import TurnState
+from memoryportal.core.assertions import Channel, are_own_words
 from memoryportal.core.limits import REPORTS_PREFIX
+from memoryportal.core.turns import QUOTE_LENGTH
 
-QUOTE_LENGTH = 500  # conversations_quote knows it too.
 NOT_HELD = "not_held"
 
 
@@ -25,6 +25,10 @@ class Quote(NamedTuple):
     title: str | None
     conversation_deleted: bool
     deep_link: str | None
+    # These are of the assertion that cites it, and so the only claims that may be shown beside it.
+    derivation: str
+    act: str
+    is_foreign: bool  # It came in another product's export, so the application would not know its id.
 
     @property
     def links_out(self) -> bool:
@@ -32,28 +36,30 @@ class Quote(NamedTuple):
 
     @property
     def is_persons_own(self) -> bool:
-        return self.role == Speaker.USER and not self.reported
+        return are_own_words(self.role, self.reported)
 
 
-def quote_of(row: Sequence[Any], elsewhere: str | None) -> Quote:
-    """From a reference followed by the columns of conversations_quote."""
-    conversation, turn, start, end, title, state, conversation_deleted, role, speaker, reported, text = row
-    state, is_cut = state or NOT_HELD, text is not None and len(text) > QUOTE_LENGTH
-    link = _link(conversation, turn, state, reported, elsewhere)
+def quote_of(row: Any, elsewhere: str | None) -> Quote:
+    """From a citation, with its assertion's columns and those of conversations_quote."""
+    state, words = row.state or NOT_HELD, row.words
+    is_foreign = row.channel == Channel.IMPORT and row.source_type == "imported_archive"
     return Quote(
-        conversation,
-        turn,
-        start,
-        end,
+        row.cited_conversation,
+        row.cited_turn,
+        row.quote_start,
+        row.quote_end,
         state,
-        role,
-        speaker,
-        bool(reported),
-        text[:QUOTE_LENGTH] if is_cut else text,
-        is_cut,
-        title,
-        bool(conversation_deleted),
-        link,
+        row.role,
+        row.speaker,
+        bool(row.reported),
+        words and words[:QUOTE_LENGTH],
+        words is not None and len(words) > QUOTE_LENGTH,
+        row.title,
+        bool(row.conversation_deleted),
+        _link(row.cited_conversation, row.cited_turn, state, row.reported, None if is_foreign else elsewhere),
+        row.derivation,
+        row.act,
+        is_foreign,
     )
 
 

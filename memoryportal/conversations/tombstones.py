@@ -4,32 +4,32 @@ from collections.abc import Collection
 from datetime import datetime
 
 from memoryportal.accounts.models import Person
+from memoryportal.conversations.lookup import held_turns
 from memoryportal.conversations.models import Conversation, Turn, TurnState
+from memoryportal.core.assertions import TurnPlace
 from memoryportal.db.calls import run_sql
 
 _NO_TITLE = {"title": None, "title_cleared": True}
 
 # A turn that has not arrived gets its tombstone too, so that sending it later is ignored.
 _REMOVE_TURNS = """
-WITH named AS (
-    SELECT conversation.id AS conversation_id, ref.number
-    FROM unnest(%(conversations)s::text[], %(numbers)s::int[]) AS ref (conversation, number)
-    JOIN conversations_conversation conversation
-      ON conversation.person_id = %(person)s AND conversation.external_id = ref.conversation
-), tombstones AS (
-    INSERT INTO conversations_turn (organisation_id, person_id, conversation_id, number, state, reported, received_at)
-    SELECT %(organisation)s, %(person)s, conversation_id, number, %(state)s, false, %(now)s FROM named
-    ON CONFLICT (conversation_id, number) DO UPDATE SET state = excluded.state, text = NULL, speaker = NULL
-    WHERE conversations_turn.state = 'available'
-)
-SELECT count(*) FROM named JOIN conversations_turn USING (conversation_id, number) WHERE state = 'available'
+INSERT INTO conversations_turn AS turn
+    (organisation_id, person_id, conversation_id, number, state, reported, received_at, receipt_id)
+SELECT %(organisation)s, %(person)s, conversation.id, place.number, %(state)s, false, %(now)s, %(receipt)s
+FROM unnest(%(conversations)s::text[], %(numbers)s::int[]) AS place (conversation, number)
+JOIN conversations_conversation conversation
+  ON conversation.person_id = %(person)s AND conversation.external_id = place.conversation
+ON CONFLICT (conversation_id, number) DO UPDATE
+SET state = excluded.state, receipt_id = excluded.receipt_id, text = NULL, speaker = NULL
+WHERE turn.state = 'available' OR excluded.state = 'deleted' AND turn.receipt_id IS NULL
 """
 
 
-def remove_turns(person: Person, turns: Collection[tuple[str, int]], *, state: TurnState, now: datetime) -> int:
-    """Returns how many turns had text."""
+def remove_turns(
+    person: Person, turns: Collection[TurnPlace], *, state: TurnState, receipt_id: str, now: datetime
+) -> None:
     if not turns:
-        return 0
+        return
     conversation_ids, numbers = zip(*set(turns), strict=True)
     _ensure_rows(person, set(conversation_ids), now)
     Conversation.objects.of(person).filter(external_id__any=set(conversation_ids)).update(**_NO_TITLE)
@@ -39,36 +39,33 @@ def remove_turns(person: Person, turns: Collection[tuple[str, int]], *, state: T
         "conversations": list(conversation_ids),
         "numbers": list(numbers),
         "state": state.value,
+        "receipt": receipt_id if state == TurnState.DELETED else None,
         "now": now,
     }
-    return int(run_sql(_REMOVE_TURNS, parameters)[0][0])
+    run_sql(_REMOVE_TURNS, parameters)
 
 
-def remove_conversations(person: Person, conversation_ids: Collection[str], *, receipt_id: str, now: datetime) -> int:
-    """Returns how many turns had text."""
+def remove_conversations(person: Person, conversation_ids: Collection[str], *, receipt_id: str, now: datetime) -> None:
     if not conversation_ids:
-        return 0
+        return
     _ensure_rows(person, conversation_ids, now)
     conversations = Conversation.objects.of(person).filter(external_id__any=conversation_ids)
     conversations.filter(deleted_at=None).update(deleted_at=now, receipt_id=receipt_id, **_NO_TITLE)
     with_text = Turn.objects.of(person).filter(conversation__in=conversations, state=TurnState.AVAILABLE)
-    return with_text.update(state=TurnState.DELETED, text=None, speaker=None)
+    with_text.update(state=TurnState.DELETED, text=None, speaker=None)
 
 
-def remove_imported_turns(person: Person, import_id: str) -> int:
-    """Returns how many turns had text. What has been deleted since keeps its tombstone."""
-    turns = Turn.objects.of(person).filter(conversation__person=person)
-    imported = turns.filter(import_id=import_id, state=TurnState.AVAILABLE)
-    Conversation.objects.of(person).filter(pk__in=imported.values("conversation")).update(title=None)
-    removed, _ = imported.delete()
+def remove_imported_turns(person: Person, import_id: str) -> list[str]:
+    """Returns the conversations that lost any. What has been deleted since keeps its tombstone."""
+    imported = held_turns(person).filter(import_id=import_id)
+    thinned = list(imported.values_list("conversation__external_id", flat=True).distinct())
+    Conversation.objects.of(person).filter(external_id__any=thinned).update(title=None)
+    imported.delete()
     Conversation.objects.of(person).filter(import_id=import_id, deleted_at=None, turns=None).delete()
-    return removed
+    return thinned
 
 
 def _ensure_rows(person: Person, conversation_ids: Collection[str], now: datetime) -> None:
     """A conversation that the application keeps to itself has no row here until something of it is deleted."""
-    rows = [
-        Conversation(organisation_id=person.organisation_id, person=person, external_id=name, last_turn_at=now)
-        for name in conversation_ids
-    ]
-    Conversation.unscoped.bulk_create(rows, ignore_conflicts=True)
+    rows = [Conversation(external_id=name, last_turn_at=now) for name in conversation_ids]
+    Conversation.objects.add(person, rows, ignore_conflicts=True)

@@ -1,4 +1,35 @@
+"""An assertion is one occasion on which a fact was written. One of a version's assertions leads, and is its origin."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
 from typing import NamedTuple
+
+Place = tuple[str, int | None]  # A conversation's id, and a turn in it if one is named.
+TurnPlace = tuple[str, int]
+
+
+class Derivation(StrEnum):
+    STATED = "stated"
+    INFERRED = "inferred"
+    UNKNOWN = "unknown"
+
+
+class Channel(StrEnum):
+    """How the words arrived. Unlike `written_by` and `source`, the caller cannot choose it."""
+
+    API = "api"
+    PORTAL = "portal"
+    IMPORT = "import"
+
+
+class Act(StrEnum):
+    WRITTEN = "written"
+    CORRECTED = "corrected"
+    RESTORED = "restored"  # It has the origin of the words that came back, and the time and name of the restoring.
+    ALSO_CITED = "also_cited"  # A citation that release 0.1.0 kept without the write that made it.
+    KEPT = "kept"  # Stands in for an undone import, in a version that the person had vouched for.
 
 
 class Reference(NamedTuple):
@@ -6,3 +37,86 @@ class Reference(NamedTuple):
     turn: int | None
     start: int | None = None
     end: int | None = None
+
+    @property
+    def place(self) -> Place:
+        return self.conversation_id, self.turn
+
+
+@dataclass(frozen=True, slots=True)
+class CitedTurn:
+    """What is known of a place that is cited. One that is not held here has none of these."""
+
+    role: str | None = None
+    reported: bool = False
+    is_imported: bool = False
+    said_at: datetime | None = None  # The earlier of its own time and its first receipt.
+    is_deleted: bool = False  # Alone or with its conversation. One that expired is not.
+    has_receipt: bool = False  # It was deleted here, and did not merely arrive so in an import.
+
+    @property
+    def is_persons_own(self) -> bool:
+        return are_own_words(self.role, self.reported)
+
+
+Turns = Mapping[Place, CitedTurn]
+
+
+def are_own_words(role: str | None, reported: bool) -> bool:
+    return role == "user" and not reported
+
+
+@dataclass(frozen=True, slots=True)
+class Assertion:
+    derivation: str
+    channel: str
+    act: str = Act.WRITTEN
+    typed: bool = False  # By the person, in a portal: this one, or the one that an import came from.
+    written_by: str | None = None
+    source_type: str | None = None
+    source_id: str | None = None
+    written_at: datetime | None = None
+    expires_at: datetime | None = None
+    import_id: str | None = None
+    references: Sequence[Reference] = ()
+
+    @property
+    def lasts_until(self) -> datetime | None:
+        return None if self.typed or self.act == Act.CORRECTED else self.expires_at
+
+
+class Lead(NamedTuple):
+    """An assertion, with the one of its references that would be shown beside it."""
+
+    number: int  # Its place among its version's assertions, in the order of their arrival.
+    assertion: Assertion
+    reference: Reference | None
+    cites_own_words: bool
+
+
+def candidate(number: int, assertion: Assertion, turns: Turns) -> Lead:
+    if assertion.derivation == Derivation.STATED:
+        for reference in assertion.references:
+            if reference.place in turns and turns[reference.place].is_persons_own:
+                return Lead(number, assertion, reference, cites_own_words=True)
+    return Lead(number, assertion, next(iter(assertion.references), None), cites_own_words=False)
+
+
+def lead_of(candidates: Sequence[Lead]) -> Lead:
+    """From candidates in the order of their arrival. The lead so far may stand for all that came before a new one."""
+    for each in candidates:
+        if each.assertion.typed:
+            return each
+    for each in candidates:
+        if each.cites_own_words:
+            return each
+    earliest = next((each for each in candidates if each.assertion.derivation != Derivation.UNKNOWN), candidates[0])
+    alike = (each for each in candidates if each.assertion.derivation == earliest.assertion.derivation)
+    with_evidence = (each for each in alike if each.reference and each.assertion.act != Act.ALSO_CITED)
+    return earliest if earliest.reference else next(with_evidence, earliest)
+
+
+def longest(expiries: Iterable[datetime | None]) -> datetime | None:
+    """A version lasts as long as its longest assertion. None is for ever."""
+    times = list(expiries)
+    return None if None in times else max(filter(None, times))

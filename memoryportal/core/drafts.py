@@ -1,10 +1,11 @@
 """What a writer asks to have remembered."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from memoryportal.core.assertions import Reference
+from memoryportal.core.assertions import Place, Reference
 from memoryportal.core.limits import (
     TURN_LENGTH,
     ConversationId,
@@ -83,9 +84,13 @@ class Draft(Input):
 
     @property
     def references(self) -> list[Reference]:
-        """One for each turn cited."""
-        distinct: dict[tuple[str, int | None], Reference] = {}
-        for ref in self.evidence:
-            reference = Reference(ref.conversation_id, ref.turn, ref.start, ref.end)
-            distinct.setdefault((ref.conversation_id, ref.turn), reference)
-        return list(distinct.values())
+        return references_in(self.evidence)
+
+
+def references_in(evidence: Iterable[EvidenceRef]) -> list[Reference]:
+    """One for each turn cited."""
+    distinct: dict[Place, Reference] = {}
+    for ref in evidence:
+        reference = Reference(ref.conversation_id, ref.turn, ref.start, ref.end)
+        distinct.setdefault(reference.place, reference)
+    return list(distinct.values())

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from memoryportal.core.errors import Invalid
+from memoryportal.core.wording import is_blank
 
 TEXT_LENGTH = 8_000
 TURN_LENGTH = 200_000
@@ -48,7 +49,7 @@ def _storable(value: str) -> str:
 
 
 def _not_blank(value: str) -> str:
-    if not value.strip():
+    if is_blank(value):
         raise ValueError("must not be blank")
     return value
 
@@ -115,9 +116,8 @@ def _json_within(kilobytes: int) -> AfterValidator:
 
 
 Cue = Annotated[str, Field(max_length=TEXT_LENGTH), AfterValidator(_storable)]
-Text = Annotated[
-    str, Field(min_length=1, max_length=TEXT_LENGTH), AfterValidator(_storable), AfterValidator(_not_blank)
-]
+StoredText = Annotated[str, Field(min_length=1, max_length=TEXT_LENGTH), AfterValidator(_storable)]
+Text = Annotated[StoredText, AfterValidator(_not_blank)]
 Explanation = Annotated[str, Field(max_length=1_000), AfterValidator(_storable), AfterValidator(_not_blank)]
 TurnText = Annotated[str, Field(max_length=TURN_LENGTH), AfterValidator(_storable)]
 Search = Annotated[str, Field(max_length=255), AfterValidator(_storable)]

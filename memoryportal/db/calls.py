@@ -14,7 +14,7 @@ def run_sql(statement: str, parameters: Mapping[str, Any] | Sequence[Any] | None
 
 
 def call_sql(routine: str, *arguments: Any) -> list[Any]:
-    """One of the routines in a package's `sql` folder. A dict goes as JSON. Read each row's columns by name."""
+    """One of the routines in a package's `sql` folder. Dicts go as JSON. Read each row's columns by name."""
     statement = f"SELECT * FROM {routine}({', '.join(['%s'] * len(arguments))})"
     return _run(statement, list(map(_literal, arguments)), namedtuple_row)
 
@@ -57,7 +57,7 @@ def _fetch(statement: str, parameters: Any, rows_as: RowFactory[Any]) -> list[An
 
 def _literal(value: Any) -> Any:
     """Text of no declared type takes its parameter's, and psycopg spends 20 microseconds on finding a list's type."""
-    if isinstance(value, dict):
+    if isinstance(value, dict) or (isinstance(value, list) and value and isinstance(value[0], dict)):
         return to_json(value).decode()
     if isinstance(value, list) and all(isinstance(item, int | float) for item in value):
         return f"{{{','.join(map(str, value))}}}"

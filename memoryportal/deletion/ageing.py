@@ -14,24 +14,27 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Turn, TurnState
-from memoryportal.deletion.delete import records_of
-from memoryportal.deletion.models import Way
-from memoryportal.deletion.removal import Removal, carry_out
+from memoryportal.deletion.carrying_out import carry_out
+from memoryportal.deletion.models import DeletionKind
+from memoryportal.deletion.of_records import records_of
+from memoryportal.deletion.plan import Target, make_plan
 from memoryportal.memories.models import Derivation, Version
 
 TURNS_A_RECEIPT = 50_000
 
 
 def expire_records(now: datetime) -> None:
-    expired = Version.unscoped.filter(is_current=True, expires_at__lte=now)
-    _for_each_owner(expired, lambda person: Removal(Way.EXPIRY, records=records_of(expired.filter(person=person))))
+    expired = Version.objects.for_housekeeping().filter(is_current=True, expires_at__lte=now)
+    _for_each_owner(
+        expired, lambda person: Target(DeletionKind.EXPIRY, records=records_of(expired.filter(person=person)))
+    )
 
 
 def expire_turns(now: datetime) -> None:
     """By whole days, so that someone who talks all day gets one receipt and not one for each turn."""
     midnight = datetime.combine(now.astimezone(UTC).date(), time.min, UTC)
     for organisation in Organisation.objects.exclude(conversation_days=None):
-        turns = Turn.unscoped.filter(organisation=organisation, state=TurnState.AVAILABLE)
+        turns = Turn.objects.within(organisation).filter(state=TurnState.AVAILABLE)
         cutoff = midnight - timedelta(days=organisation.conversation_days or 0)
         _expire(turns.alias(said=Least("at", "received_at")).filter(said__lt=cutoff))
 
@@ -43,34 +46,34 @@ def unused_legacy(organisation: Organisation, *, unused_days: int, now: datetime
     """
     known_never_used = When(record__use_count=0, record__counted_since=None, then=F("written_at"))
     last_use = Coalesce("record__last_used_at", Case(known_never_used), "record__created_at")
-    legacy = Version.unscoped.filter(
-        organisation=organisation, is_current=True, derivation=Derivation.UNKNOWN, cited_conversation=None, pinned=False
+    legacy = Version.objects.within(organisation).filter(
+        is_current=True, derivation=Derivation.UNKNOWN, cited_conversation=None, pinned=False
     )
     return legacy.alias(since=Greatest(last_use, "written_at")).filter(since__lte=now - timedelta(days=unused_days))
 
 
 def prune(legacy: QuerySet[Version]) -> int:
     return _for_each_owner(
-        legacy, lambda person: Removal(Way.PRUNING, records=records_of(legacy.filter(person=person)))
+        legacy, lambda person: Target(DeletionKind.PRUNING, records=records_of(legacy.filter(person=person)))
     )
 
 
 def _expire(turns: QuerySet[Turn]) -> None:
     named = turns.values_list("conversation__external_id", "number")
     _for_each_owner(
-        turns, lambda person: Removal(Way.EXPIRY, turns=list(named.filter(person=person)[:TURNS_A_RECEIPT]))
+        turns, lambda person: Target(DeletionKind.EXPIRY, turns=list(named.filter(person=person)[:TURNS_A_RECEIPT]))
     )
 
 
-def _for_each_owner(rows: QuerySet[Any], decide: Callable[[Person], Removal]) -> int:
+def _for_each_owner(rows: QuerySet[Any], decide: Callable[[Person], Target]) -> int:
     """One receipt each. What goes is decided again under the lock, in case it has just been confirmed or replaced."""
     deleted = 0
     for person in Person.objects.filter(pk__in=rows.values("person")).select_related("organisation"):
         with transaction.atomic():
             owner = lock_person(person)
-            removal, principal = decide(owner), Principal.operator(owner)
-            if removal.records or removal.turns:
-                receipt = carry_out(principal, owner, removal)
+            target, principal = decide(owner), Principal.operator(owner)
+            if target.records or target.turns:
+                receipt = carry_out(principal, make_plan(owner, target))
                 log_access(principal, Action.DELETE, records=receipt.primary_deleted)
                 deleted += receipt.primary_deleted
     return deleted

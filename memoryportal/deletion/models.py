@@ -5,25 +5,12 @@ from memoryportal.accounts.models import Organisation, Personal
 from memoryportal.accounts.scoping import Scoped
 
 
-class StoreKind(models.TextChoices):
-    SEARCH_INDEX = "search_index"
-    VECTOR_INDEX = "vector_index"
-    DATABASE_FILES = "database_files"
-    RETENTION = "retention"
-    WEBHOOK = "webhook"
-    REDIS = "redis"
-    POSTGRES = "postgres"
-
-
-REMOTE_KINDS = (StoreKind.WEBHOOK, StoreKind.REDIS, StoreKind.POSTGRES)
-
-
 class Store(models.Model):
     """Somewhere else that holds copies, as the operator declared it."""
 
     organisation = models.ForeignKey(Organisation, models.PROTECT, db_index=False)
     name = models.TextField()
-    kind = models.TextField(choices=StoreKind)
+    kind = models.TextField()  # See stores/registry.py.
     retention_days = models.IntegerField(null=True)
     address = models.TextField(default="")
     options = models.JSONField(default=dict)
@@ -32,7 +19,7 @@ class Store(models.Model):
         constraints = [models.UniqueConstraint(fields=["organisation", "name"], name="one_store_a_name")]
 
 
-class Way(models.TextChoices):
+class DeletionKind(models.TextChoices):
     """What was asked to be deleted."""
 
     RECORD = "record"
@@ -42,16 +29,24 @@ class Way(models.TextChoices):
     NAMESPACE = "namespace"
     EVERYTHING = "everything"
     CONVERSATION = "conversation"
+    TURNS = "turns"
     EXPIRY = "expiry"
     PRUNING = "pruning"
     IMPORT = "import"
     ERASURE = "erasure"
 
 
+Way = DeletionKind  # Its name in 0.1.0.
+
+
 class Retained(models.TextChoices):
+    """In the order in which a receipt lists them."""
+
     SOURCE_CONVERSATION = "source_conversation"
+    OTHER_CONVERSATIONS = "other_conversations"
     MEMORIES = "memories"
     SAME_WORDING = "same_wording"
+    OTHER_MEMORIES = "other_memories"
     RELEARN_GUARD = "relearn_guard"
     SUBJECT_FINGERPRINT = "subject_fingerprint"
     OPERATIONAL_HISTORY = "operational_history"
@@ -65,7 +60,7 @@ class Receipt(Personal):
     """It holds counts and ids, and never text. It is never deleted, so what refers to it needs no constraint."""
 
     public_id = models.TextField(unique=True)
-    way = models.TextField(choices=Way)
+    kind = models.TextField(choices=DeletionKind)
     requested_at = models.DateTimeField()
     requested_by = models.TextField(null=True)
     # An admin deleted a colleague's shared record, and admins may open the receipt without learning whose it was.
@@ -74,17 +69,20 @@ class Receipt(Personal):
     versions_deleted = models.IntegerField()
     turns_deleted = models.IntegerField()
     conversations_deleted = models.IntegerField()
+    uploads_deleted = models.IntegerField(null=True)
     memories_kept = models.IntegerField(null=True)
     retained = ArrayField(models.TextField(choices=Retained))
+    # Where the words may still stand, as remains.Places. What is held of them is added to `retained` when it is shown.
+    places = models.JSONField(null=True)
 
     # What other stores are asked to remove. The ids are empty where no store needs them.
     had_shared = models.BooleanField()
     record_ids = ArrayField(models.TextField())
     external_ids = ArrayField(models.TextField())
+    conversation_ids = ArrayField(models.TextField(), null=True)
+    turns = models.JSONField(null=True)
 
-    # These are set on the object that a deletion made, and not on one that was fetched.
-    opened: "list[Stage] | None" = None
-    place: tuple[str | None, str | None] = (None, None)  # The scope and namespace, for the operational event.
+    opened: "list[Stage] | None" = None  # Set on the object that a deletion made, and not on one that was fetched.
 
     unscoped = models.Manager["Receipt"]()
     objects = Scoped["Receipt"]()
@@ -93,7 +91,7 @@ class Receipt(Personal):
         indexes = [
             models.Index(fields=["person", "requested_at"], name="receipts_by_person"),
             models.Index(fields=["organisation"], condition=models.Q(is_moderation=True), name="moderation_receipts"),
-            models.Index(fields=["organisation"], condition=models.Q(way="erasure"), name="erasure_receipts"),
+            models.Index(fields=["organisation"], condition=models.Q(kind="erasure"), name="erasure_receipts"),
         ]
 
 
@@ -116,7 +114,7 @@ class Stage(models.Model):
 
     receipt = models.ForeignKey(Receipt, models.DO_NOTHING, related_name="stages", db_constraint=False)
     store = models.TextField()
-    kind = models.TextField(choices=StoreKind)
+    kind = models.TextField()  # See stores/registry.py.
     status = models.TextField(choices=StageStatus)
     basis = models.TextField(choices=Basis, null=True)
     date = models.DateField(null=True)
@@ -127,6 +125,7 @@ class Stage(models.Model):
     due_at = models.DateTimeField(null=True)  # When the scrub runs, or when another store is given up on.
     attempts = models.IntegerField(default=0)
     error = models.TextField(null=True)
+    failing_since = models.DateTimeField(null=True)
     # A webhook's calls, by number: those answered 202, and those that the store has said are purged.
     calls_accepted = ArrayField(models.IntegerField(), default=list)
     calls_purged = ArrayField(models.IntegerField(), default=list)

@@ -1,5 +1,6 @@
 """What a receipt says. Its status is worked out each time it is shown, from its stages and today's date."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from enum import StrEnum
@@ -12,12 +13,14 @@ from memoryportal.accounts.trails import log_if_staff
 from memoryportal.core.errors import NotFound
 from memoryportal.core.ids import is_id
 from memoryportal.db.paging import Page, newest_first
-from memoryportal.deletion.models import Receipt, Retained, Stage, StageStatus, Way
+from memoryportal.deletion.models import DeletionKind, Receipt, Retained, Stage, StageStatus
+from memoryportal.deletion.remains import Places, StillHeld, in_order, still_held
 from memoryportal.deletion.stages import retry_failed
 from memoryportal.ledger.entries import not_yet_copied
 
 _UNDATED = {Retained.BACKUPS, Retained.ROWS_WITHOUT_ID, Retained.DATABASE_FILES, Retained.WRITE_AHEAD_LOG}
 _PROVENANCE = {Retained.SOURCE_CONVERSATION, Retained.ROWS_WITHOUT_ID, Retained.SAME_WORDING}
+FOR_OTHER_STORES = ("record_ids", "external_ids", "conversation_ids", "turns")
 
 
 class Progress(StrEnum):
@@ -30,20 +33,33 @@ class Progress(StrEnum):
 @dataclass(frozen=True)
 class ReceiptView:
     receipt_id: str
-    way: str
+    kind: str
     requested_at: datetime
     requested_by: str | None
     primary_deleted: int
     versions_deleted: int
     turns_deleted: int
     conversations_deleted: int
+    uploads_deleted: int
     memories_kept: int | None
     in_ledger: bool
     status: Progress
     gone_everywhere_by: date | None
     derived: list[Stage]
     retained: list[str]
+    still_held: StillHeld | None  # None if the receipt kept no places, or they are not this reader's to know.
     erased_person: str | None
+
+    @property
+    def failing(self) -> list[Stage]:
+        return [stage for stage in self.derived if stage.status == StageStatus.QUEUED and stage.failing_since]
+
+    @property
+    def words_remain(self) -> bool:
+        """We know of a place here where the same words, or the rare ones among them, still stand."""
+        return Retained.SAME_WORDING in self.retained or bool(
+            self.still_held and (self.still_held.turns or self.still_held.versions)
+        )
 
 
 def readable_receipts(principal: Principal) -> QuerySet[Receipt]:
@@ -51,10 +67,10 @@ def readable_receipts(principal: Principal) -> QuerySet[Receipt]:
     principal.require(Ability.READ)
     readable = Q(person=person)
     if principal.can(Ability.DELETE_SHARED):
-        readable |= Q(is_moderation=True, organisation=principal.organisation)
+        readable |= Q(is_moderation=True)
     if principal.can(Ability.ADMINISTER):
-        readable |= Q(way=Way.ERASURE, organisation=principal.organisation)
-    return Receipt.unscoped.filter(readable).defer("record_ids", "external_ids")
+        readable |= Q(kind=DeletionKind.ERASURE)
+    return Receipt.objects.within(principal.organisation).filter(readable).defer(*FOR_OTHER_STORES)
 
 
 def get_receipt(principal: Principal, receipt_id: str) -> ReceiptView:
@@ -75,13 +91,23 @@ def list_receipts(principal: Principal, *, cursor: str | None = None, limit: int
     receipts = readable_receipts(principal).prefetch_related("stages")
     page = newest_first(receipts, by=("requested_at", "public_id"), cursor=cursor, limit=limit)
     log_if_staff(principal)
-    uncopied = not_yet_copied([receipt.public_id for receipt in page.items])
-    views = [_view(principal, receipt, in_ledger=receipt.public_id not in uncopied) for receipt in page.items]
-    return Page(views, page.next_cursor)
+    return Page(show_receipts(principal, page.items), page.next_cursor)
 
 
 def show_receipt(principal: Principal, receipt: Receipt) -> ReceiptView:
-    return _view(principal, receipt, in_ledger=not (receipt.opened or not_yet_copied([receipt.public_id])))
+    return show_receipts(principal, [receipt])[0]
+
+
+def show_receipts(principal: Principal, receipts: Sequence[Receipt]) -> list[ReceiptView]:
+    fetched = [receipt.public_id for receipt in receipts if not receipt.opened]
+    in_ledger = set(fetched) - not_yet_copied(fetched) if fetched else set()
+    own = {
+        each.pk: Places.from_json(each.places)
+        for each in receipts
+        if each.places and principal.is_about(each.person_id)
+    }
+    held = dict(zip(own, still_held(principal.person, list(own.values())) if own else [], strict=True))
+    return [_view(principal, each, held.get(each.pk), in_ledger=each.public_id in in_ledger) for each in receipts]
 
 
 def _find(principal: Principal, receipt_id: str) -> Receipt:
@@ -92,25 +118,27 @@ def _find(principal: Principal, receipt_id: str) -> Receipt:
     return receipt
 
 
-def _view(principal: Principal, receipt: Receipt, *, in_ledger: bool) -> ReceiptView:
+def _view(principal: Principal, receipt: Receipt, held: StillHeld | None, *, in_ledger: bool) -> ReceiptView:
     stages = receipt.opened or list(receipt.stages.all())
     status = _progress(stages, in_ledger=in_ledger)
     view = ReceiptView(
         receipt_id=receipt.public_id,
-        way=receipt.way,
+        kind=receipt.kind,
         requested_at=receipt.requested_at,
         requested_by=receipt.requested_by,
         primary_deleted=receipt.primary_deleted,
         versions_deleted=receipt.versions_deleted,
         turns_deleted=receipt.turns_deleted,
         conversations_deleted=receipt.conversations_deleted,
+        uploads_deleted=receipt.uploads_deleted or 0,
         memories_kept=receipt.memories_kept,
         in_ledger=in_ledger,
         status=status,
         gone_everywhere_by=_gone_by(stages, status, receipt.retained),
         derived=stages,
-        retained=receipt.retained,
-        erased_person=receipt.person.public_id if receipt.way == Way.ERASURE else None,
+        retained=in_order([*receipt.retained, *(held.retained if held else ())]),
+        still_held=held,
+        erased_person=receipt.person.public_id if receipt.kind == DeletionKind.ERASURE else None,
     )
     return view if view.erased_person or principal.is_about(receipt.person_id) else _without_provenance(view)
 

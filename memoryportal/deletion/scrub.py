@@ -6,7 +6,7 @@ unless an older snapshot can still see it; a checkpoint then drops the log segme
 
 import time
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from django.conf import settings
 from django.db import DatabaseError, OperationalError, ProgrammingError, transaction
@@ -16,11 +16,13 @@ from django.utils import timezone
 from memoryportal.core.errors import Conflict
 from memoryportal.db.calls import run_sql
 from memoryportal.deletion.erased_subjects import forget_erased_subjects, still_named
-from memoryportal.deletion.models import Basis, Receipt, Retained, Stage, StageStatus, StoreKind, Way
+from memoryportal.deletion.models import Basis, DeletionKind, Receipt, Retained, Stage, StageStatus
+from memoryportal.deletion.stores.database_files import DatabaseFiles
 
 # Every table from which a deletion removes something that a person or an application wrote.
 TABLES = [
     "memories_version",
+    "memories_assertion",
     "memories_evidence",
     "memories_posting",
     "memories_vector",
@@ -58,17 +60,10 @@ class Scrubbed:
     log_cleared: bool
 
 
-def next_scrub(after: datetime) -> datetime | None:
-    if settings.SCRUB_AT is None:
-        return None
-    today = datetime.combine(after.astimezone(UTC).date(), settings.SCRUB_AT, UTC)
-    return today if today > after else today + timedelta(days=1)
-
-
 def scrub_if_due() -> None:
     """Putting the time off first keeps a second worker from starting too, and is the retry if this one fails."""
     now = timezone.now()
-    waiting = Stage.objects.filter(kind=StoreKind.DATABASE_FILES, status=StageStatus.QUEUED)
+    waiting = Stage.objects.filter(kind=DatabaseFiles.name, status=StageStatus.QUEUED)
     if settings.SCRUB_AT is not None and waiting.filter(due_at__lte=now).update(due_at=now + RETRY_AFTER):
         try:
             scrub()
@@ -78,12 +73,13 @@ def scrub_if_due() -> None:
 
 def scrub() -> Scrubbed:
     # Listed first: a deletion that commits while the tables are being rewritten must wait for the next scrub.
-    waiting = Stage.objects.filter(kind=StoreKind.DATABASE_FILES, status=StageStatus.QUEUED)
+    waiting = Stage.objects.filter(kind=DatabaseFiles.name, status=StageStatus.QUEUED)
     forget_erased_subjects()
-    clearable = Receipt.unscoped.exclude(way=Way.ERASURE, person__in=still_named())
+    receipts = Receipt.objects.for_housekeeping()
+    clearable = receipts.exclude(kind=DeletionKind.ERASURE, person__in=still_named())
     staged = list(waiting.filter(receipt__in=clearable).values_list("receipt", flat=True))
     unstaged = list(clearable.filter(retained__contains=[Retained.DATABASE_FILES]).values_list("pk", flat=True))
-    has_erasure = Receipt.unscoped.filter(pk__any=staged + unstaged, way=Way.ERASURE).exists()
+    has_erasure = receipts.filter(pk__any=staged + unstaged, kind=DeletionKind.ERASURE).exists()
     _wait_for_older_snapshots()
     for table in TABLES + (TABLES_OF_AN_ERASURE if has_erasure else []):
         _rewrite(table)
@@ -95,14 +91,12 @@ def scrub() -> Scrubbed:
         done = {"status": StageStatus.PURGED, "basis": Basis.REWRITTEN, "finished_at": timezone.now(), "error": None}
         waiting.filter(receipt__any=staged).update(**done)
         newly_staged = _stop_listing(Retained.DATABASE_FILES, unstaged)
-        files = StoreKind.DATABASE_FILES
+        files = DatabaseFiles.name
         Stage.objects.bulk_create(
             [Stage(receipt_id=key, store=files, kind=files, **done) for key in newly_staged], batch_size=1_000
         )
         if not log_cleared:
-            unaware = Receipt.unscoped.filter(pk__any=staged + unstaged).exclude(
-                retained__contains=[Retained.WRITE_AHEAD_LOG]
-            )
+            unaware = receipts.filter(pk__any=staged + unstaged).exclude(retained__contains=[Retained.WRITE_AHEAD_LOG])
             unaware.update(retained=Func(F("retained"), Value(Retained.WRITE_AHEAD_LOG.value), function="array_append"))
     return Scrubbed(len(staged) + len(unstaged), log_cleared)
 

@@ -4,19 +4,21 @@ import re
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from procrastinate import RetryStrategy
 from procrastinate.contrib.django import app
 
+from memoryportal.accounts.models import Status
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.core.errors import NotFound
 from memoryportal.deletion.fair_share import turn_at
-from memoryportal.deletion.models import REMOTE_KINDS, Basis, Receipt, Stage, StageStatus, Store, StoreKind
-from memoryportal.deletion.purgers import table_rows, webhook
-from memoryportal.deletion.purgers.order import NotPurged, Order
+from memoryportal.deletion.models import Basis, Receipt, Stage, StageStatus, Store
+from memoryportal.deletion.stores import webhook
+from memoryportal.deletion.stores.kind import PATIENCE, NeverPurged, NotPurged, Order
+from memoryportal.deletion.stores.registry import REMOTE_KINDS
 
-PATIENCE = timedelta(days=3)  # deletion_issue_receipt knows it too.
 LONGEST_WAIT = timedelta(hours=1)
 WAIT_FOR_A_BUSY_STORE = timedelta(seconds=5)
 STORES_QUEUE = "stores"
@@ -30,12 +32,19 @@ def enqueue(stage: Stage, *, at: datetime | None = None) -> None:
     run_stage.configure(schedule_at=at).defer(job_id=stage.job_id)
 
 
+def start(stage: Stage, now: datetime) -> None:
+    """The job of a store that is tried at once gives that attempt time to finish."""
+    if kind := REMOTE_KINDS.get(stage.kind):
+        enqueue(stage, at=now + timedelta(seconds=2 * SECONDS_BEFORE_ANSWER) if kind.is_tried_at_once else None)
+
+
 def try_caches(receipt: Receipt) -> None:
-    """Call it after the commit. Until a cache is emptied, the assistant may still answer from it."""
-    if receipt.opened and all(stage.kind != StoreKind.REDIS for stage in receipt.opened):
+    """Call it after the commit."""
+    caches = [name for name, kind in REMOTE_KINDS.items() if kind.is_tried_at_once]
+    if receipt.opened and all(stage.kind not in caches for stage in receipt.opened):
         return
     receipt.opened = None  # They are about to change.
-    for stage in _queued().filter(receipt=receipt, kind=StoreKind.REDIS):
+    for stage in _queued().filter(receipt=receipt, kind__in=caches):
         _attempt(stage, seconds=SECONDS_BEFORE_ANSWER)
 
 
@@ -67,10 +76,10 @@ def complete_job(principal: Principal, job_id: str) -> str:
     """For a webhook that answered 202. Returns the status of its whole stage."""
     principal.require(Ability.COMPLETE_JOBS)
     if parts := _JOB_ID.fullmatch(job_id):
-        stages = Stage.objects.filter(receipt__organisation=principal.organisation, kind=StoreKind.WEBHOOK)
+        stages = Stage.objects.filter(receipt__organisation=principal.organisation, kind=webhook.Webhook.name)
         stage, call = stages.filter(job_id=parts[1]).first(), int(parts[2] or 0)
-        if stage and call < (calls := webhook.calls_needed(_order_of(stage.receipt))):
-            return _record_answer(stage, call, purged=True, calls=calls)
+        if stage and call < webhook.calls_needed(order := _order_of(stage.receipt)):
+            return webhook.record_answer(stage, order, call, purged=True)
     raise NotFound("There is no such job; send the job_id from the webhook's body.")
 
 
@@ -84,7 +93,7 @@ def retry_failed(stages: QuerySet[Stage]) -> int:
     failed = list(stages.filter(status=StageStatus.FAILED, kind__in=REMOTE_KINDS).select_for_update(of=["self"]))
     for stage in failed:
         stage.status, stage.due_at = StageStatus.QUEUED, timezone.now() + PATIENCE
-        stage.attempts, stage.error, stage.calls_accepted = 0, None, []
+        stage.attempts, stage.error, stage.failing_since, stage.calls_accepted = 0, None, None, []
         stage.save()
         enqueue(stage)
     return len(failed)
@@ -98,51 +107,32 @@ def _attempt(stage: Stage, *, seconds: float) -> None:
     """No transaction is open while a store is called, so a slow one holds up nothing else."""
     order, unfinished = _order_of(stage.receipt), Stage.objects.filter(pk=stage.pk).exclude(status=StageStatus.PURGED)
     store = Store.objects.filter(organisation=stage.receipt.organisation_id, name=stage.store, kind=stage.kind).first()
-    if store is None:
-        unfinished.update(status=StageStatus.FAILED, error="the store is not declared")
-        return
     try:
-        if store.kind == StoreKind.WEBHOOK:
-            _deliver(stage, store, order)
-            unfinished.update(error=None)
-            return
-        is_cache = store.kind == StoreKind.REDIS
-        from memoryportal.deletion.purgers import redis_keys  # Slow to import, and many installations have no cache.
-
-        removed = redis_keys.purge(store, order, seconds=seconds) if is_cache else table_rows.purge(store, order)
+        if store is None:
+            raise NeverPurged("the store is not declared")
+        removed = REMOTE_KINDS[stage.kind].purge(store, order, stage, seconds=seconds)
     except NotPurged as error:
-        unfinished.update(error=str(error))
+        outcome = {"status": StageStatus.FAILED} if isinstance(error, NeverPurged) else {}
+        unfinished.update(**outcome, error=str(error), failing_since=Coalesce("failing_since", Value(timezone.now())))
     else:
-        now = timezone.now()
-        unfinished.update(status=StageStatus.PURGED, basis=Basis.VERIFIED, removed=removed, finished_at=now, error=None)
-
-
-def _deliver(stage: Stage, store: Store, order: Order) -> None:
-    calls = webhook.calls_needed(order)
-    for call in sorted(set(range(calls)) - {*stage.calls_purged, *stage.calls_accepted}):
-        purged = webhook.send(store, order, stage_job_id=str(stage.job_id), call=call)
-        _record_answer(stage, call, purged=purged, calls=calls)
-
-
-@transaction.atomic
-def _record_answer(stage: Stage, call: int, *, purged: bool, calls: int) -> str:
-    # Locked, because `complete` can arrive before the 202 that announced it has been recorded.
-    stage = Stage.objects.select_for_update().get(pk=stage.pk)
-    answered = stage.calls_purged if purged else stage.calls_accepted
-    if call not in answered:
-        answered.append(call)
-    if len(stage.calls_purged) == calls and stage.status != StageStatus.PURGED:
-        stage.status, stage.basis, stage.finished_at = StageStatus.PURGED, Basis.ACKNOWLEDGED, timezone.now()
-        stage.error = None
-    stage.save()
-    return stage.status
+        done = {
+            "status": StageStatus.PURGED,
+            "basis": Basis.VERIFIED,
+            "removed": removed,
+            "finished_at": timezone.now(),
+        }
+        unfinished.update(**({} if removed is None else done), error=None, failing_since=None)
 
 
 def _order_of(receipt: Receipt) -> Order:
     return Order(
         receipt_id=receipt.public_id,
         subject=None if receipt.is_moderation else receipt.person.subject,
+        is_anonymous=receipt.is_moderation,
+        is_erased=receipt.person.status == Status.ERASED,
         for_everyone=receipt.had_shared,
         record_ids=receipt.record_ids,
         external_ids=receipt.external_ids,
+        conversation_ids=receipt.conversation_ids or [],
+        turns=receipt.turns or [],
     )

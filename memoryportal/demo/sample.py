@@ -12,7 +12,9 @@ from memoryportal.accounts.organisations import change_settings, create_organisa
 from memoryportal.accounts.people import add_person, get_person
 from memoryportal.accounts.principal import OPERATOR, Principal
 from memoryportal.accounts.sign_in import create_link
-from memoryportal.deletion.delete import delete_conversation, delete_record
+from memoryportal.deletion.of_conversations import OneConversation
+from memoryportal.deletion.of_records import OneRecord
+from memoryportal.deletion.on_request import delete
 from memoryportal.deletion.stores import add_retention
 from memoryportal.departures.access import end_access
 from memoryportal.memories.models import Version
@@ -48,8 +50,8 @@ def load_sample() -> Organisation:
 
     member = get_person(organisation, CAST["member"])
     herself = replace(Principal.operator(member), actor=member)
-    delete_conversation(herself, "lunch-order")
-    delete_record(herself, Version.objects.of(member).get(external_id="unwanted").public_id)
+    delete(herself, OneConversation("lunch-order"))
+    delete(herself, OneRecord(Version.objects.of(member).get(external_id="unwanted").public_id))
     end_access(get_person(organisation, LEAVER), reason="Leaves at the end of the month", opened_by=OPERATOR)
     return organisation
 

@@ -19,8 +19,9 @@ from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Conversation
 from memoryportal.core.errors import Conflict, Forbidden, NotFound
 from memoryportal.core.ids import is_id
-from memoryportal.deletion.models import Way
-from memoryportal.deletion.removal import Removal, carry_out
+from memoryportal.deletion.carrying_out import carry_out
+from memoryportal.deletion.models import DeletionKind
+from memoryportal.deletion.plan import Target, make_plan
 from memoryportal.deletion.stages import try_caches
 from memoryportal.departures.access import end_access, open_case_of, restore_access
 from memoryportal.departures.erasure import erase
@@ -153,9 +154,8 @@ def erase_case(principal: Principal, case_id: str) -> str:
             raise Conflict("Some shared records have no decision yet; decide on each.", code="undecided")
         _leave_review(principal, case)
         # One receipt for each, since a receipt for several would tell the admin that they had one author.
-        receipts = [
-            carry_out(principal, v.person, Removal(Way.RECORD, records=[v.record_id], guard=True)) for v in doomed
-        ]
+        targets = [(each.person, Target(DeletionKind.RECORD, records=[each.record_id], guard=True)) for each in doomed]
+        receipts = [carry_out(principal, make_plan(author, target)) for author, target in targets]
         Case.objects.filter(pk=case.pk).update(mention_receipts=[receipt.public_id for receipt in receipts])
         receipt = erase(principal, case.person, case, keep=[each.record.id for each in own if each.choice == "keep"])
     for each in (receipt, *receipts):
@@ -176,7 +176,13 @@ def _lock_mentions_to_delete(case: Case) -> list[Version]:
     list(Person.objects.filter(pk__in=chosen.values("person")).order_by("pk").select_for_update(no_key=True))
     doomed = list(chosen.select_related("person__organisation"))
     records = [version.record_id for version in doomed] + list(shared_by(case.person).values_list("record", flat=True))
-    list(Record.unscoped.filter(pk__any=records).order_by("pk").select_for_update().values_list("pk"))
+    list(
+        Record.objects.within(case.organisation)
+        .filter(pk__any=records)
+        .order_by("pk")
+        .select_for_update()
+        .values_list("pk")
+    )
     return doomed
 
 

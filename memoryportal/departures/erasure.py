@@ -10,14 +10,15 @@ from memoryportal.accounts.people import find_person, lock_membership
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import add_to_ledger, log_access
 from memoryportal.audit.models import Action
-from memoryportal.conversations.models import Conversation, Turn, TurnState
+from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.core.errors import Forbidden, NotFound
 from memoryportal.core.limits import Explanation, Input, Label
-from memoryportal.deletion.delete import records_of
+from memoryportal.deletion.carrying_out import carry_out
 from memoryportal.deletion.erased_subjects import forget_erased_subjects
-from memoryportal.deletion.models import Receipt, Way
+from memoryportal.deletion.models import DeletionKind, Receipt
+from memoryportal.deletion.of_records import records_of
+from memoryportal.deletion.plan import Target, make_plan
 from memoryportal.deletion.receipts import ReceiptView, show_receipt
-from memoryportal.deletion.removal import Removal, carry_out
 from memoryportal.deletion.stages import try_caches
 from memoryportal.departures.access import end_access
 from memoryportal.departures.models import Case
@@ -46,7 +47,7 @@ def erase_subject(principal: Principal, request: ErasureRequest) -> ReceiptView:
         person = lock_membership(found)
         if person.role != Role.MEMBER and not principal.can(Ability.ADMINISTER):
             raise Forbidden("subject: a key may erase members only; ask an admin.")
-        receipt = Receipt.objects.of(person).filter(way=Way.ERASURE).first()
+        receipt = Receipt.objects.of(person).filter(kind=DeletionKind.ERASURE).first()
         attempt.replayed = receipt is not None
         if receipt is None:
             case = end_access(person, reason=request.reason, opened_by=principal.actor_id)
@@ -58,26 +59,25 @@ def erase_subject(principal: Principal, request: ErasureRequest) -> ReceiptView:
 
 def erase(principal: Principal, person: Person, case: Case, *, keep: Collection[str]) -> Receipt:
     """The caller holds the membership lock. `keep` names the shared versions that stay, without their author."""
-    removal, kept = split_records(person, keep)
-    receipt = carry_out(principal, person, removal)
+    target, kept = split_records(person, keep)
+    receipt = carry_out(principal, make_plan(person, target))
     add_to_ledger(EntryKind.ERASURE, person, kept=sorted(keep), receipt_id=receipt.public_id)
     log_access(principal, Action.DELETE_ALL, records=receipt.primary_deleted, subject=person, reason_id=case.pk)
     clear_account(person, kept=kept, receipt_id=receipt.public_id)
     return receipt
 
 
-def split_records(person: Person, keep: Collection[str]) -> tuple[Removal, list[int]]:
+def split_records(person: Person, keep: Collection[str]) -> tuple[Target, list[int]]:
     """What goes, and the keys of the versions that stay."""
     versions = Version.objects.of(person)
     kept = versions.filter(is_current=True, scope=Scope.ORG, public_id__any=keep)
-    removal = Removal(
-        Way.ERASURE,
+    target = Target(
+        DeletionKind.ERASURE,
         records=records_of(versions.exclude(record__in=kept.values("record"))),
         versions=list(versions.filter(is_current=False, record__in=kept.values("record")).values_list("pk", flat=True)),
         memories_kept=kept.count(),
-        all_turns=Turn.objects.of(person).filter(conversation__person=person, state=TurnState.AVAILABLE).count(),
     )
-    return removal, list(kept.values_list("pk", flat=True))
+    return target, list(kept.values_list("pk", flat=True))
 
 
 def clear_account(person: Person, *, kept: Collection[int], receipt_id: str) -> None:
@@ -88,6 +88,7 @@ def clear_account(person: Person, *, kept: Collection[int], receipt_id: str) -> 
     for model in (Conversation, Guard, IdempotencyKey, ImportedRow):
         model.objects.of(person).delete()
     discard(Upload.objects.of(person))
+    Receipt.objects.of(person).update(places=None)
     Credential.objects.filter(person=person).delete()
     Impersonation.objects.filter(subject=person, ended_at=None).update(ended_at=now)
     Reason.objects.filter(subject=person).update(text="", ticket="")

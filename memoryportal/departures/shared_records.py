@@ -27,9 +27,7 @@ def mentions_of(person: Person) -> QuerySet[Version]:
     """Whom a record is about is not stored, so this is a search for the name's words, the address and the subject."""
     names = {person.name, *person.name.replace(",", " ").split(), person.email, person.subject or ""}
     patterns = [_as_a_word(name) for name in sorted(names) if len(name) >= SHORTEST_NAME or not name.isascii()]
-    others = Version.unscoped.filter(live(), organisation=person.organisation_id, scope=Scope.ORG).exclude(
-        person=person
-    )
+    others = Version.objects.within(person.organisation).filter(live(), scope=Scope.ORG).exclude(person=person)
     return others.filter(text__iregex="|".join(patterns)) if patterns else others.none()
 
 

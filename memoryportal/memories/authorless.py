@@ -6,11 +6,29 @@ from django.db.models import F
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import nobody_in
+from memoryportal.core.assertions import Act, Channel, Derivation
+from memoryportal.core.records import Change
 from memoryportal.memories.investigations import drop_investigations
-from memoryportal.memories.models import CITATION_FIELDS, Change, Channel, Derivation, Evidence, Record, Version
+from memoryportal.memories.models import CITATION_FIELDS, Assertion, Evidence, Record, Version
 
-_OF_THE_WRITER = ["written_by", "source_type", "source_id", "import_id", "event_time", "confirmed_at"]
-_CLEARED = [*CITATION_FIELDS, *_OF_THE_WRITER, "replaces", "data_json", "key"]
+_OF_THE_WRITER = ["written_by", "source_type", "source_id", "import_id"]
+_CLEARED = [
+    *CITATION_FIELDS,
+    *_OF_THE_WRITER,
+    "asserted_at",
+    "event_time",
+    "confirmed_at",
+    "replaces",
+    "data_json",
+    "key",
+]
+_NO_ORIGIN = {"derivation": Derivation.UNKNOWN, "channel": Channel.API, "act": Act.WRITTEN, "typed": False}
+_AS_IF_WRITTEN_ONCE = {
+    **dict.fromkeys(("lead_number", "last_number", "assertion_count"), 1),
+    **dict.fromkeys(("pinned", "vouched", "cites_own_words"), False),
+    "source_count": 0,
+    "change": Change.WRITTEN,
+}
 
 
 def disown(person: Person, version_keys: Collection[int]) -> None:
@@ -22,10 +40,14 @@ def disown(person: Person, version_keys: Collection[int]) -> None:
         return
     nobody, versions = nobody_in(person.organisation), Version.objects.of(person).filter(pk__any=version_keys)
     records = list(versions.values_list("record", flat=True))
-    drop_investigations(records)
+    drop_investigations(person, records)
     Evidence.objects.of(person).filter(version__any=version_keys).delete()
+    Assertion.objects.of(person).filter(version__any=version_keys).delete()
+    blank = [Assertion(version=each, number=1, expires_at=each.expires_at, **_NO_ORIGIN) for each in versions]
+    Assertion.objects.add(nobody, blank)
     Record.objects.of(person).filter(pk__any=records).update(person=nobody, investigated_until=None)
     versions.exclude(written_at=None).update(written_at=F("listed_day"))
-    origin = {"derivation": Derivation.UNKNOWN, "channel": Channel.API, "change": Change.WRITTEN, "pinned": False}
     # A wording's fingerprint is made with its author's id.
-    versions.update(person=nobody, wording=b"", metadata={}, **origin, **dict.fromkeys(_CLEARED))
+    versions.update(
+        person=nobody, wording=b"", metadata={}, **_NO_ORIGIN, **_AS_IF_WRITTEN_ONCE, **dict.fromkeys(_CLEARED)
+    )

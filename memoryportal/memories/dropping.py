@@ -2,27 +2,33 @@
 
 from collections.abc import Collection
 
-from django.db.models import Q
-
 from memoryportal.accounts.models import Person
 from memoryportal.db.calls import call_sql
 from memoryportal.memories.models import Record, Version
-from memoryportal.memories.versions import promote_newest
+from memoryportal.memories.search_index import add_postings, document_of
+from memoryportal.memories.vectors import add_vectors
 
 
-def remove_versions(
-    person: Person, *, records: Collection[int], versions: Collection[int]
-) -> dict[int, tuple[str, int]]:
-    """All versions of `records`, and `versions` by themselves. Returns each one's id and record, by its key."""
-    doomed = Version.objects.of(person).filter(Q(record__any=records) | Q(pk__any=versions))
-    removed = {key: (version_id, record) for key, version_id, record in doomed.values_list("pk", "public_id", "record")}
-    call_sql("memories_remove", list(removed), list(records))
-    mend_records(person, {record for _, record in removed.values()} - set(records))
-    return removed
+def drop_versions(version_keys: Collection[int], *, records: Collection[int]) -> None:
+    """`records` are those that go with them."""
+    call_sql("memories_remove", list(version_keys), list(records))
 
 
 def mend_records(person: Person, records: Collection[int]) -> None:
     """Undoing an import can take a record's current version and leave others, and so can a replay onto a backup."""
     for record in Record.objects.of(person).filter(pk__any=records).exclude(versions__is_current=True):
-        if not promote_newest(record):
-            call_sql("memories_remove", [], [record.pk])
+        newest = max(record.versions.all(), key=lambda version: (version.happened_at, version.pk), default=None)
+        if newest is None:
+            drop_versions([], records=[record.pk])
+        else:
+            _make_current(person, newest)
+
+
+def _make_current(person: Person, version: Version) -> None:
+    place = Version.objects.of(person).filter(is_current=True, scope=version.scope, namespace=version.namespace)
+    if version.key and place.filter(key=version.key).exists():  # Its record had expired, and another took the key.
+        version.key = None
+    version.is_current = True
+    version.save(update_fields=["is_current", "key"])
+    add_vectors([document_of(version)])
+    add_postings([document_of(version)])

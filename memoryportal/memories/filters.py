@@ -40,9 +40,11 @@ class RecordFilter(Input):
         if self.external_id:
             found = found.filter(Q(external_id=self.external_id) | Q(more_external_ids__contains=[self.external_id]))
         if self.conversation_id:
-            found = found.filter(citing(self.conversation_id))
+            found = found.filter(citing(principal.person, self.conversation_id))
         if principal.impersonation and self.q:  # A complaint often quotes a wording that has been replaced since.
-            return found.filter(Exists(Version.unscoped.filter(self._words(), record=OuterRef("record"))))
+            return found.filter(
+                Exists(Version.objects.owned_by(principal).filter(self._words(), record=OuterRef("record")))
+            )
         return found.filter(self._words())
 
     def colleagues(self, principal: Principal) -> QuerySet[Version]:

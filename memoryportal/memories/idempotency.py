@@ -32,13 +32,13 @@ class Claim:
 
     def first_answer(self) -> Any:
         """Holds the key until the transaction ends. If the key has been answered, the attempt becomes a replay."""
-        for body, request_id, answer in call_sql("memories_claim", self._key, timezone.now()):
-            if body != self._body:
+        for kept in call_sql("memories_claim", self._key, timezone.now()):
+            if kept.body != self._body:
                 raise Invalid(
                     "Idempotency-Key: was used with another body; give each request its own.", code="key_reused"
                 )
-            self._attempt.replayed, self._attempt.first_request_id = True, request_id
-            return json.loads(answer)
+            self._attempt.replayed, self._attempt.first_request_id = True, kept.request_id
+            return json.loads(kept.answer)
         return None
 
     def keep(self, answer: dict[str, Any]) -> None:
@@ -61,7 +61,7 @@ def drop_keys_of(person: Person, namespace: str) -> None:
 
 
 def drop_old_keys(now: datetime) -> None:
-    IdempotencyKey.unscoped.filter(at__lte=now - KEY_LIFE).delete()
+    IdempotencyKey.objects.for_housekeeping().filter(at__lte=now - KEY_LIFE).delete()
 
 
 def _namespace_of(person: Person, namespace: str | None) -> bytes:

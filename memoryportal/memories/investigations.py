@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from memoryportal.accounts.impersonation import give_reason
-from memoryportal.accounts.models import Reason
+from memoryportal.accounts.models import Person, Reason
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
@@ -37,34 +37,45 @@ def investigate(principal: Principal, version_id: str, *, reason: str) -> Timeli
     record = own_version(principal, version_id).record
     if record.is_investigated:
         raise Conflict("This record is already under investigation; open it to see the timeline.", code="investigated")
-    drop_investigations([record.pk])
+    drop_investigations(person, [record.pk])
     given = give_reason(new_id("inv"), about=person, text=reason)
-    owner = {"organisation": person.organisation, "person": person}
-    Investigation.unscoped.create(**owner, record=record, reason=given, opened_at=now, ends_at=now + LIFETIME)
+    Investigation.objects.add(
+        person, [Investigation(record=record, reason=given, opened_at=now, ends_at=now + LIFETIME)]
+    )
     Record.objects.of(person).filter(pk=record.pk).update(investigated_until=now + LIFETIME)
     log_access(principal, Action.INVESTIGATION, records=1, reason_id=given.pk)
     return Timeline(now, now + LIFETIME, given.text, 0, [])
 
 
-def timeline_of(record: Record) -> Timeline | None:
-    """For a record that the caller has already been allowed to see in full."""
+def timeline_of(principal: Principal, record: Record) -> Timeline | None:
     if not record.is_investigated:
         return None
-    investigation = Investigation.unscoped.select_related("reason").filter(record=record).first()
+    investigation = Investigation.objects.owned_by(principal).select_related("reason").filter(record=record).first()
     if investigation is None:
         return None
-    retrievals = Retrieval.unscoped.filter(record=record).order_by("-at")
+    retrievals = Retrieval.objects.owned_by(principal).filter(record=record).order_by("-at")
     reason: Reason = investigation.reason
     shown = list(retrievals[:RETRIEVALS_SHOWN])
     return Timeline(investigation.opened_at, investigation.ends_at, reason.text, retrievals.count(), shown)
 
 
-def drop_investigations(record_keys: list[int]) -> None:
-    Retrieval.unscoped.filter(record__any=record_keys).delete()
-    Investigation.unscoped.filter(record__any=record_keys).delete()
+def drop_investigations(person: Person, record_keys: list[int]) -> None:
+    Retrieval.objects.of(person).filter(record__any=record_keys).delete()
+    Investigation.objects.of(person).filter(record__any=record_keys).delete()
+
+
+def move_investigation(person: Person, merged: Record, survivor: Record) -> None:
+    """When two records become one. If both were under investigation, the survivor's goes on."""
+    if merged.is_investigated and not survivor.is_investigated:
+        drop_investigations(person, [survivor.pk])
+        for model in (Retrieval, Investigation):
+            model.objects.of(person).filter(record=merged).update(record=survivor)
+        Record.objects.of(person).filter(pk=survivor.pk).update(investigated_until=merged.investigated_until)
+    drop_investigations(person, [merged.pk])
 
 
 @transaction.atomic
 def drop_ended_investigations(now: datetime) -> None:
-    ended = Investigation.unscoped.filter(ends_at__lte=now).select_for_update(skip_locked=True)
-    drop_investigations(list(ended.values_list("record", flat=True)))
+    ended = Investigation.objects.for_housekeeping().filter(ends_at__lte=now).select_related("person")
+    for investigation in ended.select_for_update(skip_locked=True, of=["self"]):
+        drop_investigations(investigation.person, [investigation.record_id])

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.core.errors import Forbidden, NotFound
 from memoryportal.core.ids import is_id
@@ -13,7 +14,7 @@ from memoryportal.memories.models import Evidence, Version, live
 def readable_versions(principal: Principal, ids: Collection[str]) -> QuerySet[Version]:
     """The named versions of live records: any of one's own, and only the current one of a colleague's."""
     named = Version.objects.readable_by(principal).filter(public_id__any=[id_ for id_ in ids if is_id(id_)])
-    record_is_live = Exists(Version.unscoped.filter(live(), record=OuterRef("record")))
+    record_is_live = Exists(Version.objects.within(principal.organisation).filter(live(), record=OuterRef("record")))
     return named.filter(record_is_live, Q(person=principal.person) | Q(is_current=True))
 
 
@@ -30,14 +31,14 @@ def own_version(principal: Principal, version_id: str) -> Version:
     return version
 
 
-def current_of(version: Version) -> Version:
-    return version if version.is_current else version.record.versions.get(is_current=True)
+def citing(person: Person, conversation_id: str) -> Q:
+    """The person's versions with any reference to the conversation."""
+    return Q(pk__in=sources_of(person).filter(cited_conversation=conversation_id).values("version"))
 
 
-def citing(conversation_id: str) -> Q:
-    """Versions with any reference to the conversation. Apply it to one person's versions only."""
-    more = Evidence.unscoped.filter(version=OuterRef("pk"), cited_conversation=conversation_id)
-    return Q(cited_conversation=conversation_id) | Q(Exists(more))
+def sources_of(person: Person) -> QuerySet[Evidence]:
+    """One row for each version and each place that it cites."""
+    return Evidence.objects.of(person).filter(is_first=True)
 
 
 def no_such_record() -> NotFound:

@@ -1,5 +1,6 @@
 import json
-from datetime import UTC, datetime
+from datetime import datetime
+from enum import StrEnum
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
@@ -11,35 +12,16 @@ from django.utils import timezone
 from memoryportal.accounts.models import Personal, Reason
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.scoping import Scoped
-from memoryportal.core.assertions import Reference
-
-# Where a record with no date sorts: before any time that input may carry.
-UNDATED = datetime(1800, 1, 1, tzinfo=UTC)
-
-
-class Scope(models.TextChoices):
-    USER = "user"
-    ORG = "org"
+from memoryportal.core.assertions import Act, Reference
+from memoryportal.core.assertions import Channel as Channel
+from memoryportal.core.assertions import Derivation as Derivation
+from memoryportal.core.records import UNDATED as UNDATED
+from memoryportal.core.records import Change as Change
+from memoryportal.core.records import Scope as Scope
 
 
-class Derivation(models.TextChoices):
-    STATED = "stated"
-    INFERRED = "inferred"
-    UNKNOWN = "unknown"
-
-
-class Channel(models.TextChoices):
-    """How a version's words arrived. Unlike `written_by` and `source`, the caller cannot choose it."""
-
-    API = "api"
-    PORTAL = "portal"
-    IMPORT = "import"
-
-
-class Change(models.TextChoices):
-    WRITTEN = "written"
-    CORRECTED = "corrected"
-    RESTORED = "restored"
+def _choices(names: type[StrEnum]) -> list[tuple[str, str]]:
+    return [(name.value, name.value.replace("_", " ").title()) for name in names]
 
 
 class Record(Personal):
@@ -81,9 +63,6 @@ class Citation(models.Model):
             return None
         return Reference(self.cited_conversation, self.cited_turn, self.quote_start, self.quote_end)
 
-    def cite(self, reference: Reference) -> None:
-        self.cited_conversation, self.cited_turn, self.quote_start, self.quote_end = reference
-
 
 CITATION_FIELDS = ["cited_conversation", "cited_turn", "quote_start", "quote_end"]
 
@@ -105,7 +84,7 @@ class VersionManager(Scoped["Version"]):
 
 
 class Version(Personal, Citation):
-    """One wording of a record, with its provenance. The first reference is here and any others are `Evidence`."""
+    """One wording of a record. It holds a copy of what its assertions come to, so that reading needs no join."""
 
     public_id = models.TextField(db_collation="C")
     record = models.ForeignKey(Record, models.DO_NOTHING, related_name="versions")
@@ -117,26 +96,37 @@ class Version(Personal, Citation):
     data_json = models.TextField(null=True)  # Not jsonb, which would reorder keys and respell numbers.
     metadata = models.JSONField(default=dict)
 
-    scope = models.TextField(choices=Scope)
+    scope = models.TextField(choices=_choices(Scope))
     namespace = models.TextField()
     key = models.TextField(null=True)
     external_id = models.TextField(null=True)
     # The ids under which the application wrote the same text again. It has a copy under each.
     more_external_ids = ArrayField(models.TextField(), default=list)
 
-    derivation = models.TextField(choices=Derivation)
-    channel = models.TextField(choices=Channel)
-    change = models.TextField(choices=Change, default=Change.WRITTEN)
+    change = models.TextField(choices=_choices(Change), default=Change.WRITTEN.value)
+    import_id = models.TextField(null=True)  # Of the import that made it.
+    written_at = models.DateTimeField(null=True)
+    event_time = models.DateTimeField(null=True)
+    confirmed_at = models.DateTimeField(null=True)
+    pinned = models.BooleanField(default=False)
+    vouched = models.BooleanField(db_default=False)
+
+    # The copy: see core.records.Origin. These and the citation are the lead's,
+    lead_number = models.IntegerField(db_default=1)
+    derivation = models.TextField(choices=_choices(Derivation))
+    channel = models.TextField(choices=_choices(Channel))
+    act = models.TextField(choices=_choices(Act), db_default=Act.WRITTEN.value)
+    typed = models.BooleanField(db_default=False)
     written_by = models.TextField(null=True)
     source_type = models.TextField(null=True)
     source_id = models.TextField(null=True)
-    import_id = models.TextField(null=True)
-
-    written_at = models.DateTimeField(null=True)
-    event_time = models.DateTimeField(null=True)
+    asserted_at = models.DateTimeField(null=True)
+    cites_own_words = models.BooleanField(db_default=False)
+    # and these come from all of them.
     expires_at = models.DateTimeField(null=True)
-    confirmed_at = models.DateTimeField(null=True)
-    pinned = models.BooleanField(default=False)
+    assertion_count = models.IntegerField(db_default=1)
+    last_number = models.IntegerField(db_default=1)
+    source_count = models.IntegerField(db_default=0)
 
     # The author's list is sorted by the time, and a colleague's by the day, which is all that they may see.
     listed_at = models.GeneratedField(
@@ -179,7 +169,6 @@ class Version(Personal, Citation):
                 name="shared_list",
             ),
             models.Index(fields=["wording"], name="versions_by_wording"),
-            models.Index(fields=["person", "cited_conversation"], name="versions_by_conversation"),
             models.Index(fields=["replaces"], condition=Q(replaces__isnull=False), name="versions_by_predecessor"),
             models.Index(fields=["import_id"], condition=Q(import_id__isnull=False), name="versions_by_import"),
             models.Index(
@@ -200,16 +189,54 @@ class Version(Personal, Citation):
         return self.event_time or self.written_at or UNDATED
 
 
-class Evidence(Personal, Citation):
-    """A version's second and later references."""
+class Assertion(Personal):
+    """One occasion on which a version's words were written: see core.assertions. It is never changed."""
 
-    version = models.ForeignKey(Version, models.DO_NOTHING, related_name="more_evidence")
+    pk = models.CompositePrimaryKey("version", "number")
+    version = models.ForeignKey(Version, models.DO_NOTHING, related_name="assertions", db_index=False)
+    number = models.IntegerField()
+    derivation = models.TextField(choices=_choices(Derivation))
+    channel = models.TextField(choices=_choices(Channel))
+    act = models.TextField(choices=_choices(Act))
+    typed = models.BooleanField()
+    written_by = models.TextField(null=True)
+    source_type = models.TextField(null=True)
+    source_id = models.TextField(null=True)
+    written_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)
+    import_id = models.TextField(null=True)
+
+    unscoped = models.Manager["Assertion"]()
+    objects = Scoped["Assertion"]()
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["import_id", "person"], condition=Q(import_id__isnull=False), name="assertions_by_import"
+            )
+        ]
+
+
+class Evidence(Personal, Citation):
+    """One reference of one assertion."""
+
+    version = models.ForeignKey(Version, models.DO_NOTHING, related_name="citations", db_index=False)
+    assertion_number = models.IntegerField()
+    is_first = models.BooleanField()  # No earlier assertion of this version cites the same place.
 
     unscoped = models.Manager["Evidence"]()
     objects = Scoped["Evidence"]()
 
     class Meta:
-        indexes = [models.Index(fields=["person", "cited_conversation"], name="evidence_by_conversation")]
+        indexes = [
+            models.Index(fields=["version", "assertion_number"], name="evidence_by_assertion"),
+            models.Index(fields=["version", "id"], condition=Q(is_first=True), name="sources_in_order"),
+            models.Index(
+                fields=["person", "cited_conversation", "cited_turn"],
+                condition=Q(is_first=True),
+                name="sources_by_place",
+            ),
+        ]
 
 
 class Corpus(models.Model):

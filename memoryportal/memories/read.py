@@ -1,7 +1,6 @@
 """Lists and shows records. Each public function is one request's read, and leaves one row in the access log."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -15,13 +14,11 @@ from memoryportal.audit.models import Action
 from memoryportal.db.calls import call_sql
 from memoryportal.db.paging import Page, Position, beyond, read_cursor
 from memoryportal.memories.filters import RecordFilter
-from memoryportal.memories.investigations import Timeline, timeline_of
-from memoryportal.memories.lookup import no_such_record, readable_version, readable_versions
+from memoryportal.memories.lookup import readable_versions
 from memoryportal.memories.models import UNDATED, Version
 from memoryportal.memories.visibility import (
     OwnRecord,
     VisibleRecord,
-    as_colleagues_see,
     from_rows,
     show,
     show_all_own,
@@ -35,13 +32,6 @@ class Order(StrEnum):
     MOST_RETRIEVED = "retrieved"
 
 
-@dataclass(frozen=True)
-class History:
-    current: VisibleRecord
-    earlier: list[OwnRecord]
-    investigation: Timeline | None = None
-
-
 def list_records(
     principal: Principal,
     matching: RecordFilter,
@@ -51,15 +41,19 @@ def list_records(
     after: str | None = None,
     before: str | None = None,
     limit: int = 50,
+    evidence_limit: int | None = None,
 ) -> Page[VisibleRecord]:
     position = read_cursor(before or after, of=int if order == Order.MOST_RETRIEVED else datetime)
     if order == Order.NEWEST and not before and matching.is_by_place_alone:
-        found = _newest(principal, matching, position, own_only=own_only, limit=limit)
+        found = _newest(principal, matching, position, own_only=own_only, limit=limit, evidence_limit=evidence_limit)
         has_more, records = len(found) > limit, found[:limit]
     else:
         descending = (order != Order.OLDEST) != bool(before)
         keys = scan(principal, matching, order, position, own_only=own_only, descending=descending, limit=limit + 1)
-        has_more, records = len(keys) > limit, show(principal, reversed(keys[:limit]) if before else keys[:limit])
+        has_more, records = (
+            len(keys) > limit,
+            show(principal, reversed(keys[:limit]) if before else keys[:limit], evidence_limit),
+        )
         log_access(principal, Action.LIST, records=len(records))
     has_next, has_previous = (True, has_more) if before else (has_more, position is not None)
     return Page(
@@ -75,7 +69,13 @@ def _cursor(record: VisibleRecord, order: Order) -> str:
 
 
 def _newest(
-    principal: Principal, matching: RecordFilter, position: Position | None, *, own_only: bool, limit: int
+    principal: Principal,
+    matching: RecordFilter,
+    position: Position | None,
+    *,
+    own_only: bool,
+    limit: int,
+    evidence_limit: int | None,
 ) -> list[VisibleRecord]:
     """The commonest list, with its log row, in one round trip."""
     principal.require(Ability.READ)
@@ -83,7 +83,8 @@ def _newest(
     place = (matching.scope, matching.namespace, *(position or ("infinity", "")))
     entry = log_entry(principal, Action.LIST)
     return from_rows(
-        principal, call_sql("memories_list", principal.person.pk, shared_in, *place, limit, entry["at"], entry)
+        principal,
+        call_sql("memories_list", principal.person.pk, shared_in, *place, limit, evidence_limit, entry["at"], entry),
     )
 
 
@@ -115,7 +116,7 @@ def count_own(principal: Principal, matching: RecordFilter) -> dict[tuple[str, s
     if not matching.model_dump(exclude_none=True):  # Every statement asks this, and the ORM would triple its time.
         principal.require(Ability.READ)
         rows = call_sql("memories_count", principal.person.pk, timezone.now())
-        return {(namespace, derivation): records for namespace, derivation, records in rows}
+        return {(row.in_namespace, row.of_derivation): row.records for row in rows}
     counted = matching.own(principal).values_list("namespace", "derivation").annotate(records=Count("*")).order_by()
     return {(namespace, derivation): records for namespace, derivation, records in counted}
 
@@ -134,27 +135,6 @@ def get_selection(principal: Principal, ids: Collection[str]) -> list[OwnRecord]
     """The current versions of those of the named records that are one's own."""
     named = readable_versions(principal, ids).values("record")
     current = Version.objects.owned_by(principal).filter(is_current=True, record__in=named).order_by("-listed_at")
-    records = show_all_own(principal, current.values_list("pk", flat=True))
+    records = show_all_own(principal, current.values_list("pk", flat=True), 0)
     log_access(principal, Action.LIST, records=len(records))
     return records
-
-
-def get_record(principal: Principal, version_id: str) -> History:
-    named = readable_version(principal, version_id)
-    if named.person_id == principal.person.pk:
-        history = _own_history(principal, named)
-    else:
-        history = History(as_colleagues_see(named.public_id, named.text, named.written_at), [])
-    log_access(principal, Action.VIEW, records=1)
-    return history
-
-
-def _own_history(principal: Principal, named: Version) -> History:
-    versions = sorted(
-        named.record.versions.all(), key=lambda each: (each.is_current, each.happened_at, each.pk), reverse=True
-    )
-    shown = show_all_own(principal, [version.pk for version in versions])
-    if not shown:  # Deleted a moment ago.
-        raise no_such_record()
-    current, *earlier = with_fetched_quotes(principal, shown)
-    return History(current, earlier, timeline_of(named.record))

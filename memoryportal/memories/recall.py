@@ -55,24 +55,30 @@ class Recalled:
     request_id: str
 
 
-def recall(principal: Principal, request: RecallRequest, *, idempotency_key: str | None = None) -> Recalled:
+def recall(
+    principal: Principal,
+    request: RecallRequest,
+    *,
+    idempotency_key: str | None = None,
+    evidence_limit: int | None = None,
+) -> Recalled:
     attempt = Attempt(principal, Operation.RECALL, scope=request.scope, namespace=request.namespace)
     with attempt.refusals_recorded():
         _require_recall_allowed(principal)
         if idempotency_key is None:
-            rows = _retrieve(attempt, request)
+            rows = _retrieve(attempt, request, evidence_limit)
         else:
-            rows = _retrieve_once(attempt, request, Claim(attempt, idempotency_key, request))
-    hits = [Hit(record, row[0]) for row, record in zip(rows, from_rows(principal, rows), strict=True)]
+            rows = _retrieve_once(attempt, request, evidence_limit, Claim(attempt, idempotency_key, request))
+    hits = [Hit(record, row.score) for row, record in zip(rows, from_rows(principal, rows), strict=True)]
     return Recalled(hits, attempt.request_id)
 
 
-def _retrieve(attempt: Attempt, request: RecallRequest) -> list[tuple[Any, ...]]:
+def _retrieve(attempt: Attempt, request: RecallRequest, evidence_limit: int | None) -> list[Any]:
     """Ranks, counts, meters and shows. By words alone, all of that is one round trip."""
     principal, person = attempt.principal, attempt.principal.person
     scopes = [request.scope] if request.scope else ["user", "org"]
     corpora = [corpus_id(person.organisation_id, person.pk, scope, request.namespace) for scope in scopes]
-    occasion = (person.pk, request.conversation_id, request.turn)
+    occasion = (person.pk, request.conversation_id, request.turn, evidence_limit)
     if not request.cue.strip():
         matching = RecordFilter(scope=request.scope, namespace=request.namespace)
         scores = dict.fromkeys(scan(principal, matching, Order.NEWEST, None, limit=request.limit), 0.0)
@@ -85,11 +91,11 @@ def _retrieve(attempt: Attempt, request: RecallRequest) -> list[tuple[Any, ...]]
 
 
 @transaction.atomic
-def _retrieve_once(attempt: Attempt, request: RecallRequest, claim: Claim) -> list[tuple[Any, ...]]:
+def _retrieve_once(attempt: Attempt, request: RecallRequest, evidence_limit: int | None, claim: Claim) -> list[Any]:
     first = claim.first_answer()
     if first is None:
-        rows = _retrieve(attempt, request)
-        claim.keep({"scores": [(record, score) for score, record, *_ in rows]})
+        rows = _retrieve(attempt, request, evidence_limit)
+        claim.keep({"scores": [(row.record_key, row.score) for row in rows]})
         return rows
     # The same records as they are now, so that a replay cannot hand out a wording that has been corrected.
     scores, principal = dict(first["scores"]), attempt.principal
@@ -99,7 +105,11 @@ def _retrieve_once(attempt: Attempt, request: RecallRequest, claim: Claim) -> li
     left = [record for record in scores if record in current]
     call_sql("operations_record", attempt.event(), 0)
     return call_sql(
-        "memories_show", principal.person.pk, [current[record] for record in left], [scores[record] for record in left]
+        "memories_show",
+        principal.person.pk,
+        [current[record] for record in left],
+        evidence_limit,
+        [scores[record] for record in left],
     )
 
 

@@ -6,8 +6,8 @@ asker's two corpora, so nobody else's private records can change it.
 
 from collections import Counter
 from collections.abc import Iterable
-
-from django.db import connection
+from datetime import datetime
+from typing import NamedTuple
 
 from memoryportal.db.calls import call_sql
 from memoryportal.memories.models import Scope, Version
@@ -15,7 +15,13 @@ from memoryportal.memories.terms import terms_of
 from memoryportal.signing.fingerprints import numeric_fingerprint
 
 MOST_CUE_TERMS = 256
-_COLUMNS = ("corpus", "term", "version_id", "frequency", "length", "expires_at")
+
+
+class Document(NamedTuple):
+    version_key: int
+    corpus: int
+    text: str
+    expires_at: datetime | None
 
 
 def term_id(term: str) -> int:
@@ -26,8 +32,9 @@ def corpus_id(organisation_id: int, person_id: int, scope: str, namespace: str) 
     return numeric_fingerprint("corpus", scope, organisation_id if scope == Scope.ORG else person_id, namespace)
 
 
-def corpus_of(version: Version) -> int:
-    return corpus_id(version.organisation_id, version.person_id, version.scope, version.namespace)
+def document_of(version: Version) -> Document:
+    corpus = corpus_id(version.organisation_id, version.person_id, version.scope, version.namespace)
+    return Document(version.pk, corpus, version.text, version.expires_at)
 
 
 def term_frequencies(text: str) -> Counter[int]:
@@ -42,24 +49,18 @@ def cue_terms(cue: str) -> list[int]:
     return list(map(term_id, terms))
 
 
-def add_postings(versions: Iterable[Version]) -> None:
-    postings = []
-    documents: Counter[int] = Counter()
-    lengths: Counter[int] = Counter()
-    for version in versions:
-        corpus, terms = corpus_of(version), term_frequencies(version.text)
-        length = terms.total()
-        postings += [
-            (corpus, term, version.pk, frequency, length, version.expires_at) for term, frequency in terms.items()
-        ]
-        documents[corpus] += length > 0
-        lengths[corpus] += length
-    if postings:
-        with (
-            connection.cursor() as cursor,
-            cursor.copy(f"COPY memories_posting ({', '.join(_COLUMNS)}) FROM STDIN") as copy,
-        ):
-            for posting in postings:
-                copy.write_row(posting)
-    for corpus in sorted(+documents):
-        call_sql("memories_add_to_totals", corpus, documents[corpus], lengths[corpus])
+def add_postings(documents: Iterable[Document]) -> None:
+    counted = [
+        {
+            "version": document.version_key,
+            "corpus": document.corpus,
+            "expires_at": document.expires_at,
+            "terms": list(terms),
+            "frequencies": list(terms.values()),
+            "length": terms.total(),
+        }
+        for document in documents
+        if (terms := term_frequencies(document.text))
+    ]
+    if counted:
+        call_sql("memories_index", counted)

@@ -12,7 +12,7 @@ from memoryportal.conversations.lookup import TURNS_A_PAGE, named, no_such_conve
 from memoryportal.conversations.models import Conversation, Speaker, Turn, TurnState
 from memoryportal.core.limits import LARGEST_INTEGER
 from memoryportal.db.paging import Page, Position, newest_first, read_cursor
-from memoryportal.memories.models import Evidence, Version
+from memoryportal.memories.lookup import sources_of
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def visible_turns(principal: Principal) -> QuerySet[Turn]:
     turns = Turn.objects.owned_by(principal)
     if not principal.impersonation:
         return turns
-    later = Turn.unscoped.filter(conversation=OuterRef("conversation"), number__gt=OuterRef("number"))
+    later = turns.filter(conversation=OuterRef("conversation"), number__gt=OuterRef("number"))
     following = Subquery(later.exclude(role=Speaker.TOOL).order_by("number").values("number")[:1])
     conversation = OuterRef("conversation__external_id")
     cited = _is_cited(principal, cited_conversation=conversation, cited_turn=OuterRef("number"))
@@ -93,5 +93,4 @@ def load_transcript(principal: Principal, conversation_id: str, *, start: int, l
 
 
 def _is_cited(principal: Principal, **reference: OuterRef) -> Q:
-    first, more = Version.objects.owned_by(principal), Evidence.objects.owned_by(principal)
-    return Q(Exists(first.filter(**reference))) | Q(Exists(more.filter(**reference)))
+    return Q(Exists(sources_of(principal.person).filter(**reference)))

@@ -15,7 +15,7 @@ from memoryportal.core.errors import Unavailable
 from memoryportal.db.calls import call_sql, run_sql
 from memoryportal.memories.embeddings import Embedder, embedder
 from memoryportal.memories.models import Vector, VectorSweep, Version
-from memoryportal.memories.search_index import corpus_of, cue_terms
+from memoryportal.memories.search_index import Document, cue_terms, document_of
 
 CANDIDATES = 50
 RANK_OFFSET = 60  # Reciprocal rank fusion's usual constant, so that nothing here is tuned to a data set.
@@ -54,11 +54,11 @@ def prepare_vectors() -> None:
         ) from None
 
 
-def add_vectors(versions: Iterable[Version]) -> None:
+def add_vectors(documents: Iterable[Document]) -> None:
     """The caller holds the person's lock."""
     if model := embedder():
-        for version in versions:
-            _store(model, version, model.embed(version.text))
+        for document in documents:
+            _store(model, document, model.embed(document.text))
 
 
 def fused_ranking(model: Embedder, cue: str, corpora: list[int], *, limit: int, now: datetime) -> dict[int, float]:
@@ -66,7 +66,7 @@ def fused_ranking(model: Embedder, cue: str, corpora: list[int], *, limit: int, 
     most = max(limit, CANDIDATES)
     parameters = {"corpora": corpora, "model": model.name, "now": now, "most": most, "vector": str(model.embed(cue))}
     by_meaning = [key for (key,) in run_sql(_NEAREST, parameters)]
-    by_words = call_sql("memories_rank", corpora, cue_terms(cue), most, now)[0][0] or []
+    by_words = call_sql("memories_rank", corpora, cue_terms(cue), most, now)[0].keys or []
     scores: dict[int, float] = defaultdict(float)
     for ranking in (by_words, by_meaning):
         for rank, key in enumerate(ranking, start=1):
@@ -82,18 +82,20 @@ def sweep(now: datetime, *, seconds: float) -> None:
         return
     progress, _ = VectorSweep.objects.get_or_create(model=model.name, defaults={"started_at": now})
     has_vector = Exists(Vector.objects.filter(version_id=OuterRef("pk"), model=model.name))
-    versions = Version.unscoped.annotate(has_vector=has_vector).order_by("pk")
+    versions = Version.objects.for_housekeeping().annotate(has_vector=has_vector).order_by("pk")
     while time.monotonic() < deadline and (step := list(versions.filter(pk__gt=progress.through)[:VERSIONS_A_STEP])):
         for version in step:
             if version.is_current and not version.has_vector:
                 vector = model.embed(version.text)
                 with transaction.atomic():
                     lock_person(Person.objects.select_related("organisation").get(pk=version.person_id))
-                    _store(model, version, vector)
+                    _store(model, document_of(version), vector)
         progress.through = step[-1].pk
         VectorSweep.objects.filter(pk=progress.pk).update(through=progress.through)
 
 
-def _store(model: Embedder, version: Version, vector: list[float]) -> None:
+def _store(model: Embedder, document: Document, vector: list[float]) -> None:
     literal = f"{{{','.join(map(str, vector))}}}"
-    run_sql(_STORE, {"version": version.pk, "corpus": corpus_of(version), "model": model.name, "vector": literal})
+    run_sql(
+        _STORE, {"version": document.version_key, "corpus": document.corpus, "model": model.name, "vector": literal}
+    )

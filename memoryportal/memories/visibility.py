@@ -5,18 +5,22 @@ no template or serialiser can leak them.
 """
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, date, datetime, time
-from typing import Any, TypeVar, cast
+from itertools import takewhile
+from operator import attrgetter
+from types import SimpleNamespace
+from typing import Any, Protocol, Self, TypeVar
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.evidence_elsewhere import fetch
 from memoryportal.conversations.quotes import Quote, quote_of
 from memoryportal.db.calls import call_sql
-from memoryportal.memories.models import Channel, Derivation, Scope, Version
+from memoryportal.memories.models import Channel, Derivation, Evidence, Scope
 
 PRODUCTS = ("ChatGPT", "Claude", "Mem0", "Open WebUI", "MCP memory server")  # As the importers name them.
 
@@ -29,6 +33,13 @@ class SharedRecord:
     text: str
     written_at: datetime | None  # Midnight, since the time of day could tell who was at work.
     scope: str = Scope.ORG.value
+
+    @property
+    def all_evidence(self) -> list[Quote]:
+        return []
+
+    def with_quotes(self, fetched: Mapping[Quote, Quote]) -> Self:
+        return self
 
 
 @dataclass(frozen=True)
@@ -46,8 +57,6 @@ class SourceClaim:
 
 @dataclass(slots=True)
 class OwnRecord:
-    """Its fields, as far as `counted_since`, are in the order of the SQL type memories_shown."""
-
     id: str
     text: str
     written_at: datetime | None
@@ -57,11 +66,8 @@ class OwnRecord:
     namespace: str
     key: str | None
     external_id: str | None
-    derivation: str
-    channel: str
     change: str
     import_id: str | None
-    written_by: str | None
     event_time: datetime | None
     expires_at: datetime | None
     confirmed_at: datetime | None
@@ -69,6 +75,17 @@ class OwnRecord:
     use_count: int
     last_used_at: datetime | None
     counted_since: datetime | None
+    assertion_count: int
+    source_count: int  # How many places are cited, however many of them are here.
+    # These, `source` and `evidence` are the lead assertion's.
+    lead_number: int
+    derivation: str
+    channel: str
+    act: str
+    typed: bool
+    written_by: str | None
+    asserted_at: datetime | None
+
     investigated_until: datetime | None
     source: SourceClaim | None
     metadata: dict[str, Any]
@@ -85,8 +102,7 @@ class OwnRecord:
 
     @property
     def imported_from(self) -> str | None:
-        claim = self.source if self.channel == Channel.IMPORT else None
-        return claim.id if claim and claim.type == "imported_archive" and claim.id in PRODUCTS else None
+        return product_of(self.channel, self.source)
 
     @property
     def predates_format(self) -> str:
@@ -95,42 +111,59 @@ class OwnRecord:
 
     @property
     def all_evidence(self) -> list[Quote]:
-        return [self.evidence, *self.more_evidence] if self.evidence else []
+        return [self.evidence, *self.more_evidence] if self.evidence else self.more_evidence
+
+    def with_quotes(self, fetched: Mapping[Quote, Quote]) -> Self:
+        more = [fetched.get(quote, quote) for quote in self.more_evidence]
+        return replace(self, evidence=self.evidence and fetched.get(self.evidence, self.evidence), more_evidence=more)
+
+
+class Quoting(Protocol):
+    @property
+    def all_evidence(self) -> list[Quote]: ...
+
+    def with_quotes(self, fetched: Mapping[Quote, Quote]) -> Self: ...
 
 
 VisibleRecord = OwnRecord | SharedRecord
-R = TypeVar("R", bound=VisibleRecord)
+R = TypeVar("R", bound=Quoting)
+
+# The fields of a record that are columns of memories_shown, as they come.
+_AS_STORED = attrgetter(*takewhile("investigated_until".__ne__, (field.name for field in fields(OwnRecord))))
 
 
-def show(principal: Principal, version_keys: Iterable[int]) -> list[VisibleRecord]:
+def product_of(channel: str, claim: SourceClaim | None) -> str | None:
+    is_archive = channel == Channel.IMPORT and claim and claim.type == "imported_archive"
+    return claim.id if claim and is_archive and claim.id in PRODUCTS else None
+
+
+def show(principal: Principal, version_keys: Iterable[int], evidence_limit: int | None) -> list[VisibleRecord]:
     """Versions that the caller has authorised, in the same order, less any that have just been deleted."""
-    return from_rows(principal, call_sql("memories_show", principal.person.pk, list(version_keys)))
+    return from_rows(principal, call_sql("memories_show", principal.person.pk, list(version_keys), evidence_limit))
 
 
-def show_all_own(principal: Principal, version_keys: Iterable[int]) -> list[OwnRecord]:
-    return [record for record in show(principal, version_keys) if isinstance(record, OwnRecord)]
+def show_all_own(principal: Principal, version_keys: Iterable[int], evidence_limit: int | None) -> list[OwnRecord]:
+    return [record for record in show(principal, version_keys, evidence_limit) if isinstance(record, OwnRecord)]
 
 
-def show_own(principal: Principal, version: Version) -> OwnRecord:
+def show_own(principal: Principal, version_key: int, evidence_limit: int | None) -> OwnRecord:
     """The caller holds the person's lock."""
-    return show_all_own(principal, [version.pk])[0]
+    return show_all_own(principal, [version_key], evidence_limit)[0]
 
 
-def with_fetched_quotes(principal: Principal, records: Sequence[R]) -> list[R]:
+def quotes_of(principal: Principal, citations: QuerySet[Evidence]) -> list[tuple[Any, Quote]]:
+    """Each of the reader's own citations, oldest first: its row, and what it points to."""
+    keys = list(citations.values_list("pk", flat=True))
+    rows = _citations(call_sql("memories_quotes", principal.person.pk, keys)[0].memories_quotes) if keys else []
+    return [(row, quote_of(row, principal.organisation.conversation_url)) for row in rows]
+
+
+def with_fetched_quotes(principal: Principal, shown: Sequence[R]) -> list[R]:
     """For what a person is about to read. A write or a recall does not wait for an application's own transcripts."""
     if not principal.organisation.evidence_url:
-        return list(records)
-    fetched = fetch(
-        principal.person, [quote for each in records if isinstance(each, OwnRecord) for quote in each.all_evidence]
-    )
-
-    def filled(record: R) -> R:
-        if not isinstance(record, OwnRecord) or record.evidence is None:
-            return record
-        first, *more = (fetched.get(quote, quote) for quote in record.all_evidence)
-        return cast(R, replace(record, evidence=first, more_evidence=more))
-
-    return list(map(filled, records))
+        return list(shown)
+    fetched = fetch(principal.person, [quote for each in shown for quote in each.all_evidence])
+    return [each.with_quotes(fetched) for each in shown]
 
 
 def as_colleagues_see(version_id: str, text: str, written_at: datetime | None) -> SharedRecord:
@@ -139,25 +172,28 @@ def as_colleagues_see(version_id: str, text: str, written_at: datetime | None) -
     )
 
 
-def from_rows(principal: Principal, rows: Iterable[tuple[Any, ...]]) -> list[VisibleRecord]:
+def from_rows(principal: Principal, rows: Iterable[Any]) -> list[VisibleRecord]:
     """From rows of the SQL type memories_shown."""
     reader, organisation = principal.person.public_id, principal.organisation
     since, elsewhere = organisation.provenance_since, organisation.conversation_url
 
-    def in_full(row: tuple[Any, ...]) -> OwnRecord:
-        investigated_until, source_type, source_id, metadata, data, previous, text, written_at, more, cited = row[23:33]
-        fields: tuple[Any, ...] = (
-            *row[2:23],
-            investigated_until if investigated_until and investigated_until > timezone.now() else None,
-            source_type and SourceClaim(source_type, source_id),
-            json.loads(metadata) if metadata else {},
-            data and json.loads(data),
-            previous and Predecessor(previous, text, written_at),
-            cited and quote_of(row[32:], elsewhere),
-            [quote_of(each, elsewhere) for each in json.loads(more)] if more else [],
-            since if since and row[4] and row[4].astimezone(UTC).date() < since else None,
-            reader,
+    def in_full(row: Any) -> OwnRecord:
+        until, written_at = row.investigated_until, row.written_at
+        return OwnRecord(  # type: ignore[misc]
+            *_AS_STORED(row),
+            investigated_until=until if until and until > timezone.now() else None,
+            source=row.source_type and SourceClaim(row.source_type, row.source_id),
+            metadata=json.loads(row.metadata) if row.metadata else {},
+            data=row.data and json.loads(row.data),
+            updated_from=row.previous_id and Predecessor(row.previous_id, row.previous_text, row.previous_written_at),
+            evidence=row.cited_conversation and quote_of(row, elsewhere),
+            more_evidence=[quote_of(each, elsewhere) for each in _citations(row.more_evidence)],
+            predates=since if since and written_at and written_at.astimezone(UTC).date() < since else None,
+            source_user=reader,
         )
-        return OwnRecord(*fields)
 
-    return [in_full(row) if row[5] else as_colleagues_see(*row[2:5]) for row in rows]
+    return [in_full(row) if row.record_id else as_colleagues_see(row.id, row.text, row.written_at) for row in rows]
+
+
+def _citations(as_json: str | None) -> list[Any]:
+    return [SimpleNamespace(**each) for each in json.loads(as_json)] if as_json else []

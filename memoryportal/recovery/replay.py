@@ -7,18 +7,17 @@ from django.utils import timezone
 
 from memoryportal.accounts.models import Consent, Credential, Organisation, Person, Role, Status
 from memoryportal.accounts.people import lock_person
-from memoryportal.conversations.tombstones import remove_conversations, remove_imported_turns, remove_turns
 from memoryportal.core.errors import Conflict
-from memoryportal.db.calls import call_sql
-from memoryportal.deletion.removal import state_of_turns
-from memoryportal.deletion.scrub import next_scrub
+from memoryportal.deletion.carrying_out import issue_receipt, take_out
+from memoryportal.deletion.models import DeletionKind
+from memoryportal.deletion.of_records import records_of
+from memoryportal.deletion.plan import Target, find_versions
 from memoryportal.departures.access import deactivate, reactivate
 from memoryportal.departures.erasure import clear_account, split_records
 from memoryportal.ledger.models import Entry, EntryKind
-from memoryportal.memories.dropping import remove_versions
-from memoryportal.memories.guard import raise_guards
+from memoryportal.memories.dropping import drop_versions
 from memoryportal.memories.models import Guard, Version
-from memoryportal.transfer.models import ImportedRow
+from memoryportal.transfer.undoing import forget_import
 
 
 @transaction.atomic
@@ -54,32 +53,19 @@ def _person_of(entry: Entry) -> Person | None:
 
 
 def _delete(owner: Person, entry: Entry) -> None:
-    deletion, receipt, own = entry.facts["deletion"], entry.facts["deletion"]["receipt"], Version.objects.of(owner)
-    whole = set(
-        own.filter(is_current=True, record__public_id__any=deletion["records"]).values_list("record", flat=True)
+    deletion, own = entry.facts["deletion"], Version.objects.of(owner)
+    target = Target(
+        DeletionKind(deletion["receipt"]["way"]),
+        records=records_of(own.filter(record__public_id__any=deletion["records"])),
+        versions=list(own.filter(public_id__any=deletion["versions"]).values_list("pk", flat=True)),
+        conversations=deletion["conversations"],
+        import_id=deletion["import_id"],
     )
-    alone = list(own.filter(public_id__any=deletion["versions"]).values_list("pk", flat=True))
-    raise_guards(owner, list(map(bytes.fromhex, deletion["guards"])), since=entry.at)
-    removed = remove_versions(owner, records=whole, versions=alone)
-    if import_id := deletion["import_id"]:
-        remove_imported_turns(owner, import_id)
-        ImportedRow.objects.of(owner).filter(import_id=import_id).delete()
-    remove_turns(owner, list(map(tuple, deletion["turns"])), state=state_of_turns(receipt["way"]), now=entry.at)
-    remove_conversations(owner, deletion["conversations"], receipt_id=receipt["public_id"], now=entry.at)
-    survivors, now = (
-        {version_id: record for version_id, record in removed.values() if record not in whole},
-        timezone.now(),
-    )
-    call_sql(
-        "deletion_issue_receipt",
-        owner.organisation_id,
-        owner.pk,
-        deletion,
-        list(removed),
-        survivors,
-        now,
-        next_scrub(now),
-    )
+    versions = find_versions(owner, target)
+    take_out(owner, target, versions, deletion, entry.at)
+    if target.import_id:
+        forget_import(owner, target.import_id)
+    issue_receipt(owner, versions, deletion, timezone.now())
 
 
 def _clear_guards(person: Person, entry: Entry) -> None:
@@ -112,8 +98,8 @@ def _reactivate(person: Person, entry: Entry) -> None:
 
 def _erase(person: Person, entry: Entry) -> None:
     """The erasure's own deletion entry came first. Whatever else the backup holds of them goes now."""
-    removal, kept = split_records(person, entry.facts["kept"])
-    remove_versions(person, records=removal.records, versions=removal.versions)
+    target, kept = split_records(person, entry.facts["kept"])
+    drop_versions([version.key for version in find_versions(person, target)], records=target.records)
     clear_account(person, kept=kept, receipt_id=entry.facts["receipt_id"])
 
 

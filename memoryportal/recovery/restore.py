@@ -25,9 +25,10 @@ from memoryportal.accounts.sign_in import end_all_sign_ins
 from memoryportal.core.errors import Conflict, Invalid
 from memoryportal.db.calls import run_sql
 from memoryportal.db.routines import drop_routines, install_routines
-from memoryportal.deletion.models import REMOTE_KINDS, Stage, StageStatus, StoreKind
-from memoryportal.deletion.scrub import next_scrub
+from memoryportal.deletion.models import Stage, StageStatus
 from memoryportal.deletion.stages import enqueue
+from memoryportal.deletion.stores.database_files import DatabaseFiles, next_scrub
+from memoryportal.deletion.stores.registry import REMOTE_KINDS
 from memoryportal.ledger import folder
 from memoryportal.recovery.archive import (
     FORMAT,
@@ -95,7 +96,7 @@ def _migrate_job_queue() -> None:
 
 def _owe_a_scrub(*, since: datetime) -> None:
     """Loading the backup puts what was deleted since on the disk again, even if the restore then fails."""
-    scrubbed = Stage.objects.filter(kind=StoreKind.DATABASE_FILES, receipt__requested_at__gte=since)
+    scrubbed = Stage.objects.filter(kind=DatabaseFiles.name, receipt__requested_at__gte=since)
     with suppress(ProgrammingError):  # An empty database has no receipts.
         scrubbed.update(status=StageStatus.QUEUED, basis=None, finished_at=None, due_at=next_scrub(timezone.now()))
 

@@ -40,11 +40,12 @@ def trace(principal: Principal, item_id: str) -> tuple[Person, str]:
     """Whose a `mem_…` or `del_…` id is, and the page that shows it. Reveal the person only by an impersonation."""
     principal.require(Ability.IMPERSONATE)
     if is_id(item_id):
-        named = {"organisation": principal.organisation, "public_id": item_id}
-        if version := Version.unscoped.filter(**named).first():
+        organisation = principal.organisation
+        if version := Version.objects.within(organisation).filter(public_id=item_id).first():
             return version.person, f"/memories/{item_id}"
-        deleted = DeletedVersion.unscoped.filter(**named).first()
-        if receipt := deleted.receipt if deleted else Receipt.unscoped.filter(**named).first():
+        deleted = DeletedVersion.objects.within(organisation).filter(public_id=item_id).first()
+        receipts = Receipt.objects.within(organisation).filter(public_id=item_id)
+        if receipt := deleted.receipt if deleted else receipts.first():
             return receipt.person, f"/receipts/{receipt.public_id}"
     raise NotFound("record: no memory or receipt here has that id; check it.")
 

@@ -98,7 +98,7 @@ def _value(column: str, cell: str) -> Any:
         return cell.lower()
     if column in ("pinned", "is_current"):
         return _TRUTH.get(cell.lower(), cell)
-    if column in ("metadata", "data", "evidence", "source", "turns"):
+    if column in ("metadata", "data", "evidence", "source", "turns", "assertions"):
         try:
             return from_json(cell, allow_inf_nan=False)
         except ValueError:

@@ -1,9 +1,10 @@
 """An import from start to end: check every file whole, then store it a batch at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from hashlib import file_digest
 from pathlib import Path
 
 from django.db import transaction
@@ -14,12 +15,15 @@ from memoryportal.conversations.models import Turn
 from memoryportal.core.errors import Invalid
 from memoryportal.core.limits import Label, checked
 from memoryportal.memories.models import Version
+from memoryportal.signing.fingerprints import fingerprint
 from memoryportal.transfer.documents import Opener, documents_in, open_plainly
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, Note, PersonLine, Place
+from memoryportal.transfer.memory_rows import Histories
+from memoryportal.transfer.models import UnfinishedImport
 from memoryportal.transfer.recognition import OURS, Source, recognise
 from memoryportal.transfer.report import Report
 from memoryportal.transfer.row_marks import was_imported
-from memoryportal.transfer.storing import Histories, Importer
+from memoryportal.transfer.storing import Importer
 
 LINES_A_BATCH = 2_000  # Each turn, and each 2,000 characters, counts as a line, so that memory stays bounded.
 UNNAMED = "\N{OBJECT REPLACEMENT CHARACTER}"  # Stands for the person on a line that names none.
@@ -42,6 +46,13 @@ class Files:
     owner: str | None = None  # Whose the rows are, whomever they name.
     format: str | None = None
     opener: Opener = open_plainly
+
+    def fingerprint(self) -> bytes:
+        digests = []
+        for path in self.paths:
+            with path.open("rb") as file:
+                digests.append(file_digest(file, "sha256").hexdigest())
+        return fingerprint("files", self.owner, *sorted(digests))
 
 
 class Reading:
@@ -125,10 +136,24 @@ def import_files(
         raise nothing_to_import()
     # A dry run is the real thing rolled back, so that its counts are the real ones.
     with transaction.atomic() if dry_run else nullcontext():
-        store_all(Importer(organisation, report, reading.histories), reading.usable(), owner=files.owner)
+        with _as_one_import(organisation, files, report):
+            store_all(Importer(organisation, report, reading.histories), reading.usable(), owner=files.owner)
         if dry_run:
             transaction.set_rollback(True)
     return report
+
+
+@contextmanager
+def _as_one_import(organisation: Organisation, files: Files, report: Report) -> Iterator[None]:
+    """A run that finishes an interrupted one takes its id, so that undoing it takes the rows of both."""
+    unfinished, is_new = UnfinishedImport.objects.get_or_create(
+        organisation=organisation, files=files.fingerprint(), defaults={"import_id": report.import_id}
+    )
+    report.import_id, report.resumed = unfinished.import_id, not is_new
+    records, conversations = _held_from(organisation, report.import_id) if report.resumed else (0, 0)
+    yield
+    report.imported, report.conversations = report.imported - records, report.conversations - conversations
+    unfinished.delete()
 
 
 def nothing_to_import() -> Invalid:
@@ -150,9 +175,16 @@ def store_all(importer: Importer, lines: Iterable[tuple[Place, Line]], *, owner:
     # Read back, so that an import cannot report what the database does not hold.
     report = importer.report
     report.people = importer.organisation.person_set.filter(pk__any=importer.people).count()
-    report.imported = Version.unscoped.filter(import_id=report.import_id).values("record").distinct().count()
-    turns = Turn.unscoped.filter(conversation__person__any=importer.people, import_id=report.import_id)
-    report.conversations = turns.values("conversation").distinct().count()
+    report.imported, report.conversations = _held_from(importer.organisation, report.import_id, importer.people)
+
+
+def _held_from(organisation: Organisation, import_id: str, people: Collection[int] | None = None) -> tuple[int, int]:
+    """How many records and conversations. Naming the people spares a search of everyone's turns."""
+    versions = Version.objects.within(organisation).filter(import_id=import_id)
+    turns = Turn.objects.within(organisation).filter(import_id=import_id)
+    if people is not None:
+        turns = turns.filter(conversation__person__any=people)
+    return versions.values("record").distinct().count(), turns.values("conversation").distinct().count()
 
 
 def _weight_of(line: Line) -> int:

@@ -7,10 +7,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, ValidationError, model_validator
 
-from memoryportal.conversations.write import NewTurn
-from memoryportal.core.drafts import DerivationName, Draft, EvidenceRef, as_list
+from memoryportal.core.assertions import Act
+from memoryportal.core.drafts import DerivationName, Draft, EvidenceRef, Source, as_list
 from memoryportal.core.errors import Invalid
-from memoryportal.core.limits import ConversationId, Count, Email, Input, Label, Moment, describe
+from memoryportal.core.limits import ConversationId, Count, Email, Input, Label, Moment, StoredText, describe
+from memoryportal.core.turns import NewTurn
+from memoryportal.core.wording import is_blank
 from memoryportal.transfer.dates import read_date
 
 
@@ -70,8 +72,20 @@ class ConversationLine(Input):
         return self
 
 
+class AssertionLine(Input):
+    derivation: DerivationName = "unknown"
+    act: Act = Act.WRITTEN
+    typed: StrictBool = False
+    written_at: FileMoment | None = None
+    written_by: Label | None = None
+    source: Source | None = None
+    expires_at: FileMoment | None = None
+    evidence: Annotated[list[EvidenceRef], BeforeValidator(as_list)] = []
+
+
 class MemoryLine(Draft):
     person: FileId
+    text: StoredText
     id: FileId | None = None
     supersedes: FileId | None = None
     external_id: FileId | None = None
@@ -87,6 +101,15 @@ class MemoryLine(Draft):
     # Lines with the same `record_id` are the versions of one record, of which one is current.
     record_id: FileId | None = None
     is_current: StrictBool = True
+    # In the order of their arrival. If there are any, the line's own origin is only a summary of them.
+    assertions: list[AssertionLine] = []
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        """An export comes back whole, though release 0.1.0 took a text of zero-width characters."""
+        if is_blank(self.text) and not (self.record_id and self.text.strip()):
+            raise ValueError("text: must not be blank")
+        return self
 
     @model_validator(mode="after")
     def _names_one_predecessor(self) -> Self:
@@ -155,8 +178,8 @@ def _with_whole_numbers(value: Any, name: str = "") -> Any:
     """Spreadsheets and data frames write 3 as "3" or 3.0."""
     if name in ("turn", "start", "end", "use_count") and (number := _WHOLE_NUMBER.fullmatch(str(value))):
         return int(number[1])
-    if name in ("", "turns", "evidence") and isinstance(value, list):
+    if name in ("", "turns", "evidence", "assertions") and isinstance(value, list):
         return [_with_whole_numbers(item, name) for item in value]
-    if name in ("", "turns", "evidence") and isinstance(value, dict):
+    if name in ("", "turns", "evidence", "assertions") and isinstance(value, dict):
         return {key: _with_whole_numbers(item, key or "-") for key, item in value.items()}
     return value

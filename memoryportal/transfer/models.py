@@ -4,7 +4,7 @@ from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from memoryportal.accounts.models import Personal
+from memoryportal.accounts.models import Organisation, Personal
 from memoryportal.accounts.scoping import Scoped
 
 
@@ -23,6 +23,17 @@ class ImportedRow(Personal):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["person", "fingerprint"], name="one_row_a_fingerprint")]
         indexes = [models.Index(fields=["label"], condition=models.Q(label__isnull=False), name="rows_by_label")]
+
+
+class UnfinishedImport(models.Model):
+    """An operator's import, from its first stored row to its last."""
+
+    organisation = models.ForeignKey(Organisation, models.PROTECT, db_index=False)
+    files = models.BinaryField()  # A fingerprint.
+    import_id = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organisation", "files"], name="one_unfinished_import_a_file")]
 
 
 class UploadState(models.TextChoices):

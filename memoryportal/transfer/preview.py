@@ -2,24 +2,23 @@
 
 from collections import Counter
 from datetime import datetime
+from itertools import islice
 from typing import Literal
 
 from pydantic import BaseModel
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation
-from memoryportal.core.errors import TooLarge
-from memoryportal.memories.guard import turn_fingerprints
-from memoryportal.memories.models import Guard, Version, live
-from memoryportal.signing.fingerprints import wording_fingerprint
+from memoryportal.core.errors import Refusal, TooLarge
 from memoryportal.transfer.importing import Reading, nothing_to_import
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, Problem
-from memoryportal.transfer.models import ImportedRow, Upload
-from memoryportal.transfer.recognition import OURS
+from memoryportal.transfer.memory_rows import MemoryRows, Result, Unsaved
+from memoryportal.transfer.models import Upload
 from memoryportal.transfer.report import Report
-from memoryportal.transfer.row_marks import row_fingerprint
 
 MOST_ITEMS = 100_000
+LINES_A_STEP = 100  # A line may be a whole conversation.
+_REASONS = {Result.DUPLICATE: "duplicate", Result.SUPPRESSED: "deleted_here"}
 
 
 class Item(BaseModel):
@@ -67,60 +66,26 @@ def as_private(line: Line) -> Line:
 
 
 def examine(person: Person, reading: Reading, report: Report) -> Preview:
-    guards = set(map(bytes, Guard.objects.of(person).values_list("fingerprint", flat=True)))
-    own = Version.objects.of(person)
-    held = {
-        (bytes(wording), namespace)
-        for wording, namespace in own.filter(live(), scope="user").values_list("wording", "namespace")
-    }
-    ids = set(own.values_list("public_id", flat=True))
-    seen = {
-        bytes(row): version_id
-        for row, version_id in ImportedRow.objects.of(person).values_list("fingerprint", "version_id")
-    }
+    """The memories are written as the import would write them, to holdings that are never saved."""
     deleted_chats = set(Conversation.objects.of(person).exclude(deleted_at=None).values_list("external_id", flat=True))
     items: list[Item] = []
     left_out: Counter[str] = Counter()
-    for number, line in enumerate(map(as_private, reading.check())):
-        if number == MOST_ITEMS:
+    rows, unsaved = MemoryRows(report, {}), Unsaved.of(person)
+    lines = enumerate(map(as_private, reading.check()))
+    while batch := dict(islice(lines, LINES_A_STEP)):
+        if max(batch) >= MOST_ITEMS:
             raise TooLarge("An upload may hold 100,000 memories and conversations.", code="too_many_items")
-        if isinstance(line, ConversationLine):
-            if line.id in deleted_chats:
+        for number, chat in batch.items():
+            if isinstance(chat, ConversationLine) and chat.id in deleted_chats:
                 left_out["deleted_here"] += 1
-            elif line.turns:
-                items.append(
-                    Item(
-                        number=number,
-                        kind="conversation",
-                        label=line.title or line.id,
-                        turns=len(line.turns),
-                        written_at=line.turns[0].at,
-                        conversations=[line.id],
-                    )
-                )
-        elif isinstance(line, MemoryLine):
-            wording, row = wording_fingerprint(person.public_id, line.text), row_fingerprint(person, line)
-            if (
-                line.id in ids
-                or seen.get(row) in ids
-                or ((wording, line.namespace) in held and not (line.key or line.supersedes))
-            ):
-                left_out["duplicate"] += 1
-            elif row in seen or not guards.isdisjoint([wording, *turn_fingerprints(person, line.references)]):
-                left_out["deleted_here"] += 1
+            elif isinstance(chat, ConversationLine) and chat.turns:
+                items.append(_conversation_item(number, chat))
+        memories = {number: line for number, line in batch.items() if isinstance(line, MemoryLine)}
+        for number, result in zip(memories, rows.write(unsaved, list(memories.values())), strict=True):
+            if result == Result.NEW:
+                items.append(_memory_item(number, memories[number]))
             else:
-                if not (report.format == OURS and line.record_id):
-                    held.add((wording, line.namespace))
-                cites = [ref.conversation_id for ref in line.evidence]
-                items.append(
-                    Item(
-                        number=number,
-                        kind="memory",
-                        label=line.text[:500],
-                        written_at=line.written_at,
-                        conversations=cites,
-                    )
-                )
+                left_out[result.code if isinstance(result, Refusal) else _REASONS[result]] += 1
     if not (items or left_out or report.errors):
         raise nothing_to_import()
     cited = {name for item in items if item.kind == "memory" for name in item.conversations}
@@ -136,3 +101,20 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
         problems=report.errors[:50],
         notes=report.notes[:50],
     )
+
+
+def _conversation_item(number: int, line: ConversationLine) -> Item:
+    label, began = line.title or line.id, line.turns[0].at
+    return Item(
+        number=number,
+        kind="conversation",
+        label=label,
+        turns=len(line.turns),
+        written_at=began,
+        conversations=[line.id],
+    )
+
+
+def _memory_item(number: int, line: MemoryLine) -> Item:
+    cites = [ref.conversation_id for ref in line.evidence]
+    return Item(number=number, kind="memory", label=line.text[:500], written_at=line.written_at, conversations=cites)

@@ -13,6 +13,7 @@ class Report:
 
     import_id: str = field(default_factory=lambda: new_id("imp"))
     format: str = "memoryportal"
+    resumed: bool = False  # It finished an interrupted run, whose id it has and whose rows count as duplicates.
     people: int = 0
     conversations: int = 0
     imported: int = 0

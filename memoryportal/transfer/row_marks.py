@@ -4,7 +4,6 @@ import json
 
 from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.people import find_person
-from memoryportal.memories.models import Version
 from memoryportal.signing.fingerprints import fingerprint, wording_fingerprint
 from memoryportal.transfer.lines import MemoryLine
 from memoryportal.transfer.models import ImportedRow
@@ -26,11 +25,3 @@ def label_of(person: Person, line_id: str) -> bytes:
 def was_imported(organisation: Organisation, subject: str, line_id: str) -> bool:
     person = find_person(organisation, subject)
     return person is not None and ImportedRow.objects.of(person).filter(label=label_of(person, line_id)).exists()
-
-
-def version_labelled(person: Person, line_id: str | None) -> Version | None:
-    """None also when that version has been deleted since; the line then starts a record of its own."""
-    if line_id is None:
-        return None
-    rows = ImportedRow.objects.of(person).filter(label=label_of(person, line_id)).order_by("-pk")
-    return Version.objects.of(person).filter(public_id__in=rows.values("version_id")[:1]).first()

@@ -71,6 +71,11 @@ def list_uploads(principal: Principal) -> QuerySet[Upload]:
     return Upload.objects.owned_by(principal).order_by("-created_at")
 
 
+def pending_uploads(person: Person) -> QuerySet[Upload]:
+    """Those whose files are still here."""
+    return Upload.objects.of(person).filter(state__in=_PENDING)
+
+
 def get_upload(principal: Principal, import_id: str) -> Upload:
     uploads = list_uploads(principal)
     upload = uploads.filter(public_id=import_id).first() if is_id(import_id) else None
@@ -127,10 +132,10 @@ def discard(uploads: QuerySet[Upload]) -> None:
 
 def discard_abandoned(now: datetime) -> None:
     """Also folders that a crash or a restore left without a row."""
-    stale = Upload.unscoped.filter(touched_at__lt=now - ABANDONED_AFTER)
+    stale = Upload.objects.for_housekeeping().filter(touched_at__lt=now - ABANDONED_AFTER)
     stale.filter(state=UploadState.IMPORTING).update(state=UploadState.FAILED, failure="server_error")
     discard(stale.filter(state__in=[*_PENDING, UploadState.FAILED], done=0))
-    pending = set(Upload.unscoped.filter(state__in=_PENDING).values_list("pk", flat=True))
+    pending = set(Upload.objects.for_housekeeping().filter(state__in=_PENDING).values_list("pk", flat=True))
     for folder in Path(settings.UPLOADS).glob("imp_*"):
         if folder.name not in pending and folder.stat().st_mtime < (now - ABANDONED_AFTER).timestamp():
             shutil.rmtree(folder, ignore_errors=True)
@@ -138,7 +143,7 @@ def discard_abandoned(now: datetime) -> None:
 
 @app.task(name="advance_upload", queue=IMPORTS_QUEUE, retry=RetryStrategy(max_attempts=5, wait=5))
 def advance_upload(import_id: str) -> None:
-    upload = Upload.unscoped.select_related("person__organisation").filter(pk=import_id).first()
+    upload = Upload.objects.for_housekeeping().select_related("person__organisation").filter(pk=import_id).first()
     if upload and upload.state in (UploadState.EXAMINING, UploadState.IMPORTING):
         with _failure_recorded(upload):
             (_examine if upload.state == UploadState.EXAMINING else _import)(upload)
@@ -182,6 +187,8 @@ class _OwnImporter(Importer):
         """Unlike the operator's import, it attests no consent and creates nobody."""
         person = lock_person(self._person)
         require_memory_on(person)
+        if not pending_uploads(person).filter(pk=self.report.import_id).exists():
+            raise NotFound("The person has deleted everything, and this upload with it.")
         return person
 
 
@@ -230,4 +237,4 @@ def _preview_of(upload: Upload) -> Preview:
 
 
 def _update(upload: Upload, **values: object) -> None:
-    Upload.unscoped.filter(pk=upload.pk).update(touched_at=timezone.now(), **values)
+    Upload.objects.of(upload.person).filter(pk=upload.pk).update(touched_at=timezone.now(), **values)

@@ -1,4 +1,4 @@
-"""The list of conversations, and one conversation with the memories drawn from it."""
+"""The list of conversations, and one conversation with the memories that cite it."""
 
 from dataclasses import dataclass
 
@@ -35,13 +35,13 @@ def conversation(request: PortalRequest, id: str) -> HttpResponse:
 
     def lines_of(turn: int | None) -> list[Line]:
         back = request.get_full_path() + ("" if turn is None else f"#turn-{turn}")
-        drawn = annotated.drawn.get(turn, [])
-        return [Line(request.principal, each.record, back=back, beside=place(id, turn)) for each in drawn]
+        citing = annotated.annotations.get(turn, [])
+        return [Line(request.principal, each.record, back=back, beside=place(id, turn)) for each in citing]
 
     rows = [
         Row(
             turn,
-            _pieces(turn.text or "", [each.reference for each in annotated.drawn.get(turn.number, [])]),
+            _pieces(turn.text or "", [each.reference for each in annotated.annotations.get(turn.number, [])]),
             lines_of(turn.number),
         )
         for turn in annotated.transcript.turns

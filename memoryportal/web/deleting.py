@@ -4,18 +4,23 @@ from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from memoryportal.accounts.principal import Ability
-from memoryportal.accounts.trails import log_if_staff
-from memoryportal.core.errors import Conflict, Invalid
-from memoryportal.core.limits import Ids, checked
-from memoryportal.deletion import delete
-from memoryportal.deletion.preview import count_conversations, find_matches, preview_conversation
-from memoryportal.deletion.receipts import ReceiptView
-from memoryportal.memories.filters import RecordFilter
+from memoryportal.accounts.trails import log_access, log_if_staff
+from memoryportal.audit.models import Action
+from memoryportal.core.errors import Invalid, NotFound
+from memoryportal.core.limits import Count, Ids, checked
+from memoryportal.deletion.of_conversations import OneConversation, SomeTurns
+from memoryportal.deletion.of_records import Matching, OneRecord, Selection
+from memoryportal.deletion.on_request import PlanChanged, Request, delete, plan_deletion
+from memoryportal.memories.appearances import excerpts_of
+from memoryportal.memories.history import Window, get_record
 from memoryportal.memories.lookup import no_such_record
-from memoryportal.memories.read import get_record, get_selection
-from memoryportal.transfer.undoing import preview_undo, undo_import
+from memoryportal.memories.read import get_selection
+from memoryportal.transfer.everything import Everything
+from memoryportal.transfer.undoing import OneImport
+from memoryportal.web.offers import as_ticked, offer_with
 from memoryportal.web.pages import PortalRequest, page, way_back
 from memoryportal.web.statement import Listing
 
@@ -23,10 +28,14 @@ from memoryportal.web.statement import Listing
 @page("GET", "POST")
 def selected(request: PortalRequest) -> HttpResponse:
     request.principal.require(Ability.DELETE)
-    if request.method == "POST":
-        ids: list[str] = checked(Ids, request.POST.getlist("memory"))
-        return _done(delete.delete_selection(request.principal, ids, block_relearning=_blocks(request)))
-    return _ask(request, "selected", records=get_selection(request.principal, request.GET.getlist("memory")))
+    ids = checked(Ids, request.POST.getlist("memory")) if _is_confirmed(request) else request.GET.getlist("memory")
+    if done := _carry_out(request, Selection(ids, _blocks(request))):
+        return done
+    records = get_selection(request.principal, ids)
+    plan = plan_deletion(request.principal, Selection([record.id for record in records]))
+    if {record.id for record in records} != {record.id for record in plan.records}:  # Replaced in between.
+        records = get_selection(request.principal, ids)
+    return _ask(request, "selected", records=records, plan=plan, seal=plan.seal)
 
 
 @page("GET", "POST")
@@ -35,66 +44,89 @@ def matching(request: PortalRequest) -> HttpResponse:
     wanted = Listing(False, request.GET).matching
     if not wanted.model_fields_set:
         return redirect("delete-everything")
-    changed = False
-    if request.method == "POST":
-        try:
-            seal, block = request.POST.get("seal", ""), _blocks(request)
-            return _done(delete.delete_matching(request.principal, wanted, seal=seal, block_relearning=block))
-        except Conflict:
-            changed = True
-    return _ask(request, "matching", matching=wanted, matches=find_matches(request.principal, wanted), changed=changed)
+    if done := _carry_out(request, Matching(wanted, _blocks(request)), without_seal=""):
+        return done
+    plan = plan_deletion(request.principal, Matching(wanted))
+    log_if_staff(request.principal)
+    return _ask(request, "matching", matching=wanted, plan=plan, seal=plan.seal)
 
 
 @page("GET", "POST")
 def everything(request: PortalRequest) -> HttpResponse:
-    principal = request.principal
-    if request.method == "POST":
-        options = {"with_conversations": "conversations" in request.POST, "block_relearning": _blocks(request)}
-        return _done(delete.delete_everything(principal, **options))
-    matches = find_matches(principal, RecordFilter())
-    return _ask(request, "everything", matches=matches, conversations=count_conversations(principal))
+    """It has no seal: it takes whatever is there by then, and says so."""
+    if done := _carry_out(request, Everything("conversations" in request.POST, _blocks(request))):
+        return done
+    plan = plan_deletion(request.principal, Everything(with_conversations=True))
+    log_if_staff(request.principal)
+    return _ask(request, "everything", plan=plan)
 
 
 @page("GET", "POST")
 def version(request: PortalRequest, id: str) -> HttpResponse:
+    asked = OneRecord(id, only_this_version=True)
+    if done := _carry_out(request, as_ticked(asked, request.POST)):
+        return done
     request.principal.require(Ability.DELETE)
-    if request.method == "POST":
-        options = {"only_this_version": True, "block_relearning": _blocks(request)}
-        return _done(delete.delete_record(request.principal, id, **options))
-    for earlier in get_record(request.principal, id).earlier:
-        if earlier.id == id:
-            return _ask(request, "version", version=earlier)
-    raise no_such_record()
+    named = get_record(request.principal, id, evidence_limit=0, window=Window(slice(0), slice(0))).named
+    if named is None or named.is_current:
+        raise no_such_record()
+    return _ask(request, "version", version=named, offer=offer_with(request.principal, asked))
 
 
 @page("GET", "POST")
 def conversation(request: PortalRequest, id: str) -> HttpResponse:
-    if request.method != "POST":
-        return _ask(request, "conversation", preview=preview_conversation(request.principal, id))
     memories = request.POST.get("memories", "keep")
     if memories not in ("keep", "delete"):
         raise Invalid("memories: must be keep or delete.")
-    return _done(delete.delete_conversation(request.principal, id, with_memories=memories == "delete"))
+    if done := _carry_out(request, OneConversation(id, with_memories=memories == "delete")):
+        return done
+    alone, plan = (plan_deletion(request.principal, OneConversation(id, too)) for too in (False, True))
+    log_if_staff(request.principal)
+    return _ask(request, "conversation", alone=alone, plan=plan, seal=f"{alone.seal} {plan.seal}")
+
+
+@page("GET", "POST")
+def one_turn(request: PortalRequest, id: str, turn: int) -> HttpResponse:
+    asked = SomeTurns(id, [checked(Count, turn)])
+    if done := _carry_out(request, asked):
+        return done
+    plan = plan_deletion(request.principal, asked)
+    for excerpt in excerpts_of(request.principal, plan.held_turns, [], most=1):
+        log_access(request.principal, Action.CONVERSATION)
+        back = f"{reverse('conversation', args=[id])}?turn={turn}#turn-{turn}"
+        return _ask(request, "turn", plan=plan, excerpt=excerpt, back=back)
+    raise NotFound("There is no such turn.")
 
 
 @page("GET", "POST")
 def an_import(request: PortalRequest, id: str) -> HttpResponse:
-    if request.method == "POST":
-        return _done(undo_import(request.principal, id))
-    return _ask(request, "import", imported=preview_undo(request.principal, id))
+    if done := _carry_out(request, OneImport(id)):
+        return done
+    plan = plan_deletion(request.principal, OneImport(id))
+    log_if_staff(request.principal)
+    return _ask(request, "import", plan=plan, seal=plan.seal)
+
+
+def _is_confirmed(request: PortalRequest) -> bool:
+    return request.method == "POST"
 
 
 def _blocks(request: PortalRequest) -> bool:
     return "block" in request.POST
 
 
-def _ask(request: PortalRequest, what: str, **context: Any) -> HttpResponse:
-    request.principal.require(Ability.DELETE)
-    if what not in ("selected", "version"):  # Those show records, and reading them was logged.
-        log_if_staff(request.principal)
-    status = 409 if context.get("changed") else 200
-    return render(request, f"deletion/ask_{what}.html", {"back": way_back(request), **context}, status=status)
-
-
-def _done(receipt: ReceiptView) -> HttpResponse:
+def _carry_out(request: PortalRequest, asked: Request, *, without_seal: str | None = None) -> HttpResponse | None:
+    """None if the person has yet to confirm it, or must be asked again."""
+    if not _is_confirmed(request):
+        return None
+    try:
+        receipt = delete(request.principal, asked, seal=request.POST.get("seal", without_seal))
+    except PlanChanged:
+        return None
     return redirect("receipt", receipt.receipt_id)
+
+
+def _ask(request: PortalRequest, what: str, **context: Any) -> HttpResponse:
+    changed = _is_confirmed(request)
+    context = {"back": way_back(request), "changed": changed, **context}
+    return render(request, f"deletion/ask_{what}.html", context, status=409 if changed else 200)

@@ -5,6 +5,7 @@ from django.contrib.auth.password_validation import validate_password
 from django.utils.translation import gettext_lazy as _
 
 from memoryportal.core.limits import TEXT_LENGTH
+from memoryportal.core.wording import is_blank
 
 ONE_LINE = r"^[^\x00-\x1f\x7f-\x9f]*\Z"
 
@@ -12,7 +13,8 @@ ONE_LINE = r"^[^\x00-\x1f\x7f-\x9f]*\Z"
 class WordsField(forms.CharField):
     def to_python(self, value: Any) -> str:
         # Browsers send each line break as two characters, but count it as one against the limit.
-        return (super().to_python(value) or "").replace("\r\n", "\n")
+        words = (super().to_python(value) or "").replace("\r\n", "\n")
+        return "" if is_blank(words) else words
 
 
 class TextForm(forms.Form):

@@ -27,6 +27,7 @@ _LEFT_OUT = {
     "edited_away": _("From a message that was edited or regenerated"),
     "about_nobody": _("Not about a person"),
     "no_text": _("It has no text"),
+    "pinned": _("It would replace a memory that you corrected or confirmed"),
     "no_current": _("An earlier version of a memory that is not in the file"),
 }
 _FAILURES = {

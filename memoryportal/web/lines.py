@@ -11,6 +11,7 @@ from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.host.home import public_url
 from memoryportal.memories.models import Derivation
 from memoryportal.memories.visibility import OwnRecord, VisibleRecord
+from memoryportal.web.offers import Offer
 from memoryportal.web.origins import origin_of
 
 
@@ -40,6 +41,7 @@ class Line:
     in_place: bool = True  # Whether actions swap the line, or load a page.
     panel: str = ""  # The open form: correct or delete.
     form: Form | None = None
+    offer: Offer | None = None
     focus: bool = False
 
     def __post_init__(self) -> None:
@@ -60,7 +62,9 @@ class Line:
 
     @property
     def more_sources(self) -> str:
-        more = len(self.own.more_evidence) if self.own else 0
+        more = self.own.source_count - bool(self.own.evidence) if self.own else 0
+        if not more:
+            return ""
         return ngettext("Details and one more source", "Details and %(more)s more sources", more) % {"more": more}
 
     @property
@@ -88,9 +92,8 @@ class Line:
         return self.own.derivation != Derivation.STATED or bool(self.origin and self.origin.not_yours)
 
     @property
-    def cites_turns(self) -> bool:
-        """An earlier version may cite turns even when this one does not."""
-        return bool(self.own and (self.own.updated_from or any(quote.quote for quote in self.own.all_evidence)))
+    def offer_fields(self) -> str:
+        return render_to_string("deletion/offer.html", {"offer": self.offer})
 
     @property
     def can_delete(self) -> bool:

@@ -11,11 +11,12 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.evidence_elsewhere import UNAVAILABLE
 from memoryportal.conversations.models import Speaker, TurnState
 from memoryportal.conversations.quotes import NOT_HELD, Quote
-from memoryportal.memories.models import Change, Channel, Derivation
+from memoryportal.core.assertions import Act, Channel, Derivation
+from memoryportal.memories.history import ShownAssertion
 from memoryportal.memories.visibility import OwnRecord
 
 # By whose words were cited. Each is a pair: for the person, and for staff.
-_DRAWN_FROM = {
+_TAKEN_FROM = {
     None: (gettext_noop("from a conversation"),) * 2,
     "user": (gettext_noop("from your words"), gettext_noop("from their words")),
     "reported": (
@@ -74,15 +75,20 @@ class Origin:
         return "said" if self.kind == "claimed" else self.kind
 
 
-def origin_of(record: OwnRecord, cited: Quote | None, reader: Principal) -> Origin:
+def origin_of(claim: OwnRecord | ShownAssertion, cited: Quote | None, reader: Principal) -> Origin:
+    """A quote is labelled by the write that cited it, and never by `claim`, which may be another."""
     to_staff = reader.impersonation is not None
-    if cited is None:
-        return _uncited(record, to_staff)
+    return _cited(cited, to_staff) if cited else _uncited(claim, to_staff)
+
+
+def _cited(cited: Quote, to_staff: bool) -> Origin:
     not_yours = cited.role is not None and not cited.is_persons_own
-    if record.derivation == Derivation.INFERRED:
-        kind, label, lead = "inferred", _("Inferred"), _lead(_DRAWN_FROM, cited, to_staff)
-    elif record.derivation == Derivation.UNKNOWN:
-        kind, label, lead = "unknown", _("Stated or inferred: not recorded"), _lead(_DRAWN_FROM, cited, to_staff)
+    if cited.act == Act.ALSO_CITED:
+        kind, label, lead = "unknown", _("Also cited"), _lead(_TAKEN_FROM, cited, to_staff)
+    elif cited.derivation == Derivation.INFERRED:
+        kind, label, lead = "inferred", _("Inferred"), _lead(_TAKEN_FROM, cited, to_staff)
+    elif cited.derivation == Derivation.UNKNOWN:
+        kind, label, lead = "unknown", _("Stated or inferred: not recorded"), _lead(_TAKEN_FROM, cited, to_staff)
     elif cited.is_persons_own:
         kind, label = "said", _("They said") if to_staff else _("You said")
         lead = _("this, but we can no longer show the words") if cited.quote is None else ""
@@ -91,23 +97,27 @@ def origin_of(record: OwnRecord, cited: Quote | None, reader: Principal) -> Orig
     return Origin(kind, label, lead, not_yours, cited, _gap(cited))
 
 
-def _uncited(record: OwnRecord, to_staff: bool) -> Origin:
-    corrected = record.change == Change.CORRECTED
-    if record.channel == Channel.PORTAL:
+def _uncited(claim: OwnRecord | ShownAssertion, to_staff: bool) -> Origin:
+    corrected = claim.act == Act.CORRECTED
+    if claim.channel == Channel.PORTAL:
         label = _("They typed") if to_staff else _("You typed")
         return Origin("said", label, _("this correction here") if corrected else _("this here"))
-    if record.derivation == Derivation.STATED:
+    if claim.derivation == Derivation.STATED:
+        if claim.typed:
+            return Origin("claimed", _("Stated"), _("by typing it in a portal, according to the imported file"))
         lead = _("in a correction that the application sent") if corrected else _("according to the application")
-        if record.imported_from:
-            lead = _("according to %(product)s") % {"product": record.imported_from}
+        if claim.imported_from:
+            lead = _("according to %(product)s") % {"product": claim.imported_from}
         return Origin("claimed", _("Stated"), lead, gap=_("No source was given, so we cannot show the words."))
-    if record.derivation == Derivation.INFERRED:
+    if claim.derivation == Derivation.INFERRED:
         return Origin("inferred", _("Inferred"), gap=_("No source was given, so we cannot show from what."))
     label = _("origin not recorded")
-    if record.imported_from:
-        label = _("origin not recorded (imported from %(product)s)") % {"product": record.imported_from}
-    elif record.predates:
-        since = dateformat.format(record.predates, record.predates_format)
+    if claim.act == Act.KEPT:
+        return Origin("unknown", label, gap=_("It came from an import that has been undone."))
+    if claim.imported_from:
+        label = _("origin not recorded (imported from %(product)s)") % {"product": claim.imported_from}
+    elif isinstance(claim, OwnRecord) and claim.predates:
+        since = dateformat.format(claim.predates, claim.predates_format)
         label = _("origin not recorded (written before %(date)s)") % {"date": since}
     return Origin("unknown", label, gap=_("We cannot tell whether it was said or inferred."))
 
@@ -125,4 +135,6 @@ def _voice(cited: Quote) -> str | None:
 def _gap(cited: Quote) -> str:
     if cited.conversation_deleted:
         return _("The source conversation has been deleted.")
+    if cited.is_foreign and cited.state == NOT_HELD:
+        return _("The source was not imported, so we cannot show the words.")
     return _(_GAPS[cited.state]) if cited.state in _GAPS else ""

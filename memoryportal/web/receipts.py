@@ -3,23 +3,41 @@ from dataclasses import dataclass
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
 
 from memoryportal.deletion.models import Stage, StageStatus
 from memoryportal.deletion.receipts import Progress, ReceiptView, get_receipt, list_receipts, retry_receipt
+from memoryportal.deletion.stores.indexes import SearchIndex
+from memoryportal.deletion.stores.registry import KINDS
 from memoryportal.web.pages import PortalRequest, page
+
+MOST_CONVERSATIONS_NAMED = 50
 
 
 @dataclass(frozen=True)
 class Step:
+    receipt: ReceiptView
     stage: Stage
 
     @property
-    def name(self) -> str:
-        return self.stage.store.replace("_", " ")
+    def title(self) -> str:
+        return str(KINDS[self.stage.kind].title or capfirst(self.stage.store.replace("_", " ")))
+
+    @property
+    def when_purged(self) -> str:
+        kind = KINDS[self.stage.kind]
+        if isinstance(kind, SearchIndex) and not (self.receipt.primary_deleted or self.receipt.versions_deleted):
+            return _("It holds only memories, so there was nothing to remove.")
+        return str(kind.when_purged)
+
+    @property
+    def is_failing(self) -> bool:
+        return self.stage in self.receipt.failing
 
     @property
     def days(self) -> int:
-        return (self.stage.date - self.stage.receipt.requested_at.date()).days if self.stage.date else 0
+        return (self.stage.date - self.receipt.requested_at.date()).days if self.stage.date else 0
 
     @property
     def has_aged_out(self) -> bool:
@@ -37,9 +55,13 @@ def receipt(request: PortalRequest, id: str) -> HttpResponse:
     found = get_receipt(request.principal, id)
     if request.htmx and request.GET.get("seen") == _state_of(found):
         return HttpResponse(status=204)  # Nothing is swapped, so focus and selection stay where they are.
-    steps = [Step(stage) for stage in found.derived]
+    steps = [Step(found, stage) for stage in found.derived]
     is_changing = found.status == Progress.IN_PROGRESS or any(s.status == StageStatus.QUEUED for s in found.derived)
+    conversations = list(found.still_held.conversations.items()) if found.still_held else []
+    conversations.sort(key=lambda named: not named[1])
     context = {
+        "conversations": conversations[:MOST_CONVERSATIONS_NAMED],
+        "more_conversations": len(conversations[MOST_CONVERSATIONS_NAMED:]),
         "receipt": found,
         "steps": steps,
         # The first step is the removal from our own tables, and the ledger is the last.

@@ -8,112 +8,132 @@ from django.forms import Form
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
+from django_htmx.http import HttpResponseClientRefresh
 
-from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.accounts.principal import Ability
 from memoryportal.core.errors import Conflict, Forbidden
-from memoryportal.deletion.delete import delete_record
+from memoryportal.core.limits import LARGEST_INTEGER
+from memoryportal.deletion import on_request
+from memoryportal.deletion.of_records import OneRecord
+from memoryportal.memories.annotated_transcripts import with_citations_of
+from memoryportal.memories.history import History, get_record
 from memoryportal.memories.lookup import not_yours
-from memoryportal.memories.read import History, get_record
-from memoryportal.memories.revise import confirm_record, correct_record, restore_version
 from memoryportal.memories.visibility import OwnRecord, VisibleRecord, with_fetched_quotes
+from memoryportal.memories.write import confirm_record, correct_record, restore_version
 from memoryportal.web.failures import explain
 from memoryportal.web.forms import TextForm
 from memoryportal.web.lines import Line
-from memoryportal.web.origins import Origin, origin_of
+from memoryportal.web.offers import Offer, as_ticked, offer_with
 from memoryportal.web.pages import PortalRequest, page, way_back
 from memoryportal.web.statement import Listing
+from memoryportal.web.story import SOURCES_OF_AN_EARLIER_VERSION, history_context, window_of
 
-_BESIDE = re.compile(r"(\d+|all)@[A-Za-z0-9._:-]+")
+_BESIDE = re.compile(r"(?:([0-9]{1,10})|all)@([A-Za-z0-9._:-]+)")
 
 
 @page("GET")
 def record(request: PortalRequest, id: str) -> HttpResponse:
-    return _show(request, get_record(request.principal, id))
+    return _show(request, _history(request, id))
 
 
 @page("GET", "POST")
 def correct(request: PortalRequest, id: str) -> HttpResponse:
     request.principal.require(Ability.WRITE)
     if request.method != "POST":
-        history = get_record(request.principal, id)
+        history = _history(request, id)
         if not isinstance(history.current, OwnRecord):
             raise not_yours()
         return _show(request, history, panel="correct", form=TextForm(initial={"text": history.current.text}))
     form = TextForm(request.POST)
     if form.is_valid():
         try:
-            corrected = correct_record(request.principal, id, text=form.cleaned_data["text"])
+            corrected = correct_record(request.principal, id, text=form.cleaned_data["text"], evidence_limit=0)
         except (Conflict, Forbidden) as refusal:
             if refusal.code == "not_author":
                 raise
             form.add_error("text", explain(refusal))  # In the form, so that what was typed is not lost.
         else:
+            if corrected.id == id:
+                return _changed(request, corrected, _("Nothing was changed, so it is marked as right."))
             return _changed(request, corrected, _("Memory corrected."))
-    return _show(request, get_record(request.principal, id), panel="correct", form=form)
+    return _show(request, _history(request, id), panel="correct", form=form)
 
 
 @page("POST")
 def confirm(request: PortalRequest, id: str) -> HttpResponse:
-    return _changed(request, confirm_record(request.principal, id), _("Marked as right."))
+    return _changed(request, confirm_record(request.principal, id, evidence_limit=0), _("Marked as right."))
 
 
 @page("POST")
 def restore(request: PortalRequest, id: str) -> HttpResponse:
-    return _changed(request, restore_version(request.principal, id), _("Earlier version restored."))
+    return _changed(request, restore_version(request.principal, id, evidence_limit=0), _("Earlier version restored."))
 
 
 @page("GET", "POST")
 def delete(request: PortalRequest, id: str) -> HttpResponse:
     request.principal.require(Ability.DELETE)
     if request.method != "POST":
-        history = get_record(request.principal, id)
-        if not _line(request, history.current).can_delete:
-            raise not_yours()
-        return _show(request, history, panel="delete")
-    options = {"block_relearning": "block" in request.POST, "with_cited_turns": "turns" in request.POST}
-    receipt = delete_record(request.principal, id, **options)
+        return _ask_to_delete(request, id)
+    asked = as_ticked(OneRecord(id), request.POST)
+    try:
+        receipt = on_request.delete(request.principal, asked, seal=request.POST.get("seal"))
+    except on_request.PlanChanged:
+        return _ask_to_delete(request, id, changed=True)
     if not request.htmx:
         return redirect("receipt", receipt.receipt_id)
+    if receipt.turns_deleted or asked.others:  # Other lines on the page may show those words.
+        link = reverse("receipt", args=[receipt.receipt_id])
+        messages.success(request, format_html('{} <a href="{}">{}</a>', _("Memory deleted."), link, _("View receipt")))
+        return HttpResponseClientRefresh()
     return _swap(request, receipt=receipt, status_text=_("Memory deleted."))
 
 
+def _ask_to_delete(request: PortalRequest, id: str, *, changed: bool = False) -> HttpResponse:
+    """The offer comes first. If the record changes in between, the seal is the older and the deletion asks again."""
+    offer = offer_with(request.principal, OneRecord(id), changed=changed)
+    return _show(request, _history(request, id), panel="delete", offer=offer)
+
+
+def _history(request: PortalRequest, id: str) -> History:
+    window = window_of(request.GET)
+    return get_record(request.principal, id, evidence_limit=SOURCES_OF_AN_EARLIER_VERSION, window=window)
+
+
 def _line(request: PortalRequest, shown: VisibleRecord, **state: Any) -> Line:
-    beside = request.POST.get("beside") or request.GET.get("beside", "")
+    beside = _BESIDE.fullmatch(request.POST.get("beside") or request.GET.get("beside", "")) if request.htmx else None
+    if beside and isinstance(shown, OwnRecord):
+        turn = min(int(beside[1]), LARGEST_INTEGER) if beside[1] else None
+        (shown,) = with_citations_of(request.principal, [shown], beside[2], [turn])
     return Line(
         request.principal,
         shown,
         back=way_back(request, default=reverse("record", args=[shown.id])),
-        beside=beside if request.htmx and _BESIDE.fullmatch(beside) else "",
+        beside=beside[0] if beside else "",
         in_place=bool(request.htmx),
         **state,
     )
 
 
-def _show(request: PortalRequest, history: History, *, panel: str = "", form: Form | None = None) -> HttpResponse:
-    line = _line(request, history.current, panel=panel, form=form, focus=bool(request.htmx) and not panel)
+def _show(
+    request: PortalRequest, history: History, *, panel: str = "", form: Form | None = None, offer: Offer | None = None
+) -> HttpResponse:
+    line = _line(request, history.current, panel=panel, form=form, offer=offer, focus=bool(request.htmx) and not panel)
     status = 422 if form and form.errors else 200
     if request.htmx:
         return render(request, "memories/swap.html", {"line": line}, status=status)
-    reader = request.principal
-    context = {
-        "line": line,
-        "sources": [origin_of(line.own, quote, reader) for quote in line.own.more_evidence] if line.own else [],
-        "earlier": [(version, _origins(version, reader)) for version in history.earlier],
-        "investigation": history.investigation,
-    }
-    return render(request, "memories/record.html", context, status=status)
-
-
-def _origins(version: OwnRecord, reader: Principal) -> list[Origin]:
-    return [origin_of(version, quote, reader) for quote in version.all_evidence] or [origin_of(version, None, reader)]
+    context = {"line": line, **history_context(history, request.principal, request.GET)}
+    return render(request, "memories/record.html", context, status=409 if offer and offer.changed else status)
 
 
 def _changed(request: PortalRequest, changed: OwnRecord, status_text: str) -> HttpResponse:
     line = _line(request, with_fetched_quotes(request.principal, [changed])[0], focus=True)
-    if request.htmx:
+    if request.htmx and request.htmx.target in (None, line.anchor):
         return _swap(request, line=line, status_text=status_text)
     messages.success(request, status_text)
+    if request.htmx:  # It has joined another record, whose line may be on the page too.
+        return HttpResponseClientRefresh()
     address, _hash, fragment = line.back.partition("#")
     return redirect(f"{address}#{fragment or line.anchor}" if Listing.at(address) or fragment else address)
 

@@ -19,6 +19,7 @@ from memoryportal.core.limits import checked
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.read import Order, count_colleagues, count_own, list_records
 from memoryportal.memories.write import Outcome, write_memory
+from memoryportal.transfer.everything import holds_more_than_records
 from memoryportal.web.failures import explain
 from memoryportal.web.forms import AddForm
 from memoryportal.web.lines import Line
@@ -88,7 +89,7 @@ def add(request: PortalRequest) -> HttpResponse:
     form = AddForm(request.POST)
     if form.is_valid():
         try:
-            written = write_memory(request.principal, _draft(form))
+            written = write_memory(request.principal, _draft(form), evidence_limit=0)
         except Forbidden as refusal:
             form.add_error("text", explain(refusal))
         else:
@@ -121,6 +122,7 @@ def _show(request: PortalRequest, listing: Listing, form: AddForm, *, here: str,
         order=listing.order,
         after=listing.query.get("after"),
         before=listing.query.get("before"),
+        evidence_limit=0,
     )
     totals = listing.totals(principal)
     counted = count_own(principal, RecordFilter()) if listing.is_narrowed else totals["counted"]
@@ -132,6 +134,7 @@ def _show(request: PortalRequest, listing: Listing, form: AddForm, *, here: str,
         "memory_is_on": is_memory_on(principal.person),
         "can_add": principal.can(Ability.WRITE) and is_memory_on(principal.person) and not listing.is_shared,
         "form": form,
+        "holds_more": not counted and holds_more_than_records(principal.person),
     }
     return render(request, "memories/statement.html", context, status=status)
 

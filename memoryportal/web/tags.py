@@ -6,6 +6,7 @@ from typing import Any
 from django import template
 from django.utils.safestring import SafeString
 
+from memoryportal.memories.history import ShownAssertion
 from memoryportal.memories.visibility import OwnRecord
 from memoryportal.web import dates
 from memoryportal.web.line_markup import icon, macros
@@ -40,6 +41,11 @@ def memory_origin(origin: Origin) -> str:
 @register.simple_tag
 def memory_writer(version: OwnRecord, *, to_staff: object) -> str:
     return SafeString(macros().writer(version, to_staff))
+
+
+@register.simple_tag
+def assertion_writer(assertion: ShownAssertion, *, to_staff: object) -> str:
+    return SafeString(macros().written_by(assertion, to_staff))
 
 
 @register.filter

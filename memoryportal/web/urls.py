@@ -32,6 +32,7 @@ urlpatterns = [
     path("conversations", conversations.conversations, name="conversations"),
     path("conversations/<id>", conversations.conversation, name="conversation"),
     path("conversations/<id>/delete", deleting.conversation, name="delete-conversation"),
+    path("conversations/<id>/turns/<int:turn>/delete", deleting.one_turn, name="delete-turn"),
     path("receipts", receipts.receipts, name="receipts"),
     path("receipts/<id>", receipts.receipt, name="receipt"),
     path("receipts/<id>/retry", receipts.retry, name="retry"),

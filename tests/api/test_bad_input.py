@@ -200,7 +200,7 @@ class _Always(dict):
 
 
 def test_a_crash_logs_neither_the_text_nor_the_path(hers, monkeypatch, caplog):
-    def fail(principal, version_id, text):
+    def fail(principal, version_id, text, evidence_limit):
         raise ValueError(text)
 
     monkeypatch.setattr("memoryportal.api.memories.correct_record", fail)

@@ -6,8 +6,8 @@ from django.conf import settings
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
-from memoryportal.accounts.installation import pending_migrations
 from memoryportal.core.errors import Conflict
+from memoryportal.db.schema import pending_migrations
 from tests.installation import Installation
 
 PUBLIC = {"MEMORYPORTAL_URL": "https://memory.example"}

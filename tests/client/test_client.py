@@ -197,7 +197,7 @@ def test_source_survives_the_command_line(served, hers, monkeypatch, capfd):
     assert (
         run("list")["records"]
         == [record]
-        == [{name: value for name, value in hers.record(record).items() if name != "versions"}]
+        == [{name: value for name, value in hers.record(record).items() if name not in ("versions", "assertions")}]
     )
     assert [run(*command)["records"][0]["source"] for command in (["list"], ["recall", "heron"], ["export"])] == [
         SOURCE

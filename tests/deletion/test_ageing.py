@@ -29,7 +29,7 @@ def test_an_expired_record_is_deleted_with_a_receipt_and_no_guard(hers):
 def test_old_turns_expire_and_their_memories_say_so(hers, odile, pellam, stranger, api):
     old = hers.say("a", 1, "Quillon", at=ago(32), title="Quillon")
     hers.say("a", 2, "Recent", at=ago(29))
-    api(stranger).say("a", 1, "Elsewhere", at=ago(400))
+    api(stranger).say("a", 1, "Strangerword", at=ago(400))
     record = hers.write("A fact.", evidence=old)
     change_settings(pellam, {"conversation_days": "30"})
 
@@ -38,7 +38,7 @@ def test_old_turns_expire_and_their_memories_say_so(hers, odile, pellam, strange
     assert [turn["state"] for turn in ok(hers.get("/conversations/a"))["turns"]] == ["expired", "available"]
     assert (hers.record(record)["evidence"]["state"], tables_containing("Quillon")) == ("expired", set())
     assert "The source turn has expired." in words_of(signed_in(odile).get("/"))
-    assert tables_containing("Elsewhere") == {"conversations_turn"}
+    assert tables_containing("Strangerword") == {"conversations_turn"}
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import psycopg
 import pytest
 from django.conf import settings
 
-from memoryportal.deletion.scrub import next_scrub
+from memoryportal.deletion.stores.database_files import next_scrub
 from tests.installation import Installation, Shop, eventually, files_containing, free_port
 
 WORD = "Zorbquillon"

@@ -6,8 +6,10 @@ from io import BytesIO
 import pytest
 from django.utils import timezone
 
+from memoryportal.accounts.models import Organisation, Person, Personal
 from memoryportal.accounts.organisations import change_settings
 from memoryportal.accounts.principal import Principal
+from memoryportal.db.calls import run_sql
 from memoryportal.deletion.ageing import expire_records, expire_turns, prune, unused_legacy
 from memoryportal.deletion.stores import add_retention
 from memoryportal.recovery.archive import our_models
@@ -15,51 +17,53 @@ from memoryportal.transfer.uploads import start_upload
 from tests.clients import ok, tables_containing
 
 WAYS = "record version turns selection namespace everything with-chats chat chat-and-all expiry chat-expiry pruning"
-WAYS += " erasure"
+WAYS += " erasure one-turn import"
 # For each way, in that order:  - rows go   + rows are added   ~ rows are blanked or changed   . untouched
 TABLE = {
-    "memories.Record":            "- . - - - - - . - - . - -",
-    "memories.Version":           "- ~ - - - - - . - - . - -",
-    "memories.Evidence":          "- - - - - - - . - - . . -",
-    "memories.Posting":           "- . - - - - - . - - . - -",
-    "memories.Corpus":            "~ . ~ ~ ~ ~ ~ . ~ ~ . ~ ~",
-    "memories.Guard":             "+ + + + . + + . + . . . -",
-    "conversations.Conversation": ". . ~ . . . ~ ~ ~ . ~ . -",
-    "conversations.Turn":         ". . ~ . . . ~ ~ ~ . ~ . -",
-    "deletion.Receipt":           "+ + + + + + + + + + + + +",
-    "deletion.Stage":             "+ + + + + + + + + + + + +",
-    "deletion.DeletedVersion":    "+ + + + + + + . + + . + +",
-    "deletion.Store":             ". . . . . . . . . . . . .",
-    "transfer.ImportedRow":       ". . . . . . . . . . . . -",
-    "ledger.Entry":               "+ + + + + + + + + + + + +",
-    "ledger.Segment":             ". . . . . . . . . . . . .",
-    "audit.AccessEntry":          "+ + + + + + + + + + + + +",
-    "operations.Event":           "+ + + + + + + + + . . . ~",
-    "accounts.Installation":      ". . . . . . . . . . . . .",
-    "accounts.Organisation":      ". . . . . . . . . . . . .",
-    "accounts.Person":            ". . . . . . . . . . . . ~",
-    "accounts.ConsentDecision":   ". . . . . . . . . . . . .",
-    "accounts.Credential":        ". . . . . . . . . . . . -",
-    "accounts.Issuer":            ". . . . . . . . . . . . .",
-    "accounts.SignInAttempt":     ". . . . . . . . . . . . .",
-    "accounts.Reason":            ". . . . . . . . . . . . ~",
-    "accounts.Impersonation":     ". . . . . . . . . . . . ~",
-    "memories.Investigation":     "- . - - - - - . - - . . -",
-    "memories.Retrieval":         "- . - - - - - . - - . . -",
-    "departures.Case":            ". . . . . . . . . . . . +",
-    "audit.Seal":                 ". . . . . . . . . . . . .",
-    "memories.IdempotencyKey":    ". . . . - . . . . . . . -",
-    "operations.Usage":           "+ + + + + + + + + . . . +",
-    "operations.Charge":          "+ + + + + + + + + . . . +",
-    "operations.PriceList":       ". . . . . . . . . . . . .",
-    "operations.DailyTotal":      ". . . . . . . . . . . . .",
-    "operations.FailedCredentials": ". . . . . . . . . . . . .",
-    "alerts.Anomaly":             ". . . . . . . . . . . . .",
-    "alerts.Delivery":            ". . . . . . . . . . . . .",
-    "accounts.StorageConnection": ". . . . . . . . . . . . .",
-    "memories.Vector":            ". . . . . . . . . . . . .",  # tests/memories/test_semantic.py has some.
-    "memories.VectorSweep":       ". . . . . . . . . . . . .",
-    "transfer.Upload":            ". . . . . . . . . . . . -",
+    "memories.Record":            "- . - - - - - . - - . - - . -",
+    "memories.Version":           "- ~ - - - - - . - - . - - . -",
+    "memories.Assertion":         "- - - - - - - . - - . - - . -",
+    "memories.Evidence":          "- - - - - - - . - - . . - . .",
+    "memories.Posting":           "- . - - - - - . - - . - - . -",
+    "memories.Corpus":            "~ . ~ ~ ~ ~ ~ . ~ ~ . ~ ~ . ~",
+    "memories.Guard":             "+ + + + . + + . + . . . - . .",
+    "conversations.Conversation": ". . ~ . . . ~ ~ ~ . ~ . - ~ .",
+    "conversations.Turn":         ". . ~ . . . ~ ~ ~ . ~ . - ~ .",
+    "deletion.Receipt":           "+ + + + + + + + + + + + ~ + +",
+    "deletion.Stage":             "+ + + + + + + + + + + + + + +",
+    "deletion.DeletedVersion":    "+ + + + + + + . + + . + + . +",
+    "deletion.Store":             ". . . . . . . . . . . . . . .",
+    "transfer.ImportedRow":       ". . . . . . . . . . . . - . -",
+    "ledger.Entry":               "+ + + + + + + + + + + + + + +",
+    "ledger.Segment":             ". . . . . . . . . . . . . . .",
+    "audit.AccessEntry":          "+ + + + + + + + + + + + + + +",
+    "operations.Event":           "+ + + + + + + + + . . . ~ + +",
+    "accounts.Installation":      ". . . . . . . . . . . . . . .",
+    "accounts.Organisation":      ". . . . . . . . . . . . . . .",
+    "accounts.Person":            ". . . . . . . . . . . . ~ . .",
+    "accounts.ConsentDecision":   ". . . . . . . . . . . . . . .",
+    "accounts.Credential":        ". . . . . . . . . . . . - . .",
+    "accounts.Issuer":            ". . . . . . . . . . . . . . .",
+    "accounts.SignInAttempt":     ". . . . . . . . . . . . . . .",
+    "accounts.Reason":            ". . . . . . . . . . . . ~ . .",
+    "accounts.Impersonation":     ". . . . . . . . . . . . ~ . .",
+    "memories.Investigation":     "- . - - - - - . - - . . - . .",
+    "memories.Retrieval":         "- . - - - - - . - - . . - . .",
+    "departures.Case":            ". . . . . . . . . . . . + . .",
+    "audit.Seal":                 ". . . . . . . . . . . . . . .",
+    "memories.IdempotencyKey":    ". . . . - . . . . . . . - . .",
+    "operations.Usage":           "+ + + + + + + + + . . . + + +",
+    "operations.Charge":          "+ + + + + + + + + . . . + + +",
+    "operations.PriceList":       ". . . . . . . . . . . . . . .",
+    "operations.DailyTotal":      ". . . . . . . . . . . . . . .",
+    "operations.FailedCredentials": ". . . . . . . . . . . . . . .",
+    "alerts.Anomaly":             ". . . . . . . . . . . . . . .",
+    "alerts.Delivery":            ". . . . . . . . . . . . . . .",
+    "accounts.StorageConnection": ". . . . . . . . . . . . . . .",
+    "memories.Vector":            "- . - - - - - . - - . - - . -",
+    "memories.VectorSweep":       ". . . . . . . . . . . . . . .",
+    "transfer.Upload":            ". . . . . - - . . . . . - . .",
+    "transfer.UnfinishedImport":  ". . . . . . . . . . . . . . .",
 }  # fmt: skip
 # Words in the earlier version, the current version, the turns, and the imported record, that must then be nowhere.
 GONE = {
@@ -71,15 +75,38 @@ GONE = {
     "chat-and-all": ["Earlierword", "Currentword", "Turnword"],
     "chat-expiry": ["Turnword"],
     "pruning": ["Legacyword"],
+    "import": ["Legacyword"],
+    "one-turn": ["Turnword"],
     "erasure": ["Earlierword", "Currentword", "Legacyword", "Turnword"],
 }
 WORDS = ["Earlierword", "Currentword", "Turnword", "Legacyword", "Colleagueword"]
 
 
-def snapshot():
-    return {
-        model._meta.label: {repr(row) for row in model._base_manager.values_list().order_by()} for model in our_models()
+A_VECTOR_EACH = """INSERT INTO memories_vector (version_id, corpus, model, size, embedding)
+SELECT id, 1, 'a model', 1, '{1}' FROM memories_version WHERE is_current"""
+
+
+def snapshot(of=None):
+    tables = {
+        model._meta.label: model._base_manager.filter(person=of) if of else model._base_manager
+        for model in our_models()
+        if not of or issubclass(model, Personal)
     }
+    return {label: {repr(row) for row in rows.values_list().order_by()} for label, rows in tables.items()}
+
+
+def any_row_of(model, known):
+    values = {"BinaryField": b"", "DateTimeField": timezone.now(), "DateField": timezone.now(), "ArrayField": []}
+    needed = [
+        each for each in model._meta.concrete_fields if not (each.null or each.has_default() or each.auto_created)
+    ]
+
+    def value_of(field):
+        if other := field.related_model:
+            return known.get(other) or other._base_manager.first() or any_row_of(other, known)
+        return values.get(field.get_internal_type(), 1)
+
+    return model._base_manager.create(**{field.name: value_of(field) for field in needed})
 
 
 def effect(before, after):
@@ -93,10 +120,10 @@ def test_the_table_holds_every_model(db):
 
 
 @pytest.mark.parametrize("way", WAYS.split())
-def test_what_a_deletion_does(hers, his, odile, pellam, admin, api, load, way):
+def test_what_a_deletion_does(hers, his, odile, bram, pellam, admin, api, load, way):
     add_retention(pellam, "backups", days=30)
     change_settings(pellam, {"conversation_days": "1"})
-    load([{"person": "odile", "text": "Legacyword"}])
+    imported = load([{"person": "odile", "text": "Legacyword"}])
     his.write("Colleagueword", namespace="n")
     turns = [hers.say("a", number, "Turnword", title="Turnword", speaker="Turnword") for number in (1, 2)]
     later = timezone.now() + timedelta(days=200)
@@ -107,8 +134,13 @@ def test_what_a_deletion_does(hers, his, odile, pellam, admin, api, load, way):
     ok(staff.impersonate("odile").post(f"/memory/{current['id']}/investigate", {"reason": "A ticket"}), 201)
     ok(hers.post("/recall", {"cue": "Currentword", "namespace": "n"}, headers={"Idempotency-Key": "k"}))
     start_upload(Principal.operator(odile), [BytesIO(b"Pending")], is_list=True)
+    run_sql(A_VECTOR_EACH)
+    for model in our_models():
+        if not model._base_manager.exists():
+            any_row_of(model, {Organisation: pellam, Person: admin})
     assert all(map(tables_containing, WORDS))
-    before = snapshot()
+    before, his_before = snapshot(), snapshot(of=bram)
+    assert all(before.values()), "A model with no rows would be untouched whatever the deletion did."
 
     {
         "record": lambda: hers.delete(current),
@@ -120,6 +152,8 @@ def test_what_a_deletion_does(hers, his, odile, pellam, admin, api, load, way):
         "with-chats": lambda: ok(hers.post("/memory/delete", {"all": True, "conversations": "delete"})),
         "chat": lambda: ok(hers.post("/conversations/a/delete")),
         "chat-and-all": lambda: ok(hers.post("/conversations/a/delete", {"memories": "delete"})),
+        "one-turn": lambda: ok(hers.post("/conversations/a/turns/delete", {"turns": [1, 2]})),
+        "import": lambda: ok(hers.post("/memory/delete", {"import_id": imported.import_id})),
         "expiry": lambda: expire_records(later),
         "chat-expiry": lambda: expire_turns(later),
         "pruning": lambda: prune(unused_legacy(pellam, unused_days=180, now=later)),
@@ -131,3 +165,4 @@ def test_what_a_deletion_does(hers, his, odile, pellam, admin, api, load, way):
         model: effects.split()[column] for model, effects in TABLE.items()
     }
     assert [word for word in WORDS if not tables_containing(word)] == sorted(GONE.get(way, WORDS[:2]), key=WORDS.index)
+    assert snapshot(of=bram) == his_before

@@ -2,6 +2,7 @@ from datetime import timedelta
 from uuid import uuid4
 
 import pytest
+import redis
 import time_machine
 from standardwebhooks.webhooks import Webhook
 
@@ -9,7 +10,6 @@ from memoryportal.accounts.keys import create_key
 from memoryportal.core.errors import Invalid
 from memoryportal.db.calls import run_sql
 from memoryportal.deletion import stores
-from memoryportal.deletion.purgers import redis_keys
 from tests.clients import Api, ok, refusal, refusing_rows, signed_in, words_of
 from tests.installation import free_port
 
@@ -58,7 +58,7 @@ def test_a_cache_is_not_purged_while_keys_can_be_read_back(pellam, hers, valkey,
     stores.add_redis(pellam, "cache", url=valkey.url, pattern="answers:{subject}")
     valkey.set("answers:odile", "x")
     with monkeypatch.context() as patch:
-        patch.setattr(redis_keys.redis.Redis, "unlink", lambda *_: 0)
+        patch.setattr(redis.Redis, "unlink", lambda *_: 0)
         receipt = hers.delete(hers.write("Keeps a heron."))
     assert stage(hers, receipt, "cache")["status"] == "queued"
 

@@ -18,6 +18,7 @@ from tests.test_routes import call_api, call_page
 TEXT = "The heron is fed at noon."
 RANDOM = re.compile(
     rb'[a-z]{3}_[0-9a-f]{24}|mp_[a-z]+_[0-9a-f]{48}|value="\w{32,64}"|"latency_ms":[\d.]+|(?<=cursor":")[\w-]+'
+    rb"|\b[0-9a-f]{16}\b"
 )
 provenances = st.fixed_dictionaries(
     {
@@ -67,7 +68,7 @@ def answers(api, role, author, hour, versions, recalls, cites, confirmed, fields
     with time_machine.travel(datetime(2026, 5, 4, 12, tzinfo=UTC), tick=False):
         reader, browser = api(third), signed_in(third)
         reader.write("My own heron.", scope="org")
-        ids = defaultdict(lambda: shared["id"], conversation="c")
+        ids = defaultdict(lambda: shared["id"], conversation="c", turn=1)
         calls = [
             *((reader, call_api(route, body, ids)) for route, body, _ in API if route != "POST /people/erase"),
             *((browser, call_page(route, body, ids)) for route, body, _ in PAGES),

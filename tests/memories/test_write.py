@@ -44,6 +44,7 @@ def test_a_write_answers_the_record_with_its_provenance(hers, odile):
             "deep_link": "/conversations/thr_1#turn-6",
         },
         "more_evidence": [],
+        "assertion_count": 1,
         "source_conversation": "thr_1",
         "source_user": odile.public_id,
         "origin_note": None,

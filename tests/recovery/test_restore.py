@@ -9,11 +9,13 @@ from memoryportal.accounts.keys import create_key, revoke_key
 from memoryportal.accounts.models import Person, Role
 from memoryportal.accounts.people import add_person
 from memoryportal.core.errors import Conflict, Invalid
-from memoryportal.db.schema import pending_migrations
+from memoryportal.db.calls import run_sql
+from memoryportal.db.routines import routines_are_current
 from memoryportal.deletion.models import Stage
 from memoryportal.deletion.stores import add_webhook
 from memoryportal.departures.access import end_access, restore_access
 from memoryportal.ledger.folder import copy_out, segment_names
+from memoryportal.recovery.archive import our_models
 from memoryportal.recovery.backup import back_up
 from memoryportal.recovery.ledger_sync import sync_with_ledger
 from memoryportal.recovery.restore import restore
@@ -45,8 +47,9 @@ def test_what_was_deleted_or_revoked_stays_so_and_the_rest_is_whole(hers, odile,
     old_key, browser, kept = Api(create_key(pellam, name="old").secret), signed_in(odile), hers.record(odd)
     file = backup()
 
-    receipt = hers.delete(doomed, evidence="delete")
+    assert "other_conversations" in hers.delete(doomed, evidence="delete")["retained"]
     ok(hers.post("/conversations/c/delete"))
+    receipt = hers.delete(doomed)
     revoke_key(pellam, name="old")
     hers.write("Written after the backup.")
 
@@ -55,7 +58,7 @@ def test_what_was_deleted_or_revoked_stays_so_and_the_rest_is_whole(hers, odile,
     assert (hers.texts(), hers.record(odd), tables_containing("Quillon")) == ([odd["text"]], kept, set())
     assert old_key.post("/tokens", {"subject": "odile"}).status_code == browser.get("/").status_code == 401
     again = hers.delete(doomed)
-    for field in ("receipt_id", "requested_at", "requested_by", "primary_deleted", "retained"):
+    for field in ("receipt_id", "requested_at", "requested_by", "primary_deleted", "retained", "still_held"):
         assert again[field] == receipt[field]
     assert "backups" in receipt["retained"]
     assert refusal(hers.try_write("Keeps Quillon.")) == (409, "suppressed")
@@ -120,14 +123,50 @@ def test_other_stores_are_asked_again(hers, pellam, backup, work):
     assert sorted(call["record_ids"][0] for call in webhook.calls) == sorted([before["id"], after["id"]])
 
 
-def test_a_backup_of_an_older_schema_is_migrated(hers, backup):
-    hers.write("Kept.")
-    MigrationExecutor(connection).migrate([("memories", "0001_initial")])
+@pytest.fixture
+def upgrade(settings):
+    """Installs a later release and migrates to it. Afterwards the schema is today's again."""
+
+    def upgrade():
+        settings.MIGRATION_MODULES = {"recovery": "tests.recovery.next_release"}
+        MigrationExecutor(connection).migrate([("recovery", "0001_shout")])
+
+    yield upgrade
+    MigrationExecutor(connection).migrate([("recovery", None)])
+
+
+def whole_database():
+    tables = [model._meta.db_table for model in our_models()]
+    return {
+        "migrations": set(run_sql("SELECT app, name FROM django_migrations")),
+        "columns": set(
+            run_sql(
+                """SELECT relname, attname, format_type(atttypid, atttypmod), attnotnull, attstattarget
+                   FROM pg_stat_user_tables JOIN pg_attribute ON attrelid = relid
+                   WHERE attnum > 0 AND NOT attisdropped"""
+            )
+        ),
+        "indexes": set(run_sql("SELECT indexdef FROM pg_indexes WHERE schemaname = current_schema()")),
+        **{table: set(run_sql(f"SELECT row::text FROM {table} row")) for table in tables},
+    }
+
+
+def test_a_backup_of_an_older_schema_comes_back_as_an_upgrade_would_have_left_it(hers, backup, upgrade):
+    hers.write("Earlier.", key="k")
+    kept = hers.write("Kept.", key="k", data={"a": 1}, evidence=hers.say("a", 1, "Keep it."))
+    hers.delete(hers.write("Deleted."))
+    copy_out()
     file = backup()
+    upgrade()
+    upgraded = whole_database()
+    run_sql("UPDATE memories_version SET text = 'Changed since.', shouted = ''")
 
     restore(file)
 
-    assert (pending_migrations(), hers.recalled("kept")) == ([], ["Kept."])
+    assert whole_database() == upgraded
+    assert sorted(run_sql("SELECT shouted FROM memories_version")) == [("EARLIER.",), ("KEPT.",)]
+    assert routines_are_current()
+    assert (hers.recalled("kept"), hers.record(kept)["evidence"]["quote"]) == (["Kept."], "Keep it.")
 
 
 @pytest.mark.parametrize("damage", ["cut", "flipped", "no zip"])

@@ -96,6 +96,7 @@ def test_its_database_and_its_backup_open_whole(release, file, tmp_path):
     with Installation(tmp_path / "home", MEMORYPORTAL_SECRET_KEY=SECRET_KEY) as home, home.cluster.in_use():
         if file == "backup.zip":
             home.run("restore", release / file, "--yes")
+            home.run("migrate", "--check")  # Any other command would finish what the restore had left undone.
         else:
             database = make_conninfo(**home.cluster.address)
             subprocess.run([postgres_programs() / "pg_restore", "-1", "-d", database, release / file], check=True)

@@ -6,6 +6,7 @@ from memoryportal.accounts.models import Person
 from memoryportal.core.errors import Invalid
 from memoryportal.transfer import importing, storing
 from memoryportal.transfer.importing import BadRows
+from memoryportal.transfer.undoing import undo_for_everyone
 from tests.clients import ok, signed_in, words_of
 
 TURN = {"turn": 1, "role": "user", "text": "Rents on Skarrow?", "at": "2026-01-22T14:06:02Z"}
@@ -153,21 +154,25 @@ def test_a_dry_run_gives_the_real_counts_and_keeps_nothing(load):
     assert counts(rehearsed) == counts(load(LINES))
 
 
-def test_an_interrupted_import_resumes(load, hers, monkeypatch):
+def test_an_interrupted_import_resumes_under_one_id_and_is_undone_whole(load, hers, pellam, monkeypatch):
     lines = [{"person": "odile", "text": f"Fact {number}."} for number in range(10)]
-    start_records, calls = storing.versions.start_records, iter(range(2, -1, -1))
+    save, calls = storing.save, iter(range(2, -1, -1))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(importing, "LINES_A_BATCH", 3)
-        patch.setattr(storing.versions, "start_records", lambda new: (start_records(new), 1 / next(calls)))
+        patch.setattr(storing, "save", lambda *changes: (save(*changes), 1 / next(calls)))
         load(lines)
+    other = load([{"person": "odile", "text": "From another file."}])
 
     report = load(lines)
 
-    assert (report.imported, report.duplicates, len(hers.texts())) == (4, 6, 10)
+    assert (report.imported, report.duplicates, report.resumed, len(hers.texts())) == (4, 6, True, 11)
+    assert (other.resumed, load(lines).resumed) == (False, False)
+    undo_for_everyone(pellam, report.import_id)
+    assert hers.texts() == ["From another file."]
 
 
 def test_counts_are_read_back_from_the_database(load, monkeypatch):
-    monkeypatch.setattr(storing.versions, "start_records", lambda new: None)
+    monkeypatch.setattr(storing, "save", lambda *changes: None)
 
     assert load([LINES[-1]]).imported == 0
 

@@ -78,7 +78,7 @@ def test_no_cell_of_the_csv_is_a_formula(history, hers):
 
 def test_two_records_with_one_text_stay_two(hers, load, api):
     hers.write("Lives in Leeds.")
-    ok(hers.post(f"/memory/{hers.write('Lives in York.')['id']}/correct", {"text": "Lives in Leeds."}))
+    hers.write("Lives in Leeds.", supersedes=hers.write("Lives in York.")["id"])
     elsewhere = OrganisationFactory()
 
     load(content_of(hers.get("/export")), into=elsewhere)

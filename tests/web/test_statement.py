@@ -194,12 +194,12 @@ def test_typing_what_was_inferred_confirms_it(hers, browser):
 def test_deleting_matches_takes_only_what_was_counted(hers, browser):
     hers.write("heron one"), hers.write("cat")
     address = "/memories/delete-matching?q=heron"
-    counted = browser.get(address).context["matches"].seal
+    counted = browser.get(address).context["seal"]
     hers.write("heron two")
 
     asked_again = browser.post(address, {"seal": counted})
 
     assert (asked_again.status_code, len(hers.texts())) == (409, 3)
     assert "Delete all 2 memories that match?" in words_of(asked_again)
-    browser.post(address, {"seal": asked_again.context["matches"].seal})
+    browser.post(address, {"seal": asked_again.context["seal"]})
     assert hers.texts() == ["cat"]

@@ -17,3 +17,21 @@ LANGUAGE sql STABLE AS $$
     WHERE c.person_id = whose AND c.external_id = named
     LIMIT 1  -- There is one at most. This keeps the planner to a look-up by both columns.
 $$;
+
+-- What the rules need to know of each place that is held here, or was. See core.assertions.CitedTurn.
+CREATE FUNCTION conversations_cited(whose bigint, conversations text[], turns int[])
+RETURNS TABLE (conversation text, turn int, role text, reported boolean, is_imported boolean, said_at timestamptz,
+               is_deleted boolean, has_receipt boolean)
+LANGUAGE tuned_plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    SELECT place.conversation, place.turn, t.role, t.reported IS TRUE, t.import_id IS NOT NULL, least(t.at, t.received_at),
+           c.deleted_at IS NOT NULL OR (t.state = 'deleted') IS TRUE,
+           c.receipt_id IS NOT NULL OR (t.state = 'deleted' AND (t.receipt_id IS NOT NULL OR t.import_id IS NULL)) IS TRUE
+    FROM unnest(conversations, turns) AS place (conversation, turn),
+    LATERAL (SELECT * FROM conversations_conversation
+             WHERE (person_id, external_id) = (whose, place.conversation) LIMIT 1) c
+    LEFT JOIN LATERAL (SELECT * FROM conversations_turn
+                       WHERE (conversation_id, number) = (c.id, place.turn) LIMIT 1) t ON true
+    WHERE t.id IS NOT NULL OR c.deleted_at IS NOT NULL;
+END $$;

@@ -1,28 +1,33 @@
--- A version with all that is shown of it. visibility.from_rows reads these columns by position.
+-- A version with all that is shown of it.
 CREATE TYPE memories_shown AS (
     score float8, record_key bigint, id text, text text, written_at timestamptz, record_id text,
-    is_current boolean, scope text, namespace text, key text, external_id text, derivation text, channel text,
-    change text, import_id text, written_by text, event_time timestamptz, expires_at timestamptz,
-    confirmed_at timestamptz, pinned boolean, use_count bigint, last_used_at timestamptz, counted_since timestamptz,
-    investigated_until timestamptz, source_type text, source_id text, metadata text, data text,
-    previous_id text, previous_text text, previous_written_at timestamptz, more_evidence text,
+    is_current boolean, scope text, namespace text, key text, external_id text, change text,
+    import_id text, event_time timestamptz, expires_at timestamptz, confirmed_at timestamptz, pinned boolean,
+    use_count bigint, last_used_at timestamptz, counted_since timestamptz, investigated_until timestamptz,
+    metadata text, data text, previous_id text, previous_text text, previous_written_at timestamptz,
+    derivation text, channel text, act text, typed boolean, written_by text, source_type text, source_id text,
+    asserted_at timestamptz, lead_number int, assertion_count int, source_count int, more_evidence text,
     cited_conversation text, cited_turn int, quote_start int, quote_end int,
     title text, state text, conversation_deleted boolean, role text, speaker text, reported boolean, words text
 );
 
 -- In the order of `keys`, which the caller has authorised. A colleague's record has no `record_id`, and no quotes.
-CREATE FUNCTION memories_show(reader bigint, keys bigint[], scores float8[] DEFAULT NULL)
+-- Beside the lead's citation it gives the newest `most_evidence` others, or all if that is null.
+CREATE FUNCTION memories_show(reader bigint, keys bigint[], most_evidence int, scores float8[] DEFAULT NULL)
 RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
     SELECT scores[wanted.place], v.record_id, v.public_id COLLATE "default", v.text, v.written_at, r.public_id,
-           v.is_current, v.scope, v.namespace, v.key, v.external_id, v.derivation, v.channel, v.change, v.import_id,
-           v.written_by, v.event_time, v.expires_at, v.confirmed_at, v.pinned,
+           v.is_current, v.scope, v.namespace, v.key, v.external_id, v.change,
+           v.import_id, v.event_time, v.expires_at, v.confirmed_at, v.pinned,
            r.use_count, r.last_used_at, r.counted_since, r.investigated_until,
-           v.source_type, v.source_id, nullif(v.metadata, '{}')::text, v.data_json,
+           nullif(v.metadata, '{}')::text, v.data_json,
            previous.public_id COLLATE "default", previous.text, previous.written_at,
-           CASE WHEN v.person_id = reader AND EXISTS (SELECT FROM memories_evidence WHERE version_id = v.id OFFSET 0)
-                THEN memories_more_evidence(reader, v.id) END,
+           v.derivation, v.channel, v.act, v.typed, v.written_by, v.source_type, v.source_id,
+           v.asserted_at, v.lead_number, v.assertion_count, v.source_count,
+           CASE WHEN v.person_id = reader AND v.source_count > (v.cited_conversation IS NOT NULL)::int
+                     AND most_evidence IS DISTINCT FROM 0
+                THEN memories_more_evidence(reader, v.id, v.cited_conversation, v.cited_turn, most_evidence) END,
            v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end, quote.*
     FROM unnest(keys) WITH ORDINALITY AS wanted (key, place)
     JOIN memories_version v ON v.id = wanted.key
@@ -33,21 +38,37 @@ BEGIN
     ORDER BY wanted.place;
 END $$;
 
-CREATE FUNCTION memories_more_evidence(reader bigint, version_key bigint) RETURNS text
-LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION memories_more_evidence(reader bigint, version_key bigint, lead_in text, lead_turn int, most int)
+RETURNS text LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
-    RETURN (SELECT json_agg(json_build_array(cited_conversation, cited_turn, quote_start, quote_end, title, state,
-                                             conversation_deleted, role, speaker, reported, words) ORDER BY id)
-            FROM memories_evidence
-            LEFT JOIN conversations_quote(reader, cited_conversation, cited_turn, quote_start, quote_end) ON true
-            WHERE version_id = version_key);
+    RETURN memories_quotes(reader, ARRAY(
+        SELECT id FROM memories_evidence WHERE (version_id, id) <= (version_key, 9223372036854775807)
+            AND version_id >= version_key AND is_first  -- As a range, only the index that needs no sort will do.
+            AND (cited_conversation, cited_turn) IS DISTINCT FROM (lead_in, lead_turn)
+        ORDER BY version_id DESC, id DESC LIMIT most));
+END $$;
+
+-- Citations as JSON, oldest first. Each has what its own assertion claimed, and the words that it points to.
+CREATE FUNCTION memories_quotes(reader bigint, citations bigint[]) RETURNS text LANGUAGE tuned_plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT json_agg(cited ORDER BY cited.id) FROM (
+        SELECT e.id, e.version_id, e.assertion_number, e.cited_conversation, e.cited_turn, e.quote_start, e.quote_end,
+               a.derivation, a.act, a.channel, quote.*,
+               CASE WHEN a.act <> 'also_cited' THEN a.source_type  -- Those have no source, but came with the first.
+                    ELSE (SELECT source_type FROM memories_assertion WHERE (version_id, number) = (a.version_id, 1))
+               END AS source_type
+        FROM unnest(citations) AS wanted (key)
+        JOIN memories_evidence e ON e.id = wanted.key AND e.person_id + 0 = reader
+        JOIN memories_assertion a ON (a.version_id, a.number) = (e.version_id, e.assertion_number)
+        LEFT JOIN conversations_quote(reader, e.cited_conversation, e.cited_turn, e.quote_start, e.quote_end) quote ON true
+    ) cited);
 END $$;
 
 -- The newest-first list with no filter on provenance, and its log row. It gives one record more than `most`, if
 -- there is one. read.scan is the same list for any filter and order.
 CREATE FUNCTION memories_list(
     reader bigint, shared_in bigint, only_scope text, only_namespace text, before_at timestamptz, before_id text,
-    most int, now timestamptz, log_entry jsonb
+    most int, most_evidence int, now timestamptz, log_entry jsonb
 ) RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql AS $$
 DECLARE
     keys bigint[] := ARRAY(
@@ -66,7 +87,7 @@ DECLARE
         ) both_lists ORDER BY place DESC, public_id DESC LIMIT most + 1);
 BEGIN
     PERFORM audit_log(log_entry, least(cardinality(keys), most));
-    RETURN QUERY SELECT * FROM memories_show(reader, keys);
+    RETURN QUERY SELECT * FROM memories_show(reader, keys, most_evidence);
 END $$;
 
 CREATE FUNCTION memories_count(reader bigint, now timestamptz)
@@ -132,21 +153,24 @@ END $$;
 
 -- Hands ranked versions to an assistant: counts them, meters the request, and shows them.
 CREATE FUNCTION memories_retrieve(
-    keys bigint[], scores float8[], reader bigint, in_conversation text, in_turn int, attempt jsonb
+    keys bigint[], scores float8[], reader bigint, in_conversation text, in_turn int,
+    most_evidence int, attempt jsonb
 ) RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql AS $$
 DECLARE
     records bigint[] := ARRAY(SELECT (SELECT record_id FROM memories_version WHERE id = wanted) FROM unnest(keys) wanted);
 BEGIN
     PERFORM operations_record(attempt, memories_count_use(
         reader, records, (attempt ->> 'at')::timestamptz, attempt ->> 'request_id', in_conversation, in_turn));
-    RETURN QUERY SELECT * FROM memories_show(reader, keys, scores);
+    RETURN QUERY SELECT * FROM memories_show(reader, keys, most_evidence, scores);
 END $$;
 
 CREATE FUNCTION memories_recall(
-    corpora bigint[], terms bigint[], most int, reader bigint, in_conversation text, in_turn int, attempt jsonb
+    corpora bigint[], terms bigint[], most int, reader bigint, in_conversation text, in_turn int,
+    most_evidence int, attempt jsonb
 ) RETURNS SETOF memories_shown LANGUAGE plpgsql AS $$
 DECLARE
     ranked record := memories_rank(corpora, terms, most, (attempt ->> 'at')::timestamptz);
 BEGIN
-    RETURN QUERY SELECT * FROM memories_retrieve(ranked.keys, ranked.scores, reader, in_conversation, in_turn, attempt);
+    RETURN QUERY SELECT * FROM memories_retrieve(
+        ranked.keys, ranked.scores, reader, in_conversation, in_turn, most_evidence, attempt);
 END $$;

@@ -17,49 +17,126 @@ BEGIN
     SET body = excluded.body, request_id = excluded.request_id, at = excluded.at, answer = excluded.answer;
 END $$;
 
--- The commonest write: one to which no rule of write.apply_write applies, so that it starts a record. If any rule
--- might apply, this changes nothing and gives no row.
-CREATE FUNCTION memories_start_record(
-    version jsonb, checked_consent text, marks bytea[], in_corpus bigint, terms bigint[], frequencies int[],
-    claim jsonb, attempt jsonb
-) RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql AS $$
-DECLARE
-    v memories_version := jsonb_populate_record(NULL::memories_version, version);
-    total_terms int := (SELECT sum(each) FROM unnest(frequencies) each);
+-- The versions that bear on some writes: current ones with one of the wordings or keys, earlier ones with one of the
+-- wordings and times, and those that are named, with their records' current ones. `cited` is which of the places
+-- each already cites. This only fetches; the rules are in core/write_rules.py.
+CREATE FUNCTION memories_find(
+    whose bigint, wordings bytea[], times timestamptz[], scopes text[], namespaces text[], keys text[], ids text[],
+    conversations text[], turns int[]
+) RETURNS TABLE (version json, record_id text, cited json) LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
-    PERFORM FROM accounts_person WHERE id = v.person_id AND status = 'active' AND consent = checked_consent
-    FOR NO KEY UPDATE;
-    IF NOT FOUND
-        OR claim IS NOT NULL AND EXISTS (SELECT FROM memories_claim((claim ->> 'fingerprint')::bytea, v.written_at))
-        OR EXISTS (SELECT FROM memories_guard WHERE person_id = v.person_id AND fingerprint = ANY(marks))
-        OR EXISTS (SELECT FROM memories_version WHERE wording = v.wording)
-        OR v.key IS NOT NULL AND EXISTS (SELECT FROM memories_version WHERE is_current
-                                         AND (person_id, scope, namespace, key) = (v.person_id, v.scope, v.namespace, v.key))
-    THEN
-        RETURN;
-    END IF;
-    INSERT INTO memories_record (organisation_id, person_id, public_id, use_count, created_at)
-    VALUES (v.organisation_id, v.person_id, v.public_id, 0, v.written_at) RETURNING id INTO v.record_id;
+    RETURN QUERY
+    WITH named AS (SELECT v.id, v.record_id FROM memories_version v WHERE v.public_id = ANY(ids)),
+    found AS MATERIALIZED (
+        SELECT v.id FROM memories_version v
+        WHERE v.wording = ANY(wordings) AND (v.is_current OR coalesce(v.event_time, v.listed_at) = ANY(times))
+        UNION
+        SELECT holder.id FROM unnest(scopes, namespaces, keys) AS place (scope, namespace, key), LATERAL (
+            SELECT v.id FROM memories_version v WHERE v.is_current AND v.key IS NOT NULL
+            AND (v.person_id, v.scope, v.namespace, v.key) = (whose, place.scope, place.namespace, place.key)
+            ORDER BY v.person_id, v.scope, v.namespace, v.key LIMIT 1) holder
+        UNION
+        SELECT named.id FROM named
+        UNION
+        SELECT (SELECT v.id FROM memories_version v WHERE v.record_id = named.record_id AND v.is_current) FROM named
+    ), sources AS MATERIALIZED (
+        SELECT e.version_id, e.cited_conversation, e.cited_turn
+        FROM unnest(conversations, turns) AS place (conversation, turn), LATERAL (
+            SELECT * FROM memories_evidence
+            WHERE is_first AND (person_id, cited_conversation, cited_turn) = (whose, place.conversation, place.turn)
+            UNION ALL
+            SELECT * FROM memories_evidence WHERE place.turn IS NULL
+            AND is_first AND (person_id, cited_conversation) = (whose, place.conversation) AND cited_turn IS NULL) e
+        WHERE EXISTS (SELECT FROM found)
+    )
+    SELECT to_json(v), (SELECT r.public_id FROM memories_record r WHERE r.id = v.record_id),
+           (SELECT json_agg(sources) FROM sources WHERE sources.version_id = v.id)
+    FROM found, LATERAL (SELECT * FROM memories_version WHERE id = found.id OFFSET 0) v
+    WHERE v.person_id = whose ORDER BY v.id;
+END $$;
+
+CREATE FUNCTION memories_find_guards(whose bigint, marks bytea[]) RETURNS TABLE (mark bytea, since timestamptz)
+LANGUAGE tuned_plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT g.fingerprint, g.since FROM unnest(marks) AS wanted (mark), LATERAL (
+        SELECT * FROM memories_guard WHERE (person_id, fingerprint) = (whose, wanted.mark) OFFSET 0) g;
+END $$;
+
+CREATE FUNCTION memories_new_keys(most int) RETURNS TABLE (record_key bigint, version_key bigint) LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN QUERY SELECT nextval('memories_record_id_seq'), nextval('memories_version_id_seq')
+    FROM generate_series(1, most);
+END $$;
+
+-- Stores rows that saving.py has made, in one round trip. It decides nothing.
+CREATE FUNCTION memories_save(organisation bigint, person bigint, rows jsonb) RETURNS void
+LANGUAGE tuned_plpgsql AS $$
+DECLARE
+    v memories_version;
+BEGIN
+    FOR v IN SELECT * FROM jsonb_populate_recordset(NULL::memories_version, rows -> 'altered') LOOP
+        UPDATE memories_version
+        SET (record_id, replaces_id, is_current, key, external_id, more_external_ids, confirmed_at, pinned, vouched,
+             lead_number, derivation, channel, act, typed, written_by, source_type, source_id, asserted_at,
+             cites_own_words, cited_conversation, cited_turn, quote_start, quote_end,
+             expires_at, assertion_count, last_number, source_count)
+          = (v.record_id, v.replaces_id, v.is_current, v.key, v.external_id, v.more_external_ids, v.confirmed_at,
+             v.pinned, v.vouched, v.lead_number, v.derivation, v.channel, v.act, v.typed, v.written_by, v.source_type,
+             v.source_id, v.asserted_at, v.cites_own_words, v.cited_conversation, v.cited_turn, v.quote_start,
+             v.quote_end, v.expires_at, v.assertion_count, v.last_number, v.source_count)
+        WHERE id = v.id;
+        UPDATE memories_posting SET expires_at = v.expires_at
+        WHERE version_id = v.id AND expires_at IS DISTINCT FROM v.expires_at;
+        UPDATE memories_vector SET expires_at = v.expires_at
+        WHERE version_id = v.id AND expires_at IS DISTINCT FROM v.expires_at;
+    END LOOP;
+    INSERT INTO memories_record (organisation_id, person_id, id, public_id, use_count, last_used_at, counted_since, created_at)
+    SELECT organisation, person, id, public_id, use_count, last_used_at, counted_since, created_at
+    FROM jsonb_populate_recordset(NULL::memories_record, rows -> 'records');
     INSERT INTO memories_version (
-        organisation_id, person_id, public_id, record_id, is_current, text, wording, data_json, metadata, scope,
-        namespace, key, external_id, more_external_ids, derivation, channel, change, written_by, source_type, source_id,
-        written_at, event_time, expires_at, pinned, cited_conversation, cited_turn, quote_start, quote_end)
-    VALUES (
-        v.organisation_id, v.person_id, v.public_id, v.record_id, true, v.text, v.wording, v.data_json, v.metadata,
-        v.scope, v.namespace, v.key, v.external_id, '{}', v.derivation, v.channel, v.change, v.written_by, v.source_type,
-        v.source_id, v.written_at, v.event_time, v.expires_at, v.pinned, v.cited_conversation, v.cited_turn,
-        v.quote_start, v.quote_end)
-    RETURNING id INTO v.id;
-    IF total_terms > 0 THEN
-        INSERT INTO memories_posting (corpus, term, version_id, frequency, length, expires_at)
-        SELECT in_corpus, unnest(terms), v.id, unnest(frequencies), total_terms, v.expires_at;
-        PERFORM memories_add_to_totals(in_corpus, 1, total_terms);
-    END IF;
-    IF claim IS NOT NULL THEN
-        PERFORM memories_keep_answer(claim, jsonb_build_object('id', v.public_id, 'outcome', 'created'));
-    END IF;
-    PERFORM operations_record(attempt, 0);
-    RETURN QUERY SELECT * FROM memories_show(v.person_id, ARRAY[v.id]);
+        organisation_id, person_id, id, public_id, text, wording, data_json, metadata, scope, namespace, change,
+        import_id, written_at, event_time,
+        record_id, replaces_id, is_current, key, external_id, more_external_ids, confirmed_at, pinned, vouched,
+        lead_number, derivation, channel, act, typed, written_by, source_type, source_id, asserted_at,
+        cites_own_words, cited_conversation, cited_turn, quote_start, quote_end,
+        expires_at, assertion_count, last_number, source_count)
+    SELECT organisation, person, id, public_id, text, wording, data_json, metadata, scope, namespace, change,
+        import_id, written_at, event_time,
+        record_id, replaces_id, is_current, key, external_id, more_external_ids, confirmed_at, pinned, vouched,
+        lead_number, derivation, channel, act, typed, written_by, source_type, source_id, asserted_at,
+        cites_own_words, cited_conversation, cited_turn, quote_start, quote_end,
+        expires_at, assertion_count, last_number, source_count
+    FROM jsonb_populate_recordset(NULL::memories_version, rows -> 'added');
+    INSERT INTO memories_assertion (organisation_id, person_id, version_id, number, derivation, channel, act, typed,
+                                    written_by, source_type, source_id, written_at, expires_at, import_id)
+    SELECT organisation, person, version_id, number, derivation, channel, act, typed,
+           written_by, source_type, source_id, written_at, expires_at, import_id
+    FROM jsonb_populate_recordset(NULL::memories_assertion, rows -> 'assertions');
+    INSERT INTO memories_evidence (organisation_id, person_id, version_id, assertion_number, is_first,
+                                   cited_conversation, cited_turn, quote_start, quote_end)
+    SELECT organisation, person, version_id, assertion_number, is_first,
+           cited_conversation, cited_turn, quote_start, quote_end
+    FROM jsonb_populate_recordset(NULL::memories_evidence, rows -> 'evidence');
+END $$;
+
+-- `documents` are from search_index.add_postings.
+CREATE FUNCTION memories_index(documents jsonb) RETURNS void LANGUAGE tuned_plpgsql AS $$
+DECLARE
+    added record;
+BEGIN
+    FOR added IN
+        WITH made AS (
+            INSERT INTO memories_posting (corpus, term, version_id, frequency, length, expires_at)
+            SELECT corpus, term, version, frequency, length, expires_at
+            FROM jsonb_to_recordset(documents)
+                 AS (version bigint, corpus bigint, length int, expires_at timestamptz, terms bigint[], frequencies int[]),
+                 unnest(terms, frequencies) AS counted (term, frequency)
+            RETURNING *)
+        SELECT corpus, count(DISTINCT version_id) AS versions, sum(frequency) AS length
+        FROM made GROUP BY corpus ORDER BY corpus
+    LOOP
+        PERFORM memories_add_to_totals(added.corpus, added.versions, added.length);
+    END LOOP;
 END $$;
 
 -- Call it for several corpora in id order, so that two transactions cannot wait for each other.
@@ -71,8 +148,8 @@ BEGIN
     SET documents = totals.documents + excluded.documents, length = totals.length + excluded.length;
 END $$;
 
--- Takes versions out of the search index and the vectors. Returns whether any had a vector.
-CREATE FUNCTION memories_unindex(keys bigint[]) RETURNS boolean LANGUAGE tuned_plpgsql AS $$
+-- Takes versions out of the search index and the vectors.
+CREATE FUNCTION memories_unindex(keys bigint[]) RETURNS void LANGUAGE tuned_plpgsql AS $$
 DECLARE
     gone record;
 BEGIN
@@ -84,20 +161,19 @@ BEGIN
         PERFORM memories_add_to_totals(gone.corpus, -gone.documents, -gone.length);
     END LOOP;
     DELETE FROM memories_vector WHERE version_id = ANY(keys);
-    RETURN FOUND;
 END $$;
 
--- Takes versions out of every table here, and with them the records in `whole`. Returns whether any had a vector.
-CREATE FUNCTION memories_remove(keys bigint[], whole bigint[]) RETURNS boolean LANGUAGE tuned_plpgsql AS $$
+-- Takes versions out of every table here, and with them the records in `whole`.
+CREATE FUNCTION memories_remove(keys bigint[], whole bigint[]) RETURNS void LANGUAGE tuned_plpgsql AS $$
 DECLARE
-    had_vectors boolean;
     watched bigint[];
 BEGIN
     -- In id order, as recall locks them.
     SELECT array_agg(id) FILTER (WHERE investigated_until IS NOT NULL) INTO watched
     FROM (SELECT * FROM memories_record WHERE id = ANY(whole) ORDER BY id FOR UPDATE) locked;
-    had_vectors := memories_unindex(keys);
+    PERFORM memories_unindex(keys);
     DELETE FROM memories_evidence WHERE version_id = ANY(keys);
+    DELETE FROM memories_assertion WHERE version_id = ANY(keys);
     DELETE FROM memories_version WHERE id = ANY(keys);
     UPDATE memories_version SET replaces_id = NULL WHERE replaces_id = ANY(keys);
     IF watched IS NOT NULL THEN
@@ -105,14 +181,7 @@ BEGIN
         DELETE FROM memories_investigation WHERE record_id = ANY(watched);
     END IF;
     DELETE FROM memories_record WHERE id = ANY(whole);
-    RETURN had_vectors;
 END $$;
-
--- The same as guard.turn_fingerprints. `turn_key` is one person's, and is stored nowhere.
-CREATE FUNCTION memories_turn_fingerprint(turn_key bytea, conversation text, turn int) RETURNS bytea
-LANGUAGE sql STABLE AS $$
-    SELECT substr(sha256(turn_key || convert_to(conversation || '/' || turn::text, 'UTF8')), 1, 16)
-$$;
 
 CREATE FUNCTION memories_raise_guards(organisation bigint, person bigint, marks bytea[], now timestamptz)
 RETURNS void LANGUAGE plpgsql AS $$

@@ -15,7 +15,7 @@ CSV_COLUMNS = (
     *("text", "derivation", "is_current", "written_at", "written_by", "use_count", "last_used_at", "scope"),
     *("namespace", "conversation_id", "turn", "start", "end", "evidence", "source_type", "source_id", "confirmed_at"),
     *("pinned", "event_time", "expires_at", "key", "external_id", "metadata", "data", "id", "record_id", "supersedes"),
-    *("person",),
+    *("person", "assertions"),
 )
 
 
@@ -28,6 +28,6 @@ def _as_row(line: dict[str, Any]) -> list[object]:
     if len(line["evidence"]) < 2:
         cells |= {"evidence": None, **next(iter(line["evidence"]), {})}
     cells["metadata"] = cells["metadata"] or None
-    for name in ("evidence", "metadata", "data"):
-        cells[name] = None if cells[name] is None else json.dumps(cells[name], ensure_ascii=False)
+    for name in ("evidence", "metadata", "data", "assertions"):
+        cells[name] = None if cells[name] is None else json.dumps(cells[name], ensure_ascii=False, default=utc)
     return [utc(cell) if isinstance(cell, datetime) else cell for cell in map(cells.get, CSV_COLUMNS)]

@@ -1,6 +1,6 @@
 """One person's data, a batch at a time. Records and conversations come as lines of the data file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from django.db.models import Exists, Model, OuterRef, QuerySet
@@ -9,12 +9,12 @@ from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Conversation, Turn
-from memoryportal.core.assertions import Reference
+from memoryportal.core.assertions import Assertion, Reference
 from memoryportal.deletion.models import Receipt
-from memoryportal.deletion.receipts import ReceiptView, show_receipt
+from memoryportal.deletion.receipts import FOR_OTHER_STORES, ReceiptView, show_receipts
+from memoryportal.memories.loading import assertions_of
 from memoryportal.memories.models import Version, live
 from memoryportal.memories.transcripts import visible_conversations, visible_turns
-from memoryportal.memories.versions import references_of
 from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Event, Operation
 
@@ -25,6 +25,7 @@ _OF_A_VERSION = (
     *("text", "derivation", "scope", "namespace", "key", "external_id", "written_at", "written_by"),
     *("event_time", "expires_at", "confirmed_at", "pinned", "metadata", "data", "is_current"),
 )
+_OF_AN_ASSERTION = ("derivation", "act", "typed", "written_at", "written_by", "expires_at")
 
 
 class Export:
@@ -43,9 +44,11 @@ class Export:
         for records in _batches(self._current.only("record"), "record_id"):
             own = Version.objects.owned_by(self.principal).filter(record__any=[each.record_id for each in records])
             versions = sorted(own.select_related("record"), key=lambda v: (v.record_id, v.is_current, v.pk))
-            references, ids = references_of(versions), {version.pk: version.public_id for version in versions}
+            ids = {version.pk: version.public_id for version in versions}
+            assertions = assertions_of(self.principal.person, ids)
             for version in versions:
-                yield self._line(version, references[version.pk], supersedes=ids.get(version.replaces_id or 0))
+                if asserted := list(assertions[version.pk].values()):  # None if it was deleted a moment ago.
+                    yield self._line(version, asserted, supersedes=ids.get(version.replaces_id or 0))
 
     def supersessions(self) -> Iterator[dict[str, Any]]:
         replacing = Version.objects.owned_by(self.principal).filter(record__in=self._current.values("record"))
@@ -55,7 +58,7 @@ class Export:
                 yield {"id": version.public_id, "supersedes": earlier, "at": version.written_at}
 
     def conversations(self) -> Iterator[dict[str, Any]]:
-        has_turns = Exists(Turn.unscoped.filter(conversation=OuterRef("pk")))
+        has_turns = Exists(Turn.objects.owned_by(self.principal).filter(conversation=OuterRef("pk")))
         return self._conversation_lines(visible_conversations(self.principal).filter(has_turns))
 
     def deleted_conversations(self) -> Iterator[dict[str, Any]]:
@@ -71,9 +74,9 @@ class Export:
             yield from events
 
     def receipts(self) -> Iterator[ReceiptView]:
-        own = Receipt.objects.owned_by(self.principal).defer("record_ids", "external_ids").prefetch_related("stages")
+        own = Receipt.objects.owned_by(self.principal).defer(*FOR_OTHER_STORES).prefetch_related("stages")
         for receipts in _batches(own, "pk"):
-            yield from (show_receipt(self.principal, receipt) for receipt in receipts)
+            yield from show_receipts(self.principal, receipts)
 
     def _conversation_lines(self, rows: QuerySet[Conversation], **marks: bool) -> Iterator[dict[str, Any]]:
         for conversations in _batches(rows, "pk"):
@@ -87,8 +90,10 @@ class Export:
                 fields = ("state", "role", "text", "at", "speaker", "reported")
                 yield {"turn": turn.number, **{name: getattr(turn, name) for name in fields}}
 
-    def _line(self, version: Version, references: list[Reference], *, supersedes: str | None) -> dict[str, Any]:
-        record = version.record
+    def _line(self, version: Version, assertions: list[Assertion], *, supersedes: str | None) -> dict[str, Any]:
+        record, cited = version.record, {version.reference.place: version.reference} if version.reference else {}
+        for reference in (reference for assertion in assertions for reference in assertion.references):
+            cited.setdefault(reference.place, reference)
         return {
             "type": "memory",
             "person": self.principal.person.subject,
@@ -96,13 +101,28 @@ class Export:
             "record_id": record.public_id,
             "supersedes": supersedes,
             **{name: getattr(version, name) for name in _OF_A_VERSION},
-            "evidence": [
-                {k: v for k, v in ref._asdict().items() if v is not None or k == "turn"} for ref in references
-            ],
-            "source": {"type": version.source_type, "id": version.source_id} if version.source_type else None,
+            "evidence": _evidence(cited.values()),
+            "source": _source(version),
             "use_count": None if record.counted_since and not record.use_count else record.use_count,
             "last_used_at": record.last_used_at,
+            "assertions": list(map(_assertion, assertions)),
         }
+
+
+def _assertion(assertion: Assertion) -> dict[str, Any]:
+    return {
+        **{name: getattr(assertion, name) for name in _OF_AN_ASSERTION},
+        "source": _source(assertion),
+        "evidence": _evidence(assertion.references),
+    }
+
+
+def _evidence(references: Iterable[Reference]) -> list[dict[str, Any]]:
+    return [{k: v for k, v in ref._asdict().items() if v is not None or k == "turn"} for ref in references]
+
+
+def _source(of: Version | Assertion) -> dict[str, str | None] | None:
+    return {"type": of.source_type, "id": of.source_id} if of.source_type else None
 
 
 def _batches(rows: QuerySet[M], by: str, *, size: int = BATCH) -> Iterator[list[M]]:

@@ -1,23 +1,58 @@
 """Removes rows from a table in the application's own PostgreSQL, such as its pgvector table."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 from uuid import UUID
 
 import psycopg
+from django.utils.translation import gettext_lazy as _
 from psycopg import sql
+from psycopg.conninfo import conninfo_to_dict
 
-from memoryportal.deletion.models import Store
-from memoryportal.deletion.purgers.order import NotPurged, Order
+from memoryportal.core.errors import Invalid
+from memoryportal.core.limits import Label, checked
+from memoryportal.deletion.models import Retained, Stage, Store
+from memoryportal.deletion.stores.kind import Loss, NotPurged, Order, RemoteKind
 
 # Compared as text, such a column would lose its index, and would miss an id that is spelt in capitals.
 _PARSERS: dict[str, Callable[[str], object]] = {"uuid": UUID, "int2": int, "int4": int, "int8": int}
 
 
-def purge(store: Store, order: Order) -> int:
+class TableRows(RemoteKind):
+    name, flags, optional_flags = "postgres", ("postgres", "table", "column"), ("match",)
+    when_purged = _("Its rows in the application’s table are gone. We checked and found none.")
+
+    def declare(self, flags: dict[str, Any]) -> dict[str, Any]:
+        try:
+            conninfo_to_dict(flags["postgres"])
+        except psycopg.ProgrammingError:
+            raise Invalid("--postgres must be an address such as postgres://user:password@host/name.") from None
+        options = {"table": flags["table"], "column": flags["column"], "match": flags.get("match", "id")}
+        for option, value in options.items():
+            if "%" in checked(Label, value, name=option):
+                raise Invalid(f"--{option} must not hold a per cent sign.")
+        return {"address": flags["postgres"], "options": options}
+
+    def is_reached(self, store: Store, loss: Loss) -> bool:
+        return loss.has_external_ids if _is_by_external_id(store) else loss.has_versions
+
+    def left_behind(self, stores: Sequence[Store], loss: Loss) -> Retained | None:
+        return Retained.ROWS_WITHOUT_ID if loss.lacks_external_ids and any(map(_is_by_external_id, stores)) else None
+
+    def purge(self, store: Store, order: Order, stage: Stage, *, seconds: float) -> int:
+        return _delete(store, order.external_ids if _is_by_external_id(store) else order.record_ids)
+
+    def check(self, store: Store) -> None:
+        _delete(store, [])
+
+
+def _is_by_external_id(store: Store) -> bool:
+    return bool(store.options["match"] == "external_id")
+
+
+def _delete(store: Store, ids: list[str]) -> int:
     """Returns the number of rows removed, and only after a later transaction has found none."""
-    ids = order.external_ids if store.options["match"] == "external_id" else order.record_ids
     with _connected(store) as database:
         with _transaction(database):
             rows, values = _rows_with(database, store, ids)
@@ -26,10 +61,6 @@ def purge(store: Store, order: Order) -> int:
             if database.execute(sql.SQL("SELECT 1 FROM {} LIMIT 1").format(rows), [values]).fetchone():
                 raise NotPurged("rows remain after the DELETE")
     return removed
-
-
-def check(store: Store) -> None:
-    purge(store, Order("", None, for_everyone=False, record_ids=[], external_ids=[]))
 
 
 @contextmanager

@@ -1,0 +1,60 @@
+"""One person's conversations in the offline fixture."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from memoryportal.client.offline_answers import Json
+from memoryportal.core.assertions import CitedTurn, Place, Reference
+from memoryportal.core.errors import Gone
+from memoryportal.core.turns import QUOTE_LENGTH, NewTurn, not_yet_stored
+
+
+class Turns:
+    def __init__(self) -> None:
+        self.texts: dict[Place, str] = {}  # Of those that are held.
+        self.known: dict[Place, CitedTurn] = {}
+        self.deleted_conversations: set[str] = set()
+
+    def add(self, conversation: str, turns: Sequence[NewTurn], now: datetime) -> int:
+        if conversation in self.deleted_conversations:
+            raise Gone("This conversation was deleted and stays deleted; use a new id.", code="conversation_deleted")
+        here = [turn.turn for turn in turns if (conversation, turn.turn) in self.known]
+        fresh = not_yet_stored({number: self.texts.get((conversation, number)) for number in here}, turns)
+        for turn in fresh:
+            self.texts[conversation, turn.turn] = turn.text
+            self.known[conversation, turn.turn] = CitedTurn(turn.role, turn.reported, said_at=min(turn.at or now, now))
+        return len(fresh)
+
+    def remove(self, places: Iterable[Place], conversations: Iterable[str] = ()) -> int:
+        """Returns how many had their text here."""
+        whole = set(conversations)
+        self.deleted_conversations |= whole
+        going = {*places, *(place for place in self.known if place[0] in whole)}
+        self.known |= {place: replace(self.known.get(place, CitedTurn()), is_deleted=True) for place in going}
+        return sum(self.texts.pop(place, None) is not None for place in going)
+
+    def cited(self, places: Iterable[Place]) -> dict[Place, CitedTurn]:
+        in_whole = {place: CitedTurn(is_deleted=True) for place in places if place[0] in self.deleted_conversations}
+        return in_whole | self.known
+
+    def may_stand_somewhere(self, conversation: str) -> bool:
+        """Here, or in the application, if no turn of it has ever been heard of."""
+        heard_of = conversation in self.deleted_conversations or any(name == conversation for name, _ in self.known)
+        return not heard_of or any(name == conversation for name, _ in self.texts)
+
+    def quote(self, reference: Reference) -> Json:
+        conversation, number, start, end = reference
+        turn, text = self.known.get(reference.place), self.texts.get(reference.place)
+        is_held = text is not None or (number is None and any(name == conversation for name, _ in self.texts))
+        is_deleted = conversation in self.deleted_conversations or (turn is not None and turn.is_deleted)
+        link = f"/conversations/{conversation}{'' if number is None else f'#turn-{number}'}"
+        return {
+            "conversation_id": conversation,
+            "turn": number,
+            "state": "available" if is_held else "deleted" if is_deleted else "not_held",
+            "role": turn and turn.role,
+            "quote": text and (text[start:end] or text)[:QUOTE_LENGTH],
+            "deep_link": link if is_held else None,
+            **({"reported": True} if turn and turn.reported else {}),
+        }

@@ -1,0 +1,141 @@
+"""Turns a write, a correction or a restore into the one shape that the rules decide on."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import NamedTuple
+
+from memoryportal.core.assertions import Act, Assertion, Channel, Derivation, Place
+from memoryportal.core.drafts import Draft
+from memoryportal.core.errors import Conflict
+from memoryportal.core.ids import new_id
+from memoryportal.core.records import Change, HeldRecord, HeldVersion, Origin
+
+
+class Marks(NamedTuple):
+    """How one person's wordings and turns are recognised again. The server's are keyed fingerprints."""
+
+    of_wording: Callable[[str], bytes]
+    of_turn: Callable[[Place], bytes]
+
+    def of_turns(self, places: Sequence[Place]) -> list[bytes]:
+        """A reference to a whole conversation has none: it would block every other fact from that conversation."""
+        return [self.of_turn(place) for place in places if place[1] is not None]
+
+
+class Writer(NamedTuple):
+    name: str
+    channel: Channel
+    marks: Marks
+
+
+@dataclass(frozen=True)
+class Asked:
+    new: HeldVersion  # As it will be if it is stored.
+    named: str | None = None  # The id of the version that it supersedes, or that is current in the record it revises.
+    claimed_time: datetime | None = None  # An `event_time` that the writer gave.
+    claimed_place: dict[str, str] = field(default_factory=dict)  # A scope or namespace that the writer gave.
+    earlier: Sequence[HeldVersion] = ()  # The history that an export brings with it.
+    keeps_twins: bool = False  # Two records of one export stay two, even if they have the same text.
+
+    @property
+    def assertions(self) -> list[Assertion]:
+        return list(self.new.origin.assertions.values())
+
+    @property
+    def places(self) -> list[Place]:
+        return list(self.new.origin.first_citers)
+
+    @property
+    def is_typed_now(self) -> bool:
+        return self.new.change != Change.RESTORED and self.new.origin.lead.assertion.channel == Channel.PORTAL
+
+
+def ask_to_write(draft: Draft, writer: Writer, now: datetime) -> Asked:
+    typed = writer.channel == Channel.PORTAL
+    assertion = assertion_in(draft, writer.channel, written_at=now)
+    assertion = replace(assertion, typed=typed, written_by=draft.written_by or writer.name)
+    new = version_in(draft, [assertion], writer.marks)
+    new.written_at, new.event_time, new.pinned, new.vouched = now, draft.event_time or now, typed, typed
+    return Asked(new, draft.supersedes, draft.event_time, place_in(draft))
+
+
+def ask_to_correct(current: HeldVersion, text: str, writer: Writer, now: datetime) -> Asked:
+    """A correction drops `data`, which said the old thing."""
+    require_current(current, "id")
+    assertion = Assertion(
+        Derivation.STATED,
+        writer.channel,
+        Act.CORRECTED,
+        typed=writer.channel == Channel.PORTAL,
+        written_by=writer.name,
+        source_type="direct_user_input",
+        written_at=now,
+    )
+    new = _revision(current, Change.CORRECTED, text, [assertion], writer, now)
+    new.metadata, new.external_ids = current.metadata, current.external_ids[:1]
+    return Asked(new, current.id)
+
+
+def ask_to_restore(
+    current: HeldVersion, earlier: HeldVersion, assertions: Mapping[int, Assertion], writer: Writer, now: datetime
+) -> Asked:
+    """The words come back with their own assertions, and last as long as the record would have."""
+    if earlier.is_current:
+        raise Conflict("id: this version is the current one; name an earlier version.", code="already_current")
+    lead = earlier.origin.lead.number
+    restored = replace(assertions[lead], act=Act.RESTORED, written_by=writer.name, written_at=now)
+    again = [replace(each, expires_at=current.origin.expires_at) for each in {**assertions, lead: restored}.values()]
+    new = _revision(current, Change.RESTORED, earlier.text, again, writer, now)
+    new.metadata, new.data_json = earlier.metadata, earlier.data_json
+    new.external_ids = (earlier.external_ids or current.external_ids)[:1]
+    return Asked(new, current.id)
+
+
+def require_current(version: HeldVersion, field_name: str) -> None:
+    if not version.is_current:
+        detail = f"{field_name}: names a version that has been replaced; fetch the record and use its current id."
+        raise Conflict(detail, code="not_current")
+
+
+def assertion_in(draft: Draft, channel: Channel, *, written_at: datetime | None) -> Assertion:
+    return Assertion(
+        draft.derivation,
+        channel,
+        written_by=draft.written_by,
+        source_type=draft.source.type if draft.source else None,
+        source_id=draft.source.id if draft.source else None,
+        written_at=written_at,
+        expires_at=draft.expires_at,
+        references=draft.references,
+    )
+
+
+def version_in(draft: Draft, assertions: Sequence[Assertion], marks: Marks) -> HeldVersion:
+    new = _version(draft.text, assertions, marks, draft.scope, draft.namespace, draft.key)
+    new.data_json = None if draft.data is None else json.dumps(draft.data, ensure_ascii=False)
+    new.metadata, new.event_time = draft.metadata or {}, draft.event_time
+    new.external_ids = [draft.external_id] if draft.external_id else []
+    return new
+
+
+def place_in(draft: Draft) -> dict[str, str]:
+    return {name: getattr(draft, name) for name in ("namespace", "scope") if name in draft.model_fields_set}
+
+
+def _revision(
+    current: HeldVersion, change: Change, text: str, assertions: Sequence[Assertion], writer: Writer, now: datetime
+) -> HeldVersion:
+    """It is pinned, so that no inference can replace it."""
+    new = _version(text, assertions, writer.marks, current.scope, current.namespace, current.key)
+    new.change, new.written_at, new.event_time, new.pinned, new.vouched = change, now, now, True, True
+    return new
+
+
+def _version(
+    text: str, assertions: Sequence[Assertion], marks: Marks, scope: str, namespace: str, key: str | None
+) -> HeldVersion:
+    """Its lead is settled when it is stored, since only then are the cited turns known."""
+    id_, origin = new_id("mem"), Origin.of(assertions, {})
+    return HeldVersion(id_, HeldRecord(id_), text, marks.of_wording(text), origin, scope, namespace, key)

@@ -1,0 +1,40 @@
+"""The rules of deletion that the server and the offline fixture have in common. Nothing here does any I/O."""
+
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from memoryportal.core.asking import Marks
+from memoryportal.core.assertions import Place
+
+V = TypeVar("V", bound=Hashable)
+R = TypeVar("R", bound=Hashable)
+
+
+class Citing(NamedTuple, Generic[V, R]):
+    """A version that cites a conversation."""
+
+    version: V
+    record: R
+    is_current: bool
+    is_typed: bool  # Its lead is the person's own typing.
+    record_is_typed: bool  # So is that of its record's current version.
+
+
+class Division(NamedTuple, Generic[V, R]):
+    records: set[R]  # They go whole.
+    versions: set[V]  # They go alone.
+    kept: set[R]  # They stay, though they cite it or the person typed over what did.
+
+
+def going_with_conversation(citing: Collection[Citing[V, R]], *, with_memories: bool) -> Division[V, R]:
+    """What the person typed owes nothing to the conversation. A record that has moved on loses only what cited it."""
+    going = [each for each in citing if with_memories and not each.is_typed]
+    records = {each.record for each in going if each.is_current}
+    versions = {each.version for each in going if each.record not in records}
+    kept = {each.record for each in citing if each.record_is_typed or each.version not in versions} - records
+    return Division(records, versions, kept)
+
+
+def guards_after(marks: Marks, wordings: Iterable[bytes], cited_by_whole_records: Sequence[Place]) -> list[bytes]:
+    """A version that goes alone guards its wording only, since its record may still rest on the same turns."""
+    return list(dict.fromkeys([*wordings, *marks.of_turns(cited_by_whole_records)]))

@@ -1,0 +1,166 @@
+"""One person's records in memory. Every write is decided and made here, and a store then saves what has changed.
+
+The server loads only the part that bears on the writes in hand. The offline fixture keeps all of it here.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from memoryportal.core.asking import Asked, Marks
+from memoryportal.core.assertions import CitedTurn, Place
+from memoryportal.core.records import Change, HeldRecord, HeldVersion, Origin
+from memoryportal.core.write_rules import Decision, Existing, Outcome, decide
+
+
+class Stored(NamedTuple):
+    version: HeldVersion  # The one that now holds the text.
+    outcome: Outcome
+
+
+@dataclass
+class Changes:
+    versions: dict[HeldVersion, None] = field(default_factory=dict)  # Added or altered, in order.
+    raised_guards: set[bytes] = field(default_factory=set)
+    lifted_guards: set[bytes] = field(default_factory=set)
+    merges: list[tuple[HeldRecord, HeldRecord]] = field(default_factory=list)  # The first has joined the second.
+
+
+class Holdings:
+    def __init__(self, marks: Marks, *, may_share: bool = True) -> None:
+        self.marks, self.may_share = marks, may_share
+        self.versions: dict[str, HeldVersion] = {}
+        self.guards: dict[bytes, datetime] = {}
+        self.turns: dict[Place, CitedTurn] = {}
+        self.changes = Changes()
+        self._by_wording: dict[bytes, list[HeldVersion]] = defaultdict(list)
+        self._current: dict[HeldRecord, HeldVersion] = {}
+        self._by_key: dict[tuple[str, str, str | None], HeldVersion] = {}
+
+    def hold(self, version: HeldVersion) -> None:
+        if version.id not in self.versions:
+            self.versions[version.id] = version
+            self._by_wording[version.wording].append(version)
+        if version.is_current:
+            self._current[version.record] = self._by_key[version.scope, version.namespace, version.key] = version
+
+    def drop(self, versions: Iterable[HeldVersion]) -> None:
+        for version in versions:
+            self._by_wording[self.versions.pop(version.id).wording].remove(version)
+            version.is_current = False
+        for left in self.versions.values():
+            left.replaces = left.replaces if left.replaces and left.replaces.id in self.versions else None
+
+    def current_of(self, version: HeldVersion) -> HeldVersion:
+        return self._current[version.record]
+
+    def write(self, asked: Asked, now: datetime) -> Stored:
+        """A refusal changes nothing."""
+        for version in (asked.new, *asked.earlier):
+            version.origin = Origin.of(list(version.origin.assertions.values()), self.turns)
+        existing = self._existing(asked, now)
+        decision = decide(existing, asked)
+        holder = self._join(decision, asked.new, now) if decision.joins else self._add(decision, asked, existing)
+        if displaced := decision.displaces:
+            self._displace(displaced, holder)
+            if decision.guards_displaced:
+                self._set_guard(displaced.wording, now)
+        if decision.lifts_guard and holder.wording in self.guards:
+            self._set_guard(holder.wording, None)
+        self._note(holder)
+        return Stored(holder, decision.outcome)
+
+    def confirm(self, version: HeldVersion, now: datetime) -> None:
+        version.confirm(now)
+        self._note(version)
+
+    def _existing(self, asked: Asked, now: datetime) -> Existing:
+        new = asked.new
+        named = self.versions.get(asked.named) if asked.named else self._holder_of_key(new)
+        if named and not asked.named and not named.is_live(now):
+            named = None  # A new version would keep the expired text alive as history, so the key starts a new record.
+        current, alike = named and self.current_of(named), self._by_wording[new.wording]
+        twins = (
+            each
+            for each in alike
+            if each.is_live(now) and each is not current and (each.scope, each.namespace) == (new.scope, new.namespace)
+            if not (asked.keeps_twins and each.import_id == new.import_id)
+        )
+        in_history = (
+            each
+            for each in alike
+            if current and each.record is current.record and not each.is_current
+            if (each.event_time, each.happened_at) == (new.event_time, new.happened_at) and each.says_the_same_as(new)
+        )
+        found = named, current, next(twins, None), next(in_history, None)
+        return Existing(self.may_share, *found, self.guards, self.turns, self.marks)
+
+    def _holder_of_key(self, new: HeldVersion) -> HeldVersion | None:
+        holder = self._by_key.get((new.scope, new.namespace, new.key)) if new.key else None
+        return holder if holder and holder.is_current and holder.key == new.key else None
+
+    def _join(self, decision: Decision, new: HeldVersion, now: datetime) -> HeldVersion:
+        holder = decision.joins or new
+        for assertion in new.origin.assertions.values() if decision.asserts else ():
+            holder.origin.add(assertion, self.turns)
+        holder.external_ids += [id_ for id_ in new.external_ids if id_ not in holder.external_ids]
+        if decision.confirms:
+            holder.confirm(now)
+        elif new.change != Change.WRITTEN:
+            holder.pinned = holder.vouched = True
+        return holder
+
+    def _add(self, decision: Decision, asked: Asked, existing: Existing) -> HeldVersion:
+        new = asked.new
+        new.is_current = decision.outcome != Outcome.HISTORY
+        if current := existing.current:
+            new.record, new.scope, new.namespace, new.key = (
+                current.record,
+                current.scope,
+                current.namespace,
+                current.key,
+            )
+            new.replaces = None  # Any history that came with it is left out, since the record has its own.
+            return new
+        if expired := self._holder_of_key(new):
+            expired.key = None
+            self._note(expired)
+        earlier = [each for each in asked.earlier if each.wording not in self.guards]
+        for each in earlier:
+            each.record, each.scope, each.namespace, each.key = new.record, new.scope, new.namespace, new.key
+            self._note(each)
+        for each in (*earlier, new):
+            each.replaces = each.replaces if each.replaces and each.replaces.id in self.versions else None
+        if earlier:
+            new.record.id = earlier[0].id  # A record's lasting id is its first version's.
+        return new
+
+    def _displace(self, displaced: HeldVersion, holder: HeldVersion) -> None:
+        displaced.is_current = False
+        self._note(displaced)
+        if not (holder.replaces or holder.replaces_row):
+            holder.replaces = displaced
+        if (merged := displaced.record) is not holder.record:
+            holder.key = holder.key or displaced.key
+            holder.record.use_count += merged.use_count
+            holder.record.last_used_at = max(
+                filter(None, [holder.record.last_used_at, merged.last_used_at]), default=None
+            )
+            for version in self.versions.values():
+                version.record = holder.record if version.record is merged else version.record
+            self.changes.merges.append((merged, holder.record))
+
+    def _set_guard(self, mark: bytes, since: datetime | None) -> None:
+        raised, lifted = self.changes.raised_guards, self.changes.lifted_guards
+        (raised if since else lifted).add(mark)
+        (lifted if since else raised).discard(mark)
+        if since:
+            self.guards[mark] = since
+        else:
+            del self.guards[mark]
+
+    def _note(self, version: HeldVersion) -> None:
+        self.hold(version)
+        self.changes.versions[version] = None

@@ -1,0 +1,112 @@
+"""Records and versions as the rules see them, whether they are kept in PostgreSQL or in the offline fixture."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+from memoryportal.core.assertions import Assertion, Lead, Place, Turns, candidate, lead_of, longest
+
+# Where a record with no date sorts: before any time that input may carry.
+UNDATED = datetime(1800, 1, 1, tzinfo=UTC)
+
+
+class Scope(StrEnum):
+    USER = "user"
+    ORG = "org"
+
+
+class Change(StrEnum):
+    """How a version came about."""
+
+    WRITTEN = "written"
+    CORRECTED = "corrected"
+    RESTORED = "restored"
+
+
+@dataclass(eq=False, slots=True)
+class HeldRecord:
+    id: str
+    use_count: int = 0
+    last_used_at: datetime | None = None
+    counted_since: datetime | None = None
+    row: int | None = None  # Its key in the database, once it has one.
+
+
+@dataclass(eq=False, slots=True)
+class Origin:
+    """What a version's assertions come to. Adding one costs the same, however many there are."""
+
+    lead: Lead
+    expires_at: datetime | None
+    assertion_count: int = 0
+    last_number: int = 0
+    source_count: int = 0  # How many places are cited.
+    # These two hold only what is in memory. The server loads no assertion, and only the places that it must compare.
+    assertions: dict[int, Assertion] = field(default_factory=dict)
+    first_citers: dict[Place, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, assertions: Sequence[Assertion], turns: Turns, *, numbers: Iterable[int] = ()) -> "Origin":
+        numbered = list(zip(list(numbers) or range(1, len(assertions) + 1), assertions, strict=True))
+        origin = cls(candidate(*numbered[0], turns), assertions[0].lasts_until)
+        for number, assertion in numbered:
+            origin.add(assertion, turns, number=number)
+        return origin
+
+    def add(self, assertion: Assertion, turns: Turns, *, number: int | None = None) -> None:
+        self.last_number = number = number or self.last_number + 1
+        self.assertions[number] = assertion
+        self.assertion_count += 1
+        self.lead = lead_of([self.lead, candidate(number, assertion, turns)])
+        self.expires_at = longest([self.expires_at, assertion.lasts_until])
+        for reference in assertion.references:
+            if reference.place not in self.first_citers:
+                self.first_citers[reference.place] = number
+                self.source_count += 1
+
+
+@dataclass(eq=False, slots=True)
+class HeldVersion:
+    id: str
+    record: HeldRecord
+    text: str
+    wording: bytes  # Equal for texts that count as the same.
+    origin: Origin
+    scope: str
+    namespace: str
+    key: str | None = None
+    data_json: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    external_ids: list[str] = field(default_factory=list)  # The application has a copy under each.
+    is_current: bool = False
+    replaces: "HeldVersion | None" = None
+    change: str = Change.WRITTEN
+    import_id: str | None = None
+    written_at: datetime | None = None
+    event_time: datetime | None = None
+    confirmed_at: datetime | None = None
+    pinned: bool = False
+    vouched: bool = False  # The person confirmed, corrected or restored it here. An import can only claim `pinned`.
+    row: int | None = None  # Its key in the database, once it has one,
+    replaces_row: int | None = None  # and that of a predecessor which has not been loaded.
+
+    @property
+    def happened_at(self) -> datetime:
+        return self.event_time or self.written_at or UNDATED
+
+    def is_live(self, now: datetime) -> bool:
+        return self.is_current and (self.origin.expires_at is None or self.origin.expires_at > now)
+
+    def says_the_same_as(self, other: "HeldVersion") -> bool:
+        return self.wording == other.wording and _canonical(self.data_json) == _canonical(other.data_json)
+
+    def confirm(self, now: datetime) -> None:
+        self.confirmed_at, self.pinned, self.vouched = now, True, True
+
+
+def _canonical(data_json: str | None) -> str:
+    """As text, because Python holds that true equals 1."""
+    return json.dumps(json.loads(data_json or "null"), sort_keys=True)

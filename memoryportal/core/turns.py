@@ -1,0 +1,38 @@
+"""What an application asks to have kept of a conversation."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictBool
+
+from memoryportal.core.errors import Conflict
+from memoryportal.core.limits import Count, Input, Label, Moment, TurnText
+
+QUOTE_LENGTH = 500  # conversations_quote knows it too.
+
+
+class NewTurn(Input):
+    turn: Count
+    role: Literal["user", "assistant", "tool", "other"]
+    text: TurnText
+    at: Moment | None = None
+    speaker: Label | None = None
+    reported: StrictBool = Field(False, description="The assistant says that the person said this.")
+
+
+class NewTurns(Input):
+    title: Label | None = None
+    turns: Annotated[list[NewTurn], Field(min_length=1, max_length=1_000)]
+
+
+def not_yet_stored(stored: Mapping[int, str | None], turns: Sequence[NewTurn]) -> list[NewTurn]:
+    """`stored` has the texts by number, with None for a turn that was removed. That one stays removed."""
+    texts, fresh = dict(stored), []
+    for turn in turns:
+        if turn.turn not in texts:
+            texts[turn.turn] = turn.text
+            fresh.append(turn)
+        elif texts[turn.turn] not in (None, turn.text):
+            detail = f"turns: turn {turn.turn} already has other text; send an edited turn under a new number."
+            raise Conflict(detail, code="turn_conflict")
+    return fresh

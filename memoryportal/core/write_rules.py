@@ -1,0 +1,109 @@
+"""The rules of a write, a correction and a restore, in the order in which they apply. Nothing here does any I/O."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from memoryportal.core.asking import Asked, Marks, require_current
+from memoryportal.core.assertions import Channel, Derivation, Place, Turns
+from memoryportal.core.errors import Conflict, Forbidden, Invalid
+from memoryportal.core.records import Change, HeldVersion, Scope
+from memoryportal.core.wording import as_seen
+
+
+class Outcome(StrEnum):
+    CREATED = "created"
+    DUPLICATE = "duplicate"
+    HISTORY = "history"
+    SUPERSEDED = "superseded"
+
+
+@dataclass(frozen=True)
+class Existing:
+    """What one person already holds that bears on one request."""
+
+    may_share: bool
+    named: HeldVersion | None  # The version that the request names, or the holder of its key,
+    current: HeldVersion | None  # and that record's current version.
+    twin: HeldVersion | None  # Another live record with the same text, in the same scope and namespace.
+    in_history: HeldVersion | None  # An earlier version of `current` that says the same of the same time.
+    guards: Mapping[bytes, datetime]  # By mark, since when.
+    turns: Turns
+    marks: Marks
+
+
+@dataclass(frozen=True)
+class Decision:
+    outcome: Outcome
+    joins: HeldVersion | None = None  # It already says this, and gains the assertions; no version is added.
+    displaces: HeldVersion | None = None  # It becomes an earlier version, of the one that is added or joined.
+    guards_displaced: bool = False
+    lifts_guard: bool = False  # On the new wording.
+    confirms: bool = False
+    asserts: bool = True
+
+
+def decide(existing: Existing, asked: Asked) -> Decision:
+    new, current, twin = asked.new, existing.current, existing.twin
+    for name, claimed in asked.claimed_place.items():
+        if current and claimed != getattr(current, name):
+            raise Invalid(f"{name}: a new version keeps its record's {name}, so leave it out.")
+    if (current or new).scope == Scope.ORG and not existing.may_share:
+        raise Forbidden("scope: this organisation has sharing off, so write it as user.", code="sharing_off")
+
+    if current and new.change != Change.WRITTEN:  # The person corrects or restores.
+        if new.change == Change.CORRECTED and as_seen(new.text) == as_seen(current.text):
+            return Decision(Outcome.DUPLICATE, joins=current, confirms=True, asserts=False)
+        reworded = new.wording != current.wording
+        joined = twin if twin and not (twin.key and current.key) else None  # Each key needs a record of its own.
+        if reworded and not joined and new.change == Change.CORRECTED:
+            _pass_guard(existing, asked)
+        return Decision(Outcome.SUPERSEDED, joined, current, guards_displaced=reworded, lifts_guard=reworded)
+
+    same = (current if current.says_the_same_as(new) else None) if current else (None if new.key else twin)
+    if same:  # Typing what is already there is a way to say "that's right".
+        return Decision(Outcome.DUPLICATE, joins=same, confirms=asked.is_typed_now)
+    _pass_guard(existing, asked)
+    if current is None:
+        return Decision(Outcome.CREATED, lifts_guard=True)
+    if new.key and new.happened_at < current.happened_at:
+        return Decision(Outcome.HISTORY, joins=existing.in_history, lifts_guard=True)
+    if current.pinned and new.origin.lead.assertion.derivation != Derivation.STATED:
+        detail = "The person corrected or confirmed this record, so only a stated write may replace it."
+        raise Conflict(detail, code="pinned")
+    require_current(existing.named or current, "supersedes")
+    return Decision(Outcome.SUPERSEDED, displaces=current, lifts_guard=True)
+
+
+def _pass_guard(existing: Existing, asked: Asked) -> None:
+    """What was deleted is not learned again from the same words or the same turn, until the person says it again."""
+    if asked.is_typed_now:
+        return
+    if asked.places and all(_is_deleted(place, existing, asked) for place in asked.places):
+        raise Conflict("evidence: cites only what the person has deleted; cite a later turn.", code="suppressed")
+    marks = [asked.new.wording, *existing.marks.of_turns(asked.places)]
+    deleted_at = max((existing.guards[mark] for mark in marks if mark in existing.guards), default=None)
+    if deleted_at and not any(_says_it_again(place, deleted_at, existing, asked) for place in asked.places):
+        raise Conflict(
+            "The person deleted or corrected this, so it is not learned again until they say it in a later turn.",
+            code="suppressed",
+        )
+
+
+def _is_deleted(place: Place, existing: Existing, asked: Asked) -> bool:
+    """An export may bring a memory together with the gap that its deleted turn left."""
+    turn = existing.turns.get(place)
+    return turn is not None and (turn.has_receipt if asked.new.import_id else turn.is_deleted)
+
+
+def _says_it_again(place: Place, deleted_at: datetime, existing: Existing, asked: Asked) -> bool:
+    assertion = asked.new.origin.lead.assertion
+    if place[1] is None or assertion.derivation != Derivation.STATED or assertion.channel == Channel.IMPORT:
+        return False
+    if turn := existing.turns.get(place):
+        is_first_hand = turn.is_persons_own and not (turn.is_imported or turn.is_deleted)
+        return is_first_hand and turn.said_at is not None and turn.said_at > deleted_at
+    # The application keeps this turn to itself, so its word for the time is all there is.
+    is_unguarded = existing.marks.of_turn(place) not in existing.guards
+    return is_unguarded and asked.claimed_time is not None and asked.claimed_time > deleted_at

@@ -1,0 +1,118 @@
+"""Carries out a plan. A restore does the same again from the ledger, by `take_out` and `issue_receipt`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from memoryportal.accounts.models import Person
+from memoryportal.accounts.principal import Principal
+from memoryportal.accounts.trails import add_to_ledger
+from memoryportal.conversations.models import TurnState
+from memoryportal.conversations.tombstones import remove_conversations, remove_imported_turns, remove_turns
+from memoryportal.core.ids import new_id
+from memoryportal.core.records import Scope
+from memoryportal.db.calls import call_sql
+from memoryportal.deletion.models import DeletionKind, Receipt, Stage
+from memoryportal.deletion.plan import Going, Plan, Target
+from memoryportal.deletion.remains import in_order
+from memoryportal.deletion.stages import start
+from memoryportal.deletion.stores.registry import KINDS
+from memoryportal.ledger.models import EntryKind
+from memoryportal.memories.dropping import drop_versions, mend_records
+from memoryportal.memories.guard import raise_guards
+from memoryportal.memories.idempotency import drop_keys_of
+from memoryportal.memories.origins import withdraw_import
+
+Deletion = dict[str, Any]  # As the ledger holds it: ids and counts, in JSON.
+
+_OF_A_STAGE = ("store", "kind", "status", "basis", "date", "finished_at", "job_id", "due_at")
+
+
+def carry_out(principal: Principal, plan: Plan) -> Receipt:
+    """Call it in the transaction in which the plan was made."""
+    deletion = _for_the_ledger(principal, plan)
+    take_out(plan.owner, plan.target, plan.versions, deletion, plan.at)
+    add_to_ledger(EntryKind.DELETION, plan.owner, entry_id=deletion["receipt"]["public_id"], deletion=deletion)
+    return issue_receipt(plan.owner, plan.versions, deletion, plan.at)
+
+
+def take_out(owner: Person, target: Target, versions: Sequence[Going], deletion: Deletion, at: datetime) -> None:
+    receipt_id = deletion["receipt"]["public_id"]
+    state = TurnState.EXPIRED if target.kind == DeletionKind.EXPIRY else TurnState.DELETED
+    raise_guards(owner, list(map(bytes.fromhex, deletion["guards"])), since=at)
+    remove_turns(owner, list(map(tuple, deletion["turns"])), state=state, receipt_id=receipt_id, now=at)
+    remove_conversations(owner, target.conversations, receipt_id=receipt_id, now=at)
+    if versions:
+        drop_versions([each.key for each in versions], records={each.record_key for each in versions if each.is_whole})
+    if beheaded := [each.record_key for each in versions if each.is_current and not each.is_whole]:
+        mend_records(owner, beheaded)
+    if target.import_id:
+        withdraw_import(owner, target.import_id, from_conversations=remove_imported_turns(owner, target.import_id))
+    if target.namespace:
+        drop_keys_of(owner, target.namespace)
+
+
+def issue_receipt(owner: Person, versions: Sequence[Going], deletion: Deletion, now: datetime) -> Receipt:
+    fields = {"organisation_id": owner.organisation_id, "person_id": owner.pk, **deletion["receipt"]}
+    fields["kind"] = fields.pop("way")
+    receipt = Receipt(**fields | {"requested_at": datetime.fromisoformat(fields["requested_at"])})
+    receipt.person, receipt.opened = owner, []
+    for planned in deletion["stages"]:
+        by = planned.get("aged_out_by")
+        stage = Stage(store=planned["store"], kind=planned["kind"], date=by and datetime.fromisoformat(by).date())
+        KINDS[stage.kind].begin(stage, [each.key for each in versions], now)
+        receipt.opened.append(stage)
+    stages = [{name: getattr(stage, name) for name in _OF_A_STAGE} for stage in receipt.opened]
+    survivors = dict.fromkeys(deletion["versions"]) | {
+        each.id: each.record_key for each in versions if not each.is_whole
+    }
+    receipt.pk = call_sql("deletion_save_receipt", fields, stages, survivors)[0].key
+    for stage in receipt.opened:
+        stage.receipt = receipt
+        start(stage, now)
+    return receipt
+
+
+def _for_the_ledger(principal: Principal, plan: Plan) -> Deletion:
+    target, ids = plan.target, [version.id for version in plan.versions]
+    lasting_ids = [version.record_id for version in plan.records]
+    in_whole = set(target.conversations)
+    for_other_stores = {
+        "record_ids": sorted({*ids, *lasting_ids}),
+        "external_ids": sorted({id_ for version in plan.versions for id_ in version.external_ids}),
+        "conversation_ids": sorted(in_whole),
+        "turns": sorted(place for place in {*plan.turns, *plan.held_turns} if place[0] not in in_whole),
+    }
+    receipt = {
+        "public_id": new_id("del"),
+        "way": target.kind,
+        "requested_at": plan.at,
+        "requested_by": principal.actor_id,
+        "is_moderation": not (target.kind == DeletionKind.ERASURE or principal.is_about(plan.owner.pk)),
+        "primary_deleted": len(plan.records),
+        "versions_deleted": len(plan.versions) - len(plan.records),
+        "turns_deleted": len(plan.held_turns),
+        "conversations_deleted": len(target.conversations),
+        "uploads_deleted": target.uploads,
+        "memories_kept": target.memories_kept,
+        "retained": in_order(plan.retained),
+        "places": asdict(plan.places),
+        "had_shared": any(version.scope == Scope.ORG for version in plan.versions),
+        **{name: listed if plan.stores_told else [] for name, listed in for_other_stores.items()},
+    }
+    deletion: Deletion = to_jsonable_python(
+        {
+            "records": lasting_ids,
+            "versions": ids,
+            "turns": plan.turns,
+            "conversations": sorted(target.conversations),
+            "import_id": target.import_id,
+            "guards": [guard.hex() for guard in plan.guards],
+            "stages": [stage._asdict() for stage in plan.stages],
+            "receipt": receipt,
+        }
+    )
+    return deletion

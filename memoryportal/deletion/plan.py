@@ -1,0 +1,194 @@
+"""The plan of a deletion: what goes, what stays, and whom to tell. A page shows it, and carrying_out.py follows it."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from django.db.models import Q
+from django.utils import timezone
+
+from memoryportal.accounts.models import Person
+from memoryportal.conversations.lookup import at_places, held_turns
+from memoryportal.core.assertions import Channel, Place, TurnPlace
+from memoryportal.core.deletion_rules import guards_after
+from memoryportal.core.records import Scope
+from memoryportal.db.calls import call_sql
+from memoryportal.deletion.models import DeletionKind, Retained
+from memoryportal.deletion.remains import Places, held_elsewhere
+from memoryportal.deletion.stores.kind import Loss
+from memoryportal.deletion.stores.registry import PlannedStage, reach_of
+from memoryportal.memories.appearances import Found, Wording, search_for
+from memoryportal.memories.guard import marks_of
+from memoryportal.signing.fingerprints import fingerprint
+
+# The person chose these one by one, perhaps for what they give away, so their words are searched for.
+_PICKED = (DeletionKind.RECORD, DeletionKind.VERSION, DeletionKind.SELECTION)
+
+
+@dataclass(frozen=True)
+class Target:
+    """What is to go, all of it one person's."""
+
+    kind: DeletionKind
+    records: Collection[int] = ()  # With all their versions.
+    versions: Collection[int] = ()  # Their records stay.
+    conversations: Collection[str] = ()
+    turns: Collection[TurnPlace] = ()
+    with_turns_of: Collection[int] = ()  # Records. The turns that their going versions cite go too.
+    guard: bool = False
+    memories_kept: int | None = None
+    uploads: int | None = None
+    import_id: str | None = None  # Its assertions go, and its turns, which leave no tombstones.
+    namespace: str | None = None  # Its idempotency keys go.
+
+
+class Going(NamedTuple):
+    """A version that goes: a row of deletion_find."""
+
+    key: int
+    id: str
+    record_key: int
+    record_id: str
+    is_whole: bool  # Its record goes too.
+    is_current: bool
+    text: str
+    wording: bytes
+    scope: str
+    namespace: str
+    external_ids: list[str]
+    channel: str
+    assertion_count: int
+    has_vector: bool
+    cited: list[Place]
+
+    @property
+    def may_have_copies_without_id(self) -> bool:
+        """What only the person has typed, the application has never had."""
+        return not self.external_ids and (self.channel != Channel.PORTAL or self.assertion_count > 1)
+
+
+@dataclass(frozen=True)
+class Plan:
+    owner: Person
+    target: Target
+    at: datetime
+    versions: list[Going]
+    turns: list[TurnPlace]  # Each gets a tombstone, whether or not it is held here.
+    held_turns: list[TurnPlace]  # All whose text goes.
+    guards: list[bytes]
+    found: Found
+    places: Places
+    stages: list[PlannedStage]
+    retained: list[Retained]  # Apart from what `places` come to.
+
+    @cached_property
+    def records(self) -> list[Going]:
+        """The current version of each record that goes whole."""
+        return [version for version in self.versions if version.is_whole and version.is_current]
+
+    @property
+    def shared(self) -> int:
+        """How many texts colleagues lose."""
+        return sum(version.is_current and version.scope == Scope.ORG for version in self.versions)
+
+    @property
+    def thinned(self) -> set[int]:
+        """Records that lose some versions and stay."""
+        return {version.record_key for version in self.versions if not version.is_whole}
+
+    @property
+    def conversations_held(self) -> int:
+        return len({name for name, _ in self.held_turns})
+
+    @property
+    def stores_told(self) -> list[str]:
+        return [stage.store for stage in self.stages if stage.is_remote]
+
+    @property
+    def seal(self) -> str:
+        """A fingerprint of each thing that the person is shown, or of each count. What they name needs none."""
+        parts: dict[int, list[str]] = defaultdict(list, {} if self.target.kind in _PICKED else {0: []})
+        for version in self.versions:
+            parts[version.record_key if self.target.kind in _PICKED else 0].append(version.id)
+        turns = sorted(set(self.held_turns) - set(self.target.turns))
+        shown = [*parts.values(), *([[f"{name}/{number}" for name, number in turns]] if turns else [])]
+        return " ".join(fingerprint("shown", *part).hex()[:16] for part in shown)
+
+    def is_within(self, seal: str) -> bool:
+        return set(self.seal.split()) <= set(seal.split())
+
+
+def make_plan(owner: Person, target: Target) -> Plan:
+    """It changes nothing. To carry it out, hold the owner's lock from before it is made."""
+    now, is_erasure = timezone.now(), target.kind == DeletionKind.ERASURE
+    versions = find_versions(owner, target)
+    cited = [place for version in versions for place in version.cited]
+    quoted = [place for version in versions if version.record_key in target.with_turns_of for place in version.cited]
+    turns = sorted({*target.turns, *((name, number) for name, number in quoted if number is not None)})
+    losing_text = _turns_with_text(owner, target, turns)
+
+    cited_by_whole = [place for version in versions if version.is_whole for place in version.cited]
+    guards = guards_after(marks_of(owner), (each.wording for each in versions), cited_by_whole) if target.guard else []
+    wordings = [Wording(each.id, each.text, each.wording) for each in versions]
+    found = search_for(owner, wordings, by_rare_words=target.kind in _PICKED)
+    conversations = sorted({name for name, _ in cited} - set(target.conversations))
+    # What an import cited and did not bring is another product's, and the person has the file.
+    elsewhere = [] if target.import_id else held_elsewhere(owner, conversations)
+    places = Places(conversations, elsewhere, found.is_whole, found.turns, found.versions, found.twins)
+
+    loss = Loss(
+        now,
+        has_text=bool(versions or losing_text or is_erasure),
+        has_versions=bool(versions),
+        has_vectors=any(version.has_vector for version in versions),
+        has_conversation_parts=bool(turns or losing_text or target.conversations),
+        has_external_ids=any(version.external_ids for version in versions),
+        lacks_external_ids=any(version.may_have_copies_without_id for version in versions),
+    )
+    stages, unreached = reach_of(owner.organisation_id, loss)
+    admitted = {
+        Retained.SOURCE_CONVERSATION: is_erasure and elsewhere,  # An erasure keeps no conversation's id to look up.
+        Retained.MEMORIES: target.memories_kept,
+        Retained.RELEARN_GUARD: guards,
+        Retained.SUBJECT_FINGERPRINT: is_erasure,
+        Retained.OPERATIONAL_HISTORY: True,
+    }
+    retained = [*(what for what, applies in admitted.items() if applies), *unreached]
+    return Plan(
+        owner,
+        target,
+        now,
+        versions,
+        turns,
+        losing_text,
+        guards,
+        found,
+        Places() if is_erasure else places,
+        stages,
+        retained,
+    )
+
+
+def find_versions(owner: Person, target: Target) -> list[Going]:
+    if not (target.records or target.versions):
+        return []
+    rows = call_sql("deletion_find", owner.pk, list(target.records), list(target.versions), target.kind in _PICKED)
+    return [Going(**row._asdict() | {"cited": list(map(tuple, row.cited))}) for row in rows]
+
+
+def _turns_with_text(owner: Person, target: Target, named: list[TurnPlace]) -> list[TurnPlace]:
+    if not (named or target.conversations or target.import_id or target.kind == DeletionKind.ERASURE):
+        return []
+    held = held_turns(owner)
+    if named:
+        held = at_places(held, named)
+    elif target.kind != DeletionKind.ERASURE:
+        held = held.filter(
+            Q(import_id=target.import_id)
+            if target.import_id
+            else Q(conversation__external_id__any=target.conversations)
+        )
+    return list(held.values_list("conversation__external_id", "number"))

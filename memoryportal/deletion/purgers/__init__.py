@@ -1,1 +1,0 @@
-"""One module for each kind of store that deletion reaches over the network."""

@@ -1,0 +1,34 @@
+"""Our own search index and vectors. They go with the versions, and are then checked."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.conf import settings
+from django.utils.translation import gettext_lazy as _
+
+from memoryportal.db.calls import run_sql
+from memoryportal.deletion.models import Basis, Stage, StageStatus, Store
+from memoryportal.deletion.stores.kind import Kind, Loss
+
+
+class SearchIndex(Kind):
+    name, rank, table = "search_index", 0, "memories_posting"
+    title = _("Search index")
+    when_purged = _("Its search entries are gone. We checked and found none.")
+
+    def is_reached(self, store: Store, loss: Loss) -> bool:
+        return True
+
+    def begin(self, stage: Stage, version_keys: Sequence[int], now: datetime) -> None:
+        if run_sql(f"SELECT FROM {self.table} WHERE version_id = ANY(%s::bigint[]) LIMIT 1", [list(version_keys)]):
+            stage.status = StageStatus.FAILED
+        else:
+            stage.status, stage.basis, stage.finished_at = StageStatus.PURGED, Basis.VERIFIED, now
+
+
+class VectorIndex(SearchIndex):
+    name, table = "vector_index", "memories_vector"
+    title = _("Index of meanings")
+
+    def is_reached(self, store: Store, loss: Loss) -> bool:
+        return loss.has_vectors or (loss.has_versions and bool(settings.SEMANTIC_MODEL))

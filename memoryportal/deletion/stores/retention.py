@@ -1,0 +1,32 @@
+"""Copies that age out by themselves, as the operator declared. Nothing is called, and nothing is checked."""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from memoryportal.core.limits import checked
+from memoryportal.db.calls import run_sql
+from memoryportal.deletion.models import Basis, Retained, Stage, StageStatus, Store
+from memoryportal.deletion.stores.kind import Kind, Loss
+
+_Days = Annotated[int, Field(ge=0, le=36_500)]
+
+
+class Retention(Kind):
+    name, rank, flags = "retention", 3, ("retention-days",)
+
+    def declare(self, flags: dict[str, Any]) -> dict[str, Any]:
+        return {"retention_days": checked(_Days, flags["retention-days"], name="retention-days")}
+
+    def left_behind(self, stores: Sequence[Store], loss: Loss) -> Retained | None:
+        if not loss.has_text or any("backup" in store.name.lower() for store in stores):
+            return None
+        return Retained.BACKUPS if run_sql("SELECT FROM accounts_installation WHERE backed_up") else None
+
+    def ages_out_by(self, store: Store, loss: Loss) -> date | None:
+        return loss.at.astimezone(UTC).date() + timedelta(days=store.retention_days or 0)
+
+    def begin(self, stage: Stage, version_keys: Sequence[int], now: datetime) -> None:
+        stage.status, stage.basis = StageStatus.AGED_OUT_BY, Basis.DECLARED

@@ -1,0 +1,127 @@
+"""Where else a record's words stand: in the turns that it cites, and in turns and records with its rare words."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memoryportal.accounts.models import Person
+from memoryportal.accounts.principal import Principal
+from memoryportal.accounts.trails import log_access
+from memoryportal.audit.models import Action
+from memoryportal.conversations.lookup import at_places
+from memoryportal.conversations.models import TurnState
+from memoryportal.core.assertions import TurnPlace
+from memoryportal.core.rare_words import rare_patterns
+from memoryportal.db.calls import call_sql
+from memoryportal.memories.lookup import own_version, sources_of
+from memoryportal.memories.models import Version, live
+from memoryportal.memories.transcripts import visible_turns
+
+MOST_PATTERNS = 500
+PATTERNS_A_MATCH = 50  # PostgreSQL refuses an expression that is too complex.
+EXCERPT_LENGTH = 160
+
+
+class Wording(NamedTuple):
+    version_id: str
+    text: str
+    fingerprint: bytes
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a search for some versions' words found, apart from those versions."""
+
+    patterns: list[str] = field(default_factory=list)
+    is_whole: bool = False  # They had rare words, and every one was searched for.
+    turns: list[TurnPlace] = field(default_factory=list)
+    versions: list[str] = field(default_factory=list)
+    twins: list[str] = field(default_factory=list)  # Versions with the same text.
+
+
+class TurnAppearance(NamedTuple):
+    conversation_id: str
+    turn: int
+    role: str | None
+    cited: bool
+
+
+class Appearances(NamedTuple):
+    turns: list[TurnAppearance]
+    records: list[str]  # Their current versions' ids.
+
+
+class Excerpt(NamedTuple):
+    conversation_id: str
+    turn: int
+    role: str | None
+    title: str | None
+    words: str
+
+
+def get_appearances(principal: Principal, version_id: str) -> Appearances:
+    versions = Version.objects.owned_by(principal).filter(record=own_version(principal, version_id).record_id)
+    wordings = [
+        Wording(each.public_id, each.text, bytes(each.wording))
+        for each in versions.only("public_id", "text", "wording")
+    ]
+    found = search_for(principal.person, wordings)
+    sources = sources_of(principal.person).filter(version__in=versions).exclude(cited_turn=None)
+    cited = set(sources.values_list("cited_conversation", "cited_turn"))
+    turns = at_places(visible_turns(principal), [*cited, *found.turns]).filter(state=TurnState.AVAILABLE)  # type: ignore[list-item]
+    rows = turns.order_by("conversation", "number").values_list("conversation__external_id", "number", "role")
+    appearances = Appearances(
+        [TurnAppearance(name, number, role, (name, number) in cited) for name, number, role in rows],
+        [version.public_id for version in records_holding(principal, [*found.twins, *found.versions])],
+    )
+    log_access(principal, Action.VIEW, records=1 + len(appearances.records))
+    return appearances
+
+
+def search_for(person: Person, wordings: Sequence[Wording], *, by_rare_words: bool = True) -> Found:
+    texts = [each.text for each in wordings] if by_rare_words else []
+    patterns = rare_patterns(texts, but=[person.name, person.subject or ""]) if texts else []
+    used, own = patterns[:MOST_PATTERNS], {each.version_id for each in wordings}
+    joined = ["|".join(used[start : start + PATTERNS_A_MATCH]) for start in range(0, len(used), PATTERNS_A_MATCH)]
+    fingerprints = [each.fingerprint for each in wordings if each.fingerprint]
+    rows = call_sql("memories_appearances", person.pk, joined, fingerprints) if wordings else []
+    others = [row for row in rows if row.version_id and row.version_id not in own]
+    return Found(
+        joined,
+        is_whole=0 < len(patterns) <= MOST_PATTERNS,
+        turns=[(row.conversation, row.turn) for row in rows if row.conversation],
+        versions=[row.version_id for row in others if not row.is_twin],
+        twins=[row.version_id for row in others if row.is_twin],
+    )
+
+
+def records_holding(principal: Principal, version_ids: Collection[str]) -> list[Version]:
+    """The current versions of the live records that these versions belong to, newest first."""
+    own = Version.objects.owned_by(principal)
+    current = own.filter(live(), record__in=own.filter(public_id__any=version_ids).values("record"))
+    return list(current.order_by("-listed_at", "public_id")) if version_ids else []
+
+
+def excerpts_of(
+    principal: Principal, places: Iterable[TurnPlace], patterns: Sequence[str], *, most: int
+) -> list[Excerpt]:
+    """Of the turns that this reader may see, each cut to the part where a pattern first matches."""
+    turns = at_places(visible_turns(principal), places).filter(state=TurnState.AVAILABLE).select_related("conversation")
+    return [
+        Excerpt(
+            each.conversation.external_id,
+            each.number,
+            each.role,
+            each.conversation.title,
+            _cut(each.text or "", patterns),
+        )
+        for each in turns.order_by("conversation", "number")[:most]
+    ]
+
+
+def _cut(text: str, patterns: Sequence[str]) -> str:
+    matches = (match.start() for pattern in patterns if (match := re.search(pattern, text, re.IGNORECASE)))
+    start = max(min(min(matches, default=0) - EXCERPT_LENGTH // 3, len(text) - EXCERPT_LENGTH), 0)
+    end = start + EXCERPT_LENGTH
+    return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"

@@ -1,0 +1,140 @@
+"""Saves what has changed in one person's holdings, and keeps the indexes in step. The caller holds their lock."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from datetime import datetime
+from typing import Any
+
+from django.db.models import DateTimeField, F, Value
+from django.db.models.functions import Greatest
+
+from memoryportal.accounts.models import Person
+from memoryportal.core.assertions import Assertion
+from memoryportal.core.holdings import Changes, Holdings
+from memoryportal.core.records import HeldRecord, HeldVersion
+from memoryportal.db.calls import as_bytea, call_sql
+from memoryportal.memories.guard import lift_guards, raise_guards
+from memoryportal.memories.investigations import move_investigation
+from memoryportal.memories.models import CITATION_FIELDS, Record, Version
+from memoryportal.memories.search_index import Document, add_postings, corpus_id
+from memoryportal.memories.vectors import add_vectors
+
+Row = dict[str, Any]
+
+_OF_AN_ASSERTION = [field.name for field in fields(Assertion) if field.name != "references"]
+_OF_THE_LEAD = ("derivation", "channel", "act", "typed", "written_by", "source_type", "source_id")
+_UNCHANGING = ("text", "data_json", "metadata", "scope", "namespace", "change", "import_id")
+
+
+def save(person: Person, holdings: Holdings, now: datetime) -> None:
+    changes, holdings.changes = holdings.changes, Changes()
+    if not changes.versions:
+        return
+    added = [version for version in changes.versions if version.row is None]
+    # What gives up being current, or a key, comes before what takes it.
+    altered = sorted(
+        (each for each in changes.versions if each.row), key=lambda each: (each.is_current, bool(each.key))
+    )
+    started = _give_keys(added)
+    rows = {
+        "records": [_record_row(record, now) for record in started],
+        "altered": [_changing(version) for version in altered],
+        "added": [_changing(version) | _unchanging(version) for version in added],
+        "assertions": [row for version in changes.versions for row in _assertion_rows(version)],
+        "evidence": [row for version in changes.versions for row in _evidence_rows(version)],
+    }
+    call_sql("memories_save", person.organisation_id, person.pk, rows)
+    for version in changes.versions:
+        version.origin.assertions.clear()
+    for merged, survivor in changes.merges:
+        _merge(person, merged, survivor)
+    lift_guards(person, changes.lifted_guards)
+    raise_guards(person, changes.raised_guards, since=now)
+
+    documents = [_document(person, version) for version in added if version.is_current]
+    add_vectors(documents)  # First, because the postings lock the corpus, which colleagues may share.
+    if retired := [version.row for version in altered if not version.is_current]:
+        call_sql("memories_unindex", retired)
+    add_postings(documents)
+
+
+def _give_keys(added: Sequence[HeldVersion]) -> list[HeldRecord]:
+    """Returns the records that are new."""
+    started = []
+    for version, keys in zip(added, call_sql("memories_new_keys", len(added)) if added else [], strict=True):
+        version.row = keys.version_key
+        if version.record.row is None:
+            version.record.row = keys.record_key
+            started.append(version.record)
+    return started
+
+
+def _record_row(record: HeldRecord, now: datetime) -> Row:
+    counters = {name: getattr(record, name) for name in ("use_count", "last_used_at", "counted_since")}
+    return {"id": record.row, "public_id": record.id, "created_at": now, **counters}
+
+
+def _unchanging(version: HeldVersion) -> Row:
+    return {
+        "public_id": version.id,
+        "wording": as_bytea(version.wording),
+        "written_at": version.written_at,
+        "event_time": version.event_time,
+        **{name: getattr(version, name) for name in _UNCHANGING},
+    }
+
+
+def _changing(version: HeldVersion) -> Row:
+    origin, lead = version.origin, version.origin.lead
+    return {
+        "id": version.row,
+        "record_id": version.record.row,
+        "replaces_id": version.replaces.row if version.replaces else version.replaces_row,
+        "external_id": next(iter(version.external_ids), None),
+        "more_external_ids": version.external_ids[1:],
+        **{name: getattr(version, name) for name in ("is_current", "key", "confirmed_at", "pinned", "vouched")},
+        "lead_number": lead.number,
+        "asserted_at": lead.assertion.written_at,
+        "cites_own_words": lead.cites_own_words,
+        **{name: getattr(lead.assertion, name) for name in _OF_THE_LEAD},
+        **dict(zip(CITATION_FIELDS, lead.reference or (), strict=False)),
+        **{name: getattr(origin, name) for name in ("expires_at", "assertion_count", "last_number", "source_count")},
+    }
+
+
+def _assertion_rows(version: HeldVersion) -> Iterator[Row]:
+    for number, assertion in version.origin.assertions.items():
+        yield {"version_id": version.row, "number": number} | {
+            name: getattr(assertion, name) for name in _OF_AN_ASSERTION
+        }
+
+
+def _evidence_rows(version: HeldVersion) -> Iterator[Row]:
+    for number, assertion in version.origin.assertions.items():
+        for reference in assertion.references:
+            yield {
+                "version_id": version.row,
+                "assertion_number": number,
+                "is_first": version.origin.first_citers[reference.place] == number,
+                **dict(zip(CITATION_FIELDS, reference, strict=True)),
+            }
+
+
+def _document(person: Person, version: HeldVersion) -> Document:
+    corpus = corpus_id(person.organisation_id, person.pk, version.scope, version.namespace)
+    return Document(version.row or 0, corpus, version.text, version.origin.expires_at)
+
+
+def _merge(person: Person, merged: HeldRecord, survivor: HeldRecord) -> None:
+    """Counters are added in the database, because a recall changes them without the person's lock."""
+    records = Record.objects.of(person)
+    both = records.filter(pk__any=[merged.row, survivor.row]).order_by("pk").select_for_update()
+    locked = {record.pk: record for record in both}
+    gone, kept = locked[merged.row or 0], locked[survivor.row or 0]
+    Version.objects.of(person).filter(record=gone).update(record=kept)
+    move_investigation(person, gone, kept)
+    records.filter(pk=kept.pk).update(
+        use_count=F("use_count") + gone.use_count,
+        last_used_at=Greatest("last_used_at", Value(gone.last_used_at, DateTimeField())),
+    )
+    records.filter(pk=gone.pk).delete()

@@ -1,0 +1,18 @@
+-- One person's turns and versions that match any of the patterns, and their versions that have one of the wordings.
+CREATE FUNCTION memories_appearances(whose bigint, patterns text[], wordings bytea[])
+RETURNS TABLE (conversation text, turn int, version_id text, is_twin boolean) LANGUAGE tuned_plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT NULL, NULL::int, v.public_id COLLATE "default", true
+    FROM memories_version v WHERE v.wording = ANY(wordings) AND v.person_id + 0 = whose;
+    IF cardinality(patterns) > 0 THEN
+        RETURN QUERY
+        SELECT c.external_id, t.number, NULL, false
+        FROM conversations_conversation c JOIN conversations_turn t ON t.conversation_id = c.id
+        WHERE c.person_id = whose AND t.text ~* ANY(patterns) ORDER BY c.id, t.number;
+        RETURN QUERY
+        SELECT NULL, NULL::int, v.public_id COLLATE "default", false
+        FROM memories_version own JOIN memories_version v ON v.record_id = own.record_id
+        WHERE own.person_id = whose AND own.is_current AND v.wording <> ALL(wordings)
+          AND (v.text ~* ANY(patterns) OR v.data_json ~* ANY(patterns));
+    END IF;
+END $$;

@@ -1,0 +1,36 @@
+"""The request to delete everything. It lives here because that takes the person's waiting uploads too."""
+
+from dataclasses import dataclass
+
+from memoryportal.accounts.models import Person
+from memoryportal.accounts.principal import Principal
+from memoryportal.conversations.lookup import held_turns
+from memoryportal.deletion.models import DeletionKind
+from memoryportal.deletion.of_conversations import all_conversations
+from memoryportal.deletion.of_records import records_of
+from memoryportal.deletion.on_request import Request
+from memoryportal.deletion.plan import Target
+from memoryportal.memories.models import Version
+from memoryportal.transfer.uploads import discard, pending_uploads
+
+
+@dataclass(frozen=True)
+class Everything(Request):
+    with_conversations: bool = False
+    guard: bool = True
+
+    def target(self, principal: Principal, owner: Person) -> Target:
+        return Target(
+            DeletionKind.EVERYTHING,
+            records=records_of(Version.objects.of(owner)),
+            conversations=all_conversations(owner) if self.with_conversations else (),
+            guard=self.guard,
+            uploads=pending_uploads(owner).count(),
+        )
+
+    def finish(self, owner: Person) -> None:
+        discard(pending_uploads(owner))
+
+
+def holds_more_than_records(person: Person) -> bool:
+    return held_turns(person).exists() or pending_uploads(person).exists()
