@@ -67,12 +67,13 @@ def running_vector_table(folder):
 
 
 class RecordingWebhook(ThreadingHTTPServer):
-    """Answers each call with `status`, and keeps what it was sent."""
+    """Answers each call with `status`, and keeps what it was sent. While it hangs, it does neither."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Recorder)
         self.url = f"http://127.0.0.1:{self.server_port}/hook"
         self.status, self.requests = 204, []
+        self.hangs, self.has_hung = False, False
         Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     @property
@@ -91,6 +92,10 @@ class _Recorder(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         json.loads(body)
+        if self.server.hangs:
+            self.server.has_hung = True
+            self.rfile.read()  # Until the caller goes.
+            return
         self.server.requests.append((body, dict(self.headers)))
         self.send_response(self.server.status)
         self.send_header("Location", "/elsewhere")
