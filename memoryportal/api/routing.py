@@ -14,7 +14,10 @@ from memoryportal.accounts.credentials import BEARER_KINDS, resolve
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.rate_limit import rate_limiter
 from memoryportal.core.errors import Forbidden, Invalid
+from memoryportal.core.json_extent import excess_in
 from memoryportal.core.limits import Input, PageSize, checked, printable_field
+
+MOST_BODY_VALUES = 100_000  # The fullest body that a route takes has about 41,000.
 
 
 class ApiRequest(HttpRequest):
@@ -54,6 +57,8 @@ class ApplicationKey(Token):
 
 class StrictJson(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
+        if excess_in(request.body, most_values=MOST_BODY_VALUES):
+            raise Invalid("body: holds more than 100,000 values, which no route takes; send it in parts.")
         try:
             return from_json(request.body, allow_inf_nan=False)
         except ValueError as error:

@@ -5,10 +5,22 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import cache
+from itertools import islice
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import CoreSchema
 
 from memoryportal.core.errors import Invalid
 from memoryportal.core.wording import is_blank
@@ -17,6 +29,7 @@ TEXT_LENGTH = 8_000
 TURN_LENGTH = 200_000
 LARGEST_INTEGER = 2**31 - 1
 JSON_DEPTH = 8
+COMPLAINTS_SHOWN = 5
 REPORTS_PREFIX = "reported:"  # A conversation with such an id is no chat in any product, so has no link to one.
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -28,10 +41,39 @@ _ONE_SITE_PATH = re.compile(r"/(?![/\\])[^\s\\]*")
 T = TypeVar("T")
 
 
-class Input(BaseModel):
+def _fail_fast(schema: Any) -> None:
+    """Pydantic has this setting only for one field at a time, where the next field to be added would lack it."""
+    if schema["type"] in ("list", "dict"):
+        schema["fail_fast"] = True
+    inner = [schema[part] for part in ("schema", "items_schema", "values_schema") if part in schema]
+    for each in [*inner, *schema.get("fields", {}).values()]:
+        _fail_fast(each)
+
+
+class FailsFast(BaseModel):
+    """Its lists and mappings stop at their first bad item, since a complaint costs far more than the item did."""
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: type[BaseModel], handler: GetCoreSchemaHandler, /) -> CoreSchema:
+        schema = handler(source)
+        _fail_fast(handler.resolve_ref_schema(schema))
+        return schema
+
+
+class Input(FailsFast):
     """A misspelt field is refused, because ignoring it would silently do something else than was asked."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_few_unknown_fields(cls, given: object) -> object:
+        """Those that are kept are enough to have it refused."""
+        if not isinstance(given, dict) or len(given) <= len(cls.__pydantic_fields__) + COMPLAINTS_SHOWN:
+            return given
+        known = {field.alias or name for name, field in cls.model_fields.items()}
+        unknown = islice((name for name in given if name not in known), COMPLAINTS_SHOWN)
+        return {name: given[name] for name in [*(known & given.keys()), *unknown]}
 
 
 def is_conversation_id(candidate: str) -> bool:
@@ -150,7 +192,7 @@ def checked(shape: Any, value: object, *, name: str = "") -> Any:
 
 def describe(errors: Iterable[Mapping[str, Any]], *, within: str = "") -> str:
     """Pydantic's complaints as one sentence that names the first few fields and none of their values."""
-    complaints = dict.fromkeys(_complaint(error, within) for error in list(errors)[:5])
+    complaints = dict.fromkeys(_complaint(error, within) for error in islice(errors, COMPLAINTS_SHOWN))
     return "; ".join(complaints) + "."
 
 

@@ -14,6 +14,7 @@ from memoryportal.core.errors import Conflict
 from memoryportal.core.ids import new_id
 from memoryportal.host.home import written_whole
 from memoryportal.ledger.models import Entry, Segment
+from memoryportal.ledger.witnesses import leave_witnesses
 from memoryportal.signing.fingerprints import fingerprint
 
 FORMAT_VERSION = 1
@@ -36,7 +37,8 @@ def copy_out() -> None:
             entries = list(waiting[:ENTRIES_A_FILE])
             if not entries:
                 return
-            name = _write_segment(entries)
+            name = f"{timezone.now():%Y%m%dT%H%M%S}-{new_id('seg')}.ledger"
+            write_segment(name, entries)
             Segment.objects.create(name=name)
             Entry.objects.filter(pk__any=[entry.pk for entry in entries]).update(segment=name)
 
@@ -45,7 +47,10 @@ def read_segment(name: str) -> list[Entry]:
     path = folder() / name
     signature, _, body = path.read_text(errors="replace").partition("\n")
     if not hmac.compare_digest(signature.encode(), _signature(body).encode()):
-        raise Conflict(f"{path} is damaged, or was written with another secret key; put back a good copy of it.")
+        raise Conflict(
+            f"{path} is damaged, or was written with another secret key; put back a good copy of it, "
+            "or remove it to have it written again from the database, if that still holds it."
+        )
     content = json.loads(body)
     if content["version"] > FORMAT_VERSION:
         raise Conflict(f"{path} was written by a newer Memory Portal; upgrade this one.")
@@ -73,14 +78,13 @@ def leave_mark(installation_id: str) -> None:
             file.write(b"This folder is a Memory Portal ledger. A restore needs all of it; never edit or prune it.\n")
 
 
-def _write_segment(entries: Iterable[Entry]) -> str:
+def write_segment(name: str, entries: Iterable[Entry]) -> None:
     listed = [{"id": e.public_id, "kind": e.kind, "at": e.at.isoformat(), "facts": e.facts} for e in entries]
     body = json.dumps({"version": FORMAT_VERSION, "entries": listed})
-    name = f"{timezone.now():%Y%m%dT%H%M%S}-{new_id('seg')}.ledger"
     folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     with written_whole(folder() / name) as file:
         file.write(f"{_signature(body)}\n{body}".encode())
-    return name
+    leave_witnesses([name])
 
 
 def _signature(body: str) -> str:

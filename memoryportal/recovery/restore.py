@@ -30,6 +30,8 @@ from memoryportal.deletion.stages import enqueue
 from memoryportal.deletion.stores.database_files import DatabaseFiles, next_scrub
 from memoryportal.deletion.stores.registry import REMOTE_KINDS
 from memoryportal.ledger import folder
+from memoryportal.ledger.gaps import fill_from_database, gaps, refuse_gaps, witness_every_file
+from memoryportal.ledger.witnesses import remove_witnesses, witnessed
 from memoryportal.recovery.archive import (
     FORMAT,
     FORMAT_VERSION,
@@ -53,25 +55,30 @@ def restore(path: Path, *, without_ledger: bool = False) -> Restored:
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = Manifest.model_validate_json(archive.read(MANIFEST))
-            _require_usable(manifest, without_ledger=without_ledger)
+            _require_usable(manifest)
             if archive.testzip():
                 raise zipfile.BadZipFile
+            if not without_ledger:
+                _require_whole_ledger(manifest)
             _migrate_job_queue()
             _owe_a_scrub(since=manifest.made_at)
             with transaction.atomic():
-                _empty_database()
+                _empty_database(manifest)
                 _migrate(manifest.migrations)
                 _load(archive, manifest)
                 _migrate(None)
                 install_routines()
-                return Restored(manifest.made_at, _resume())
+                replayed = _resume()
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValidationError):
         raise Invalid(
             f"{path} is not a whole Memory Portal backup, so nothing was changed; use another copy."
         ) from None
+    if without_ledger:
+        remove_witnesses(gaps())  # The loss is accepted, and must not stop every later command.
+    return Restored(manifest.made_at, replayed)
 
 
-def _require_usable(manifest: Manifest, *, without_ledger: bool) -> None:
+def _require_usable(manifest: Manifest) -> None:
     known = MigrationExecutor(connection).loader.disk_migrations
     if manifest.format != FORMAT or manifest.version > FORMAT_VERSION or not set(manifest.migrations) <= set(known):
         raise Conflict("This backup was made by a newer Memory Portal; upgrade this one first.")
@@ -80,12 +87,28 @@ def _require_usable(manifest: Manifest, *, without_ledger: bool) -> None:
             "This backup was made with another secret key; set MEMORYPORTAL_SECRET_KEY to that key, "
             "which is in the file secret_key in the old home."
         )
-    has_ledger = folder.has_mark(manifest.installation) and set(manifest.ledger_segments) <= folder.segment_names()
-    if not (has_ledger or without_ledger):
+
+
+def _require_whole_ledger(manifest: Manifest) -> None:
+    in_backup = set(manifest.ledger_segments)
+    if is_marked := folder.has_mark(manifest.installation):
+        witness_every_file()
+        _save_live_entries(manifest)
+    # A folder that never held a file which the backup knows is an older copy, and lacks what came later too.
+    if not (is_marked and in_backup <= witnessed()):
         raise Conflict(
             f"{folder.folder()} does not hold this backup's ledger, so what was deleted since would come back; "
             "copy the ledger there, set MEMORYPORTAL_LEDGER, or accept that with --without-ledger."
         )
+    refuse_gaps(gaps() - in_backup, to_accept="with --without-ledger")
+
+
+def _save_live_entries(manifest: Manifest) -> None:
+    """The database that is about to go may hold the only copy of an entry. One with another ledger has none of ours."""
+    with suppress(ProgrammingError), transaction.atomic():  # A half-made database has nothing to save.
+        live = Installation.objects.filter(key_check=key_check()).values_list("public_id", flat=True).first()
+        if live and (live == manifest.installation or folder.has_mark(live)):
+            fill_from_database()
 
 
 def _migrate_job_queue() -> None:
@@ -101,14 +124,11 @@ def _owe_a_scrub(*, since: datetime) -> None:
         scrubbed.update(status=StageStatus.QUEUED, basis=None, finished_at=None, due_at=next_scrub(timezone.now()))
 
 
-def _empty_database() -> None:
+def _empty_database(manifest: Manifest) -> None:
     present = set(connection.introspection.table_names())
     if tables := ", ".join(model._meta.db_table for model in our_models() if model._meta.db_table in present):
         shut_out_requests(tables)
-        # With every writer now shut out, save what no worker has copied yet. A half-made database has nothing to save.
-        with suppress(ProgrammingError), transaction.atomic():
-            if Installation.objects.filter(key_check=key_check()).exists():
-                folder.copy_out()
+        _save_live_entries(manifest)  # With every writer now shut out, no entry can come after these.
         run_sql(f"DROP TABLE {tables} CASCADE")
     drop_routines()  # The oldest migrations make routines of the same names.
     if MigrationRecorder(connection).has_table():

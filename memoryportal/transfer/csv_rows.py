@@ -11,25 +11,30 @@ from pydantic_core import from_json
 
 from memoryportal.core.errors import Invalid
 from memoryportal.core.limits import printable_field
+from memoryportal.transfer import item_limits
 from memoryportal.transfer.lines import ALIASES, MemoryLine, Note
 from memoryportal.transfer.spreadsheets import unescaped
 
 SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER = 20
+LONGEST_HEADER = 64 * 1024
+LONGEST_COLUMN_NAME = 255
 _EVIDENCE = ("conversation_id", "turn", "start", "end")
 _COLUMNS = {*MemoryLine.model_fields, *_EVIDENCE, "type", "name", "email", "title", "turns", "source_type", "source_id"}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
-csv.field_size_limit(64 * 1024 * 1024)  # So that an overlong text is reported as that, by its row.
+csv.field_size_limit(item_limits.MOST_BYTES)  # So that an overlong text is reported as that, by its row.
 
 
 def csv_rows(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
     header_line, separator, columns = _find_header(lines)
     if unknown := [printable_field(column) for column in columns if column and column not in _COLUMNS]:
         yield header_line, Note(f"These columns are not the data file's, and were left out: {', '.join(unknown)}.")
-    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    row_lines = _RowLines(lines, separator)
+    reader = csv.reader(row_lines, delimiter=separator, strict=True, skipinitialspace=True)
     while True:
         number = header_line + reader.line_num + 1
+        row_lines.start_row(number)
         try:
             cells = next(reader, None)
         except csv.Error:
@@ -38,14 +43,35 @@ def csv_rows(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
             return
         if any(cell.strip() for cell in cells) and _columns_of(cells) != columns:
             try:
-                yield number, _row(columns, cells)
+                yield number, _row(columns, cells, number)
             except Invalid as problem:
                 yield number, Invalid(problem.detail, code="bad_cells")
+
+
+class _RowLines(Iterator[str]):
+    """Measures a row before it is split. Quotation marks let one run over any number of lines."""
+
+    def __init__(self, lines: Iterator[str], separator: str) -> None:
+        self._lines, self._separator = lines, separator
+        self.start_row(0)
+
+    def start_row(self, number: int) -> None:
+        self._number, self._length, self._cells = number, 0, 1
+
+    def __next__(self) -> str:
+        line = next(self._lines)
+        self._length += len(line)
+        self._cells += line.count(self._separator)
+        if self._length > item_limits.MOST_BYTES or self._cells > item_limits.MOST_VALUES:
+            raise item_limits.too_large(f"the row at line {self._number}, unless it has a stray quotation mark,")
+        return line
 
 
 def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
     """The header is the first line that names a text column, and whichever separator shows that is the file's."""
     for number, line in enumerate(itertools.islice(lines, LINES_ABOVE_HEADER), start=1):
+        if len(line) > LONGEST_HEADER:
+            continue
         splits = {sign: _columns_of(next(csv.reader([line], delimiter=sign), [])) for sign in SEPARATORS}
         separator = max(splits, key=lambda sign: len(_COLUMNS.intersection(splits[sign])))
         columns = splits[separator]
@@ -60,7 +86,7 @@ def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
 
 
 def _columns_of(cells: list[str]) -> list[str]:
-    names = [re.sub(r"[\s.-]+", "_", cell.strip().strip('"').lower()) for cell in cells]
+    names = [re.sub(r"[\s.-]+", "_", cell.strip()[:LONGEST_COLUMN_NAME].strip('"').lower()) for cell in cells]
     return [ALIASES.get(name, name) for name in names]
 
 
@@ -73,7 +99,7 @@ def _check_columns(columns: list[str]) -> None:
             raise Invalid(f"the column {printable_field(column)} may mean {meant[0]}; rename or remove it.")
 
 
-def _row(columns: list[str], cells: list[str]) -> dict[str, Any]:
+def _row(columns: list[str], cells: list[str], number: int) -> dict[str, Any]:
     row: dict[str, Any] = {}
     for column, cell in itertools.zip_longest(columns, cells, fillvalue=""):
         if cell.strip() and not column:
@@ -82,7 +108,7 @@ def _row(columns: list[str], cells: list[str]) -> dict[str, Any]:
             )
         if cell.strip() and column in _COLUMNS:
             # Our own download keeps a text's spaces, and guards against formulas.
-            row[column] = _value(column, unescaped(cell) if "record_id" in columns else cell.strip())
+            row[column] = _value(column, unescaped(cell) if "record_id" in columns else cell.strip(), number)
     if evidence := {name: row.pop(name) for name in _EVIDENCE if name in row}:
         if "evidence" in row:
             raise Invalid("evidence: is given twice, here and in conversation_id; keep one.")
@@ -92,13 +118,14 @@ def _row(columns: list[str], cells: list[str]) -> dict[str, Any]:
     return row
 
 
-def _value(column: str, cell: str) -> Any:
+def _value(column: str, cell: str, number: int) -> Any:
     """A cell that does not fit its column is passed on as it is, for the line's own check to name."""
     if column in ("derivation", "scope", "source_type"):
         return cell.lower()
     if column in ("pinned", "is_current"):
         return _TRUTH.get(cell.lower(), cell)
     if column in ("metadata", "data", "evidence", "source", "turns", "assertions"):
+        item_limits.require_within_limits(cell, item=f"the {column} cell at line {number}")
         try:
             return from_json(cell, allow_inf_nan=False)
         except ValueError:

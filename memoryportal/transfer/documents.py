@@ -13,6 +13,8 @@ from memoryportal.core.errors import Invalid, TooLarge
 
 LARGEST_IMPORT = 4 * 1024**3
 MOST_JSON_FILES = 10_000
+# zipfile unpacks bzip2 and LZMA with no bound on one read, so a kilobyte of them can fill the memory.
+_STREAMED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 # Opens a file for one pass over it. The command line's opener shows a progress bar.
 Opener = Callable[[Path], AbstractContextManager[IO[bytes]]]
 
@@ -63,6 +65,8 @@ def _json_files(path: Path) -> list[str]:
     if any(member.flag_bits & 1 for member in members):
         raise Invalid(f"{path.name} is locked with a password; unpack it first.")
     names = {member.filename for member in members if member.filename.lower().endswith((".json", ".jsonl"))}
+    if any(member.filename in names and member.compress_type not in _STREAMED_METHODS for member in members):
+        raise Invalid(f"{path.name} is packed in an unusual way; unpack it first.", code="unusual_zip")
     if len(names) > MOST_JSON_FILES:
         raise TooLarge(f"{path.name} holds more than 10,000 JSON files; import those that you need.")
     return sorted(names)

@@ -6,18 +6,18 @@ import itertools
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import IO, Any
 
-import ijson
 from pydantic_core import from_json
 
-from memoryportal.core.errors import Invalid
+from memoryportal.core.errors import Invalid, TooLarge
+from memoryportal.transfer import item_limits
 from memoryportal.transfer.csv_rows import csv_rows
 from memoryportal.transfer.documents import Document
+from memoryportal.transfer.json_stream import JsonStream, numbered
 from memoryportal.transfer.lines import Note, Place
 
-LONGEST_LINE = 64 * 1024 * 1024
 _WRAPPED_ROWS = ("conversations", "records", "results", "deleted_conversations")
 EXPORT_VERSION = 1
 _OPENS_JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[\]{"])')  # A list's line may begin with a date in brackets.
@@ -26,7 +26,7 @@ Rows = Iterator[tuple[Place, Any]]
 
 
 def rows_of(document: Document) -> Rows:
-    """Raises `Invalid` when the rest of the document cannot be read."""
+    """Raises `Invalid` when the rest of the document cannot be read, and `TooLarge` at an item beyond the limits."""
     with _opened(document) as file:
         start = file.tell()
         opening = file.read(4096).lstrip()[:1]
@@ -34,7 +34,7 @@ def rows_of(document: Document) -> Rows:
         if opening == b"[":
             if not document.in_zip:
                 _require_ending(file)
-            rows = _values(file, "item")
+            rows = numbered(JsonStream(file).array_items())
         elif opening == b"{":
             rows = _objects(file)
         else:
@@ -66,16 +66,16 @@ def _opened(document: Document) -> Iterator[IO[bytes]]:
         raise Invalid(
             f"{document.name} is not UTF-8 text; check that it is the right file, and {cure}.", code="not_text"
         ) from None
-    except Invalid as problem:
-        raise Invalid(f"{document.name} cannot be read: {problem.detail}", code=problem.code) from None
+    except (Invalid, TooLarge) as problem:
+        raise type(problem)(f"{document.name} cannot be read: {problem.detail}", code=problem.code) from None
 
 
 def _lines(file: IO[bytes]) -> Iterator[str]:
     text = io.TextIOWrapper(file, encoding="utf-8", newline="")
     for number in itertools.count(1):
-        line = text.readline(LONGEST_LINE)
-        if len(line) == LONGEST_LINE:
-            raise Invalid(f"line {number} is longer than 64 MB; split that conversation over several lines.")
+        line = text.readline(item_limits.MOST_BYTES + 1)
+        if len(line) > item_limits.MOST_BYTES:
+            raise item_limits.too_large(f"line {number}")
         if not line:
             return
         yield line
@@ -90,20 +90,9 @@ def _require_ending(file: IO[bytes]) -> None:
     file.seek(start)
 
 
-def _values(file: IO[bytes], prefix: str) -> Iterator[tuple[int, Any]]:
-    number = 0
-    try:
-        for number, item in enumerate(ijson.items(file, prefix, use_float=True, multiple_values=True), start=1):
-            yield number, item
-    except ijson.JSONError:
-        raise Invalid(
-            f"it is not valid JSON after item {number}; it may be cut short, so export it again.", code="cut_short"
-        ) from None
-
-
 def _objects(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
     start = file.tell()
-    outline = _outline(file)
+    outline = JsonStream(file, wrapped=_WRAPPED_ROWS).outline({"format", "version", "next", *_WRAPPED_ROWS})
     file.seek(start)
     if outline.get("format") == "memoryportal" and outline.get("version") != EXPORT_VERSION:
         raise Invalid("it was exported by a newer Memory Portal; upgrade this one.")
@@ -112,31 +101,20 @@ def _objects(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
             yield 1, Note("This is one page of several; fetch and import the others too.")
         for name in wrapped:
             file.seek(start)
-            yield from _values(file, f"{name}.item")
+            yield from numbered(JsonStream(file, wrapped=_WRAPPED_ROWS).wrapped_items(name))
         return
-    first_line = next(line for line in iter(lambda: file.readline(LONGEST_LINE), b"") if line.strip())
+    first_line = next(line for line in iter(lambda: file.readline(item_limits.MOST_BYTES), b"") if line.strip())
     spans_lines = first_line.rstrip().endswith((b"{", b"[")) or (
         file.read(1) in (b" ", b"\t", b'"') and not first_line.rstrip().endswith(b"}")
     )
     file.seek(start)
-    yield from _values(file, "") if spans_lines else _json_lines(file)
-
-
-def _outline(file: IO[bytes]) -> dict[str, Any]:
-    """The first object's own fields, with each array as an empty list. It is never held whole."""
-    outline: dict[str, Any] = {}
-    with suppress(ijson.JSONError):  # Reading its rows will say where.
-        for path, event, value in ijson.parse(file, multiple_values=True):
-            if not path and event == "end_map":
-                break
-            if event != "end_array" and "." not in path:
-                outline[path] = [] if event == "start_array" else value
-    return outline
+    yield from numbered(JsonStream(file).values()) if spans_lines else _json_lines(file)
 
 
 def _json_lines(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(_lines(file), start=1):
         if line.strip():
+            item_limits.require_within_limits(line, item=f"line {number}")
             try:
                 yield number, from_json(line, allow_inf_nan=False)
             except ValueError as error:

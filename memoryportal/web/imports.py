@@ -37,6 +37,11 @@ _FAILURES = {
     "not_text": _("The file is not text that we can read. Save it as UTF-8."),
     "mixed_formats": _("These files come from several products. Import each product’s by themselves."),
     "unpacks_too_large": _("The zip unpacks to more than 4 GB. Unpack it and choose its JSON files."),
+    "unusual_zip": _("The zip is packed in an unusual way. Unpack it and choose its JSON files."),
+    "item_too_large": _(
+        "One item in the file is larger than 64 MB or holds more than a million values. Split it, or take it out."
+    ),
+    "nested_too_deep": _("One item in the file is nested more than 100 levels deep. Take it out."),
     "too_many_items": _("The file has more than 100,000 memories and conversations. Ask the operator to import it."),
     "nothing_to_import": _("The file holds no memory and no conversation."),
     "consent_required": _("Memory is off, so nothing new can be kept. You can turn it on in Settings."),

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import ConfigDict, ValidationError
 
 from memoryportal.core.errors import Invalid
-from memoryportal.core.limits import TURN_LENGTH, describe
+from memoryportal.core.limits import TURN_LENGTH, FailsFast, describe
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.lines import Note, Place
 from memoryportal.transfer.rows import Rows, rows_of
@@ -15,7 +15,7 @@ Row = Mapping[str, Any]
 N = TypeVar("N")
 
 
-class Foreign(BaseModel):
+class Foreign(FailsFast):
     """Part of another product's file. Unknown keys are ignored."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -29,7 +29,7 @@ def each(documents: Sequence[Document], shape: type[F], convert: Callable[[Place
     for document in documents:
         for place, row in rows_of(document):
             try:
-                results = [row] if isinstance(row, Invalid | Note) else list(convert(place, shape.model_validate(row)))
+                results = [row] if isinstance(row, Invalid | Note) else convert(place, shape.model_validate(row))
             except ValidationError as error:
                 results = [Invalid(describe(error.errors()))]
             for result in results:
@@ -62,7 +62,7 @@ def conversation(
         "type": "conversation",
         "person": person,
         "id": id_,
-        "title": " ".join((title or "").split())[:255] or None,
+        "title": " ".join((title or "").split(maxsplit=255))[:255] or None,
         "turns": numbered,
     }
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from memoryportal.core.errors import Invalid
+from memoryportal.core.limits import TEXT_LENGTH
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats.foreign import Foreign, Row, each, memory
 from memoryportal.transfer.lines import Place
@@ -16,7 +17,7 @@ PRODUCT = "MCP memory server"
 
 class Entry(Foreign):
     type: Literal["entity", "relation"]
-    name: str | None = None
+    name: str | None = Field(None, max_length=TEXT_LENGTH)  # It is repeated in every observation.
     observations: list[str] = []
     start: str | None = Field(None, alias="from")
     relation: str | None = Field(None, alias="relationType")
