@@ -1,0 +1,169 @@
+"""One person's memory, as the manual describes it. It shares no code with the product."""
+
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+
+class Refused(Exception):
+    pass
+
+
+@dataclass
+class Turn:
+    role: str | None = None
+    text: str | None = None
+    at: int = 0
+    imported_by: str | None = None
+    deleted: bool = False
+
+
+@dataclass(frozen=True)
+class Said:
+    """An assertion."""
+
+    by: str | None
+    derivation: str
+    cites: tuple = ()
+    until: float = float("inf")  # A day's number.
+    typed: bool = False
+    imported_by: str | None = None
+
+
+@dataclass(eq=False)
+class Version:
+    text: str
+    said: list[Said]
+    id: str = ""
+    key: str | None = None
+    pinned: bool = False
+    born: int = field(default_factory=count().__next__)
+
+    @property
+    def until(self):
+        return max(float("inf") if each.typed else each.until for each in self.said)
+
+    @property
+    def cites(self):
+        return list(dict.fromkeys(place for each in self.said for place in each.cites))
+
+
+class Memory:
+    def __init__(self):
+        self.records: list[list[Version]] = []  # The current version is last.
+        self.turns: dict[tuple[str, int], Turn] = {}
+        self.deleted_chats: set[str] = set()
+        self.guards: dict[object, int] = {}
+        self.day, self.tick = 0, count(1).__next__
+
+    @property
+    def versions(self):
+        return [version for record in self.records for version in record]
+
+    @property
+    def live(self):
+        return [record for record in self.records if record[-1].until > self.day]
+
+    @property
+    def held_turns(self):
+        return {place for place, turn in self.turns.items() if turn.text}
+
+    def lead(self, version):
+        """The assertion, and the place that is quoted beside it."""
+        for said in version.said:
+            if said.typed:
+                return said, None
+        for said in version.said:
+            for place in said.cites:
+                if said.derivation == "stated" and self.turns.get(place, Turn()).role == "user":
+                    return said, place
+        first = next((said for said in version.said if said.derivation != "unknown"), version.said[0])
+        said = next((said for said in version.said if said.derivation == first.derivation and said.cites), first)
+        return said, next(iter(said.cites), None)
+
+    def say(self, place, role, text, imported_by=None):
+        if place[0] in self.deleted_chats:
+            raise Refused("conversation_deleted")
+        if self.turns.setdefault(place, Turn(role, text, self.tick(), imported_by)).text not in (None, text):
+            raise Refused("turn_conflict")
+
+    def write(self, text, said, *, key=None, replacing=None):
+        """The outcome, and the version that holds the text."""
+        record = replacing or next((each for each in self.live if key and each[-1].key == key), None)
+        same = (record if record[-1].text == text else None) if record else None if key else self._twin(text)
+        if same:
+            same[-1].said.append(said)
+            same[-1].pinned |= said.typed
+            return "duplicate", same[-1]
+        self._pass_guard(text, said)
+        if record and record[-1].pinned and said.derivation != "stated":
+            raise Refused("pinned")
+        self.guards.pop(text, None)
+        new = Version(text, [said], key=record[-1].key if record else key, pinned=said.typed)
+        if record:
+            record.append(new)
+            return "superseded", new
+        for expired in self.records:
+            expired[-1].key = None if expired[-1].key == key else expired[-1].key
+        self.records.append([new])
+        return "created", new
+
+    def correct(self, record, text):
+        if text == record[-1].text:
+            record[-1].pinned = True
+            return record[-1]
+        return self._revise(record, text, [Said("portal", "stated", typed=True)])
+
+    def restore(self, record, earlier):
+        lead, until = self.lead(earlier)[0], record[-1].until
+        place = next(number for number, each in enumerate(earlier.said) if each is lead)
+        said = [replace(each, until=until) for each in earlier.said]
+        said[place] = replace(said[place], by="portal")
+        return self._revise(record, earlier.text, said)
+
+    def remove(self, records=(), versions=(), turns=(), chats=(), guard=False):
+        whole = [version for record in records for version in record]
+        if guard:
+            marks = [*(each.text for each in (*whole, *versions)), *(place for each in whole for place in each.cites)]
+            self.guards |= dict.fromkeys(marks, self.tick())
+        for record in self.records:
+            record[:] = [each for each in record if each not in whole and each not in versions]
+        self.records = [record for record in self.records if record]
+        for place in [*turns, *(place for place in self.turns if place[0] in chats)]:
+            self.turns[place] = replace(self.turns.get(place, Turn()), text=None, deleted=True)
+        self.deleted_chats |= set(chats)
+
+    def withdraw(self, import_id):
+        """What is left of an import, once the versions that rested on it alone have gone."""
+        self.turns = {at: turn for at, turn in self.turns.items() if turn.imported_by != import_id or turn.deleted}
+        for version in self.versions:
+            others = [said for said in version.said if said.imported_by != import_id]
+            version.said = others or [Said(None, "unknown", until=version.until)]
+
+    def _twin(self, text, but=None):
+        twins = [record for record in self.live if record[-1].text == text and record is not but]
+        return min(twins, key=lambda record: record[-1].born, default=None)
+
+    def _revise(self, record, text, said):
+        old, twin = record[-1], self._twin(text, but=record)
+        if text != old.text:
+            self.guards[old.text] = self.tick()
+            self.guards.pop(text, None)
+        if twin and not (twin[-1].key and old.key):
+            twin[-1].said += said
+            twin[-1].pinned, twin[-1].key = True, twin[-1].key or old.key
+            twin[:0] = record
+            self.records = [each for each in self.records if each is not record]
+            return twin[-1]
+        record.append(Version(text, said, key=old.key, pinned=True))
+        return record[-1]
+
+    def _pass_guard(self, text, said):
+        turns = [self.turns.get(place, Turn(deleted=place[0] in self.deleted_chats)) for place in said.cites]
+        since = max((self.guards[mark] for mark in (text, *said.cites) if mark in self.guards), default=0)
+        says_it_again = (
+            said.derivation == "stated"
+            and not said.imported_by
+            and any(turn.role == "user" and turn.text and not turn.imported_by and turn.at > since for turn in turns)
+        )
+        if not said.typed and ((turns and all(turn.deleted for turn in turns)) or (since and not says_it_again)):
+            raise Refused("suppressed")
