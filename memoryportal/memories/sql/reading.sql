@@ -27,7 +27,8 @@ BEGIN
            v.asserted_at, v.lead_number, v.assertion_count, v.source_count,
            CASE WHEN v.person_id = reader AND v.source_count > (v.cited_conversation IS NOT NULL)::int
                      AND most_evidence IS DISTINCT FROM 0
-                THEN memories_more_evidence(reader, v.id, v.cited_conversation, v.cited_turn, most_evidence) END,
+                THEN memories_quotes(
+                    reader, memories_newest_sources(v.id, v.cited_conversation, v.cited_turn, most_evidence)) END,
            v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end, quote.*
     FROM unnest(keys) WITH ORDINALITY AS wanted (key, place)
     JOIN memories_version v ON v.id = wanted.key
@@ -38,14 +39,15 @@ BEGIN
     ORDER BY wanted.place;
 END $$;
 
-CREATE FUNCTION memories_more_evidence(reader bigint, version_key bigint, lead_in text, lead_turn int, most int)
-RETURNS text LANGUAGE tuned_plpgsql STABLE AS $$
+-- With sorting off and the version given as a range, only the index that can stop at `most` will do.
+CREATE FUNCTION memories_newest_sources(version_key bigint, lead_in text, lead_turn int, most int)
+RETURNS bigint[] LANGUAGE tuned_plpgsql SET enable_sort = off SET enable_incremental_sort = off STABLE AS $$
 BEGIN
-    RETURN memories_quotes(reader, ARRAY(
+    RETURN ARRAY(
         SELECT id FROM memories_evidence WHERE (version_id, id) <= (version_key, 9223372036854775807)
-            AND version_id >= version_key AND is_first  -- As a range, only the index that needs no sort will do.
+            AND version_id >= version_key AND is_first
             AND (cited_conversation, cited_turn) IS DISTINCT FROM (lead_in, lead_turn)
-        ORDER BY version_id DESC, id DESC LIMIT most));
+        ORDER BY version_id DESC, id DESC LIMIT most);
 END $$;
 
 -- Citations as JSON, oldest first. Each has what its own assertion claimed, and the words that it points to.
