@@ -1,23 +1,27 @@
-"""Keeps the module names of earlier releases working. Released migrations import two of them."""
+"""Keeps names that have moved working where earlier releases had them. Released migrations import two of them."""
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-# Each old module, with those in which its names are now looked up.
+# Each module that has gone or lost names, with those in which its names are now looked up.
 MOVED = {
+    "accounts.installation": ["db.schema"],
     "accounts.metering": ["metering.attempts"],
     "accounts.usage": ["metering.usage"],
     "api.answers": ["answers.base", "answers.policies", "answers.records", "answers.receipts", "answers.events"],
     "capabilities": ["operations.capabilities"],
     "conversations.held_elsewhere": ["conversations.evidence_elsewhere"],
+    "conversations.quotes": ["core.assertions"],
     "conversations.remove": ["conversations.tombstones"],
     "conversations.write": ["conversations.storing", "core.turns", "memories.turns"],
-    "deletion.delete": ["moved.deleting"],
+    "deletion.delete": ["moved.deleting", "deletion.of_records"],
+    "deletion.scrub": ["deletion.stores.database_files"],
     "departures.directory": ["directory.provisioning"],
     "errors": ["core.errors"],
     "fingerprints": ["signing.fingerprints"],
@@ -29,6 +33,7 @@ MOVED = {
     "memories.drawn": ["memories.annotated_transcripts"],
     "memories.meaning": ["memories.embeddings"],
     "memories.orphans": ["memories.authorless"],
+    "memories.read": ["memories.history"],
     "memories.revise": ["memories.write"],
     "paging": ["db.paging"],
     "recovery.catching_up": ["recovery.ledger_sync"],
@@ -37,27 +42,33 @@ MOVED = {
     "spreadsheets": ["transfer.spreadsheets"],
     "sql": ["db.calls", "db.bulk", "db.lookups"],
     "staff.whole_log": ["staff.organisation_log"],
+    "web.middleware": ["api.middleware"],
     "webhooks": ["signing.webhooks"],
     "wording": ["core.wording"],
 }
-RENAMED = {"catch_up": "sync_with_ledger", "whole_log": "every_entry"}
+RENAMED = {"catch_up": "sync_with_ledger", "receipt": "receipt_response", "whole_log": "every_entry"}
 _PREFIX = "memoryportal."
 
 
-class MovedModules(MetaPathFinder, Loader):
+class MovedNames(MetaPathFinder, Loader):
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if name.startswith(_PREFIX) and name.removeprefix(_PREFIX) in MOVED else None
+        if not (name.startswith(_PREFIX) and name.removeprefix(_PREFIX) in MOVED):
+            return None
+        spec = PathFinder.find_spec(name, path) or ModuleSpec(name, None)
+        spec.loader, spec.loader_state = self, spec.loader
+        return spec
 
     def exec_module(self, module: ModuleType) -> None:
-        homes = [import_module(_PREFIX + name) for name in MOVED[module.__name__.removeprefix(_PREFIX)]]
-
-        def look_up(name: str) -> Any:
-            for home in homes:
-                if hasattr(home, RENAMED.get(name, name)):
-                    return getattr(home, RENAMED.get(name, name))
-            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
-
-        vars(module)["__getattr__"] = look_up
+        if module.__spec__ and (own_loader := module.__spec__.loader_state):
+            own_loader.exec_module(module)
+        vars(module)["__getattr__"] = partial(_look_up, module.__name__)
 
 
-sys.meta_path.append(MovedModules())
+def _look_up(module: str, name: str) -> Any:
+    for place in [] if name.startswith("__") else MOVED[module.removeprefix(_PREFIX)]:
+        if hasattr(home := import_module(_PREFIX + place), RENAMED.get(name, name)):
+            return getattr(home, RENAMED.get(name, name))
+    raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+
+sys.meta_path.insert(0, MovedNames())

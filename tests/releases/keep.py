@@ -7,6 +7,7 @@ import inspect
 import json
 import shutil
 import subprocess
+import sys
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +17,7 @@ from psycopg.conninfo import make_conninfo
 
 from memoryportal import client
 from memoryportal.cli.main import app
+from memoryportal.client.langgraph import MemoryPortalStore
 from memoryportal.localdb.programs import postgres_programs
 from tests.installation import Installation
 
@@ -32,6 +34,8 @@ def names_offered():
             yield from commands(inner, f"{path} {name}")
 
     names = {*commands(typer.main.get_command(app), "memoryportal"), *(f"client.{name}" for name in client.__all__)}
+    store = f"client.langgraph.{MemoryPortalStore.__name__}"
+    names |= {store, *(f"{store}({each})" for each in inspect.signature(MemoryPortalStore).parameters)}
     for kind in (client.Client, client.AsyncClient):
         for name, method in inspect.getmembers(kind, inspect.isfunction):
             if not name.startswith("_"):
@@ -59,6 +63,7 @@ def keep(folder):
                 [postgres_programs() / "pg_dump", *dump, make_conninfo(**operator.cluster.address)], check=True
             )
         shutil.copytree(operator.home / "ledger", folder / "ledger")
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], check=True)
     (folder / "names.txt").write_text("\n".join(sorted(names_offered())) + "\n")
 
 

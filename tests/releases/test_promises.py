@@ -1,18 +1,25 @@
 """What worked with a release still works, and what it stored still opens. Never change a release's files."""
 
 import json
+import re
 import shutil
 import subprocess
+from fnmatch import fnmatch
+from importlib import import_module
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 from django.conf import settings
 from psycopg.conninfo import make_conninfo
 
 from memoryportal.localdb.programs import postgres_programs
+from memoryportal.moved import MOVED
 from tests.clients import ok
 from tests.installation import Installation
 from tests.releases.keep import DELETED, SECRET_KEY, names_offered
+
+PLUMBING_THAT_HAS_GONE = {"deletion", "Drawn", "copy_rows"}
 
 each_release = pytest.mark.parametrize(
     "release", [path.parent for path in sorted(Path(__file__).parent.glob("*/export.json"))], ids=lambda path: path.name
@@ -74,6 +81,29 @@ def test_no_route_field_or_value_has_gone_and_no_more_is_required(release, hers)
 @each_release
 def test_no_command_flag_or_client_name_has_gone(release):
     assert set((release / "names.txt").read_text().splitlines()) - names_offered() == set()
+
+
+def files_of(release, pattern):
+    """From its wheel."""
+    with ZipFile(next(release.glob("*.whl"))) as wheel:
+        return {name: wheel.read(name) for name in wheel.namelist() if fnmatch(name, pattern)}
+
+
+@each_release
+def test_no_released_migration_has_changed(release):
+    then = files_of(release, "memoryportal/*/migrations/*")
+
+    assert "memoryportal/memories/migrations/0002_routines_2_writing.sql" in then
+    assert [name for name in then if (settings.ASSETS / name).read_bytes() != then[name]] == []
+
+
+@each_release
+@pytest.mark.parametrize("module", sorted(MOVED))
+def test_a_name_that_has_moved_is_still_found_where_it_was(release, module):
+    (source,) = files_of(release, f"memoryportal/{module.replace('.', '/')}.py").values()
+    names = set(re.findall(r"^(?:def|class) ([A-Za-z]\w*)", source.decode(), re.MULTILINE)) - PLUMBING_THAT_HAS_GONE
+
+    assert [name for name in names if not hasattr(import_module(f"memoryportal.{module}"), name)] == []
 
 
 @each_release
