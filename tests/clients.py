@@ -5,6 +5,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from html import unescape
+from html.parser import HTMLParser
 from threading import Barrier
 from urllib.parse import urlsplit
 
@@ -103,6 +104,33 @@ def words_of(response):
     """A page's visible text, with single spaces."""
     markup = re.sub(r"</?(?:bdi|strong|time|q|a|code|mark)\b[^>]*>", "", response.content.decode())
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+class OpenForm(HTMLParser):
+    """The form that a page holds behind one button, sent later as a browser would send it."""
+
+    def __init__(self, browser, address, button):
+        super().__init__()
+        response = browser.get(address)
+        forms = re.findall(r"<form\b.*?</form>", response.content.decode(), re.DOTALL)
+        (markup,) = [form for form in forms if 'method="post"' in form and f">{button}</button>" in form]
+        self.browser, self.address, self.words, self.inputs = browser, address, words_of(response), []
+        self.feed(markup)
+
+    def handle_starttag(self, tag, attributes):
+        if tag == "form":
+            self.address = dict(attributes).get("action", self.address)
+        elif tag == "input":
+            self.inputs.append(dict(attributes))
+
+    def send(self, *ticked, **options):
+        """Ticks the boxes that have these names or values."""
+        assert set(ticked) <= {each.get(part) for each in self.inputs for part in ("name", "value")}
+        fields = {}
+        for each in self.inputs:
+            if each["type"] == "hidden" or "checked" in each or {each["name"], each.get("value")} & set(ticked):
+                fields.setdefault(each["name"], []).append(each.get("value", "on"))
+        return self.browser.post(self.address, fields, follow=True, **options)
 
 
 def tables_containing(word):

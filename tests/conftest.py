@@ -19,7 +19,7 @@ from memoryportal.accounts.tokens import create_personal_token
 from memoryportal.client import Client
 from memoryportal.db.calls import run_sql
 from memoryportal.transfer.importing import Files, import_files
-from tests.clients import Api, allow_emptying_the_log, ok
+from tests.clients import Api, allow_emptying_the_log, ok, signed_in
 from tests.factories import OrganisationFactory, PersonFactory
 from tests.installation import Installation, stop_waiting_for_the_disk
 
@@ -94,6 +94,11 @@ def api():
 def hers(odile, user_token):
     """The assistant, acting for Odile."""
     return user_token("odile")
+
+
+@pytest.fixture
+def her_pages(odile):
+    return signed_in(odile)
 
 
 @pytest.fixture

@@ -77,7 +77,8 @@ def demo(running_demo):
             database.execute(f"DELETE FROM {table}")
             with database.cursor().copy(f"COPY {table} FROM STDIN") as copy:
                 copy.write(content)
-        for file in Path(server.announced["home"], "ledger").glob("*.ledger"):
+        ledger = Path(server.announced["home"], "ledger")
+        for file in (*ledger.glob("witnesses/*"), *ledger.glob("*.ledger")):
             file.unlink()
     return server
 

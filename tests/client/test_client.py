@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
@@ -217,3 +218,66 @@ def test_the_readmes_loop(served, key):
     recalled, link = printed.splitlines()
     assert recalled == "Wants distances in kilometres."
     assert "You said Kilometres, please." in words_of(signed_in_by(link).get("/"))
+
+
+def test_a_repeat_adds_an_assertion_and_the_persons_own_words_lead(her):
+    soon = datetime.now(UTC) + timedelta(days=1)
+    first = her.write("Is vegan.", derivation="inferred", evidence=say(her, 1, "Oat milk?"), expires_at=soon).record
+    her.add_turns("c", [{"turn": 2, "role": "assistant", "text": "Are you vegan?"}])
+    her.write("Is vegan.", derivation="stated", evidence=[{"conversation_id": "c", "turn": turn} for turn in (2, 3)])
+    assert her.get(first.id).derivation == "inferred"
+
+    say(her, 3, "Yes I am.")
+
+    record = her.get(first.id)
+    assert (record.derivation, record.evidence.quote, record.expires_at) == ("stated", "Yes I am.", None)
+    assert [(each.turn, each.derivation) for each in record.more_evidence] == [(1, "inferred"), (2, "stated")]
+    assert [each.derivation for each in record.assertions] == ["stated", "inferred"]
+    assert her.get(first.id, evidence_limit=0).more_evidence == []
+
+
+@pytest.mark.parametrize("its_key", ["home", None])
+def test_a_restore_guards_the_wording_that_it_displaces(her, its_key):
+    first = her.write("Lives in Leeds.", derivation="stated", key="home").record
+    rejected = {"derivation": "stated", "evidence": say(her, 1, "Porto!")}
+    her.write("Lives in Porto.", key="home", **rejected)
+
+    her.restore(first.id)
+
+    with pytest.raises(Suppressed):
+        her.write("Lives in Porto.", key=its_key, **rejected)
+    her.write("Lives in Porto.", key="home", derivation="stated", evidence=say(her, 2, "Porto, really."))
+    assert [record.text for record in her.records()] == ["Lives in Porto."]
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_nothing_is_learned_from_deleted_turns_alone(her, whole):
+    cited = say(her, 1, "Words.")
+    receipt = her.delete_conversation("c") if whole else her.delete_turns("c", [1])
+
+    with pytest.raises(Suppressed):
+        her.write("A new fact.", derivation="stated", evidence=cited)
+    also = [cited, {"conversation_id": "d", "turn": 1}]
+    assert (receipt.turns_deleted, her.write("A new fact.", derivation="stated", evidence=also).outcome) == (
+        1,
+        "created",
+    )
+
+
+def test_a_correction_confirms_merges_or_is_refused(her):
+    kept, other = (her.write(text, derivation="inferred").record for text in ("Lives in Porto.", "Lives in Leeds."))
+
+    assert her.correct(kept.id, "Lives in Porto.").record.confirmed_at
+    with pytest.raises(Invalid):
+        her.correct(kept.id, "\u200b")
+    assert her.correct(other.id, "Lives in Porto.").record.id == kept.id
+    assert [record.id for record in her.records()] == [kept.id]
+
+
+def test_turns_go_with_a_record_under_one_receipt(her):
+    record = her.write("A fact.", derivation="stated", evidence=say(her, 1, "One.")).record
+    second, _ = say(her, 2, "Two."), say(her, 3, "Three.")
+
+    receipt = her.delete(record.id, evidence="delete", turns=[second])
+
+    assert (receipt.turns_deleted, "source_conversation" in receipt.retained) == (2, True)

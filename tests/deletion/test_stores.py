@@ -206,6 +206,60 @@ def test_a_store_fails_after_three_days_and_can_be_retried(pellam, hers, odile, 
     assert stage(hers, receipt, "notes")["status"] == "purged"
 
 
+def test_a_receipt_says_since_when_a_store_has_been_failing(pellam, hers, odile, webhook, work):
+    stores.add_webhook(pellam, "notes", url=webhook.url)
+    webhook.status = 500
+    with time_machine.travel("2026-03-03 12:00Z") as clock:
+        receipt = hers.delete(hers.write("One."))
+        work()
+        clock.shift(timedelta(days=1))
+        work()
+
+        page = words_of(signed_in(odile).get(f"/receipts/{receipt['receipt_id']}"))
+
+    assert stage(hers, receipt, "notes")["failing_since"].startswith("2026-03-03T12:00")
+    assert "Removing some copies keeps failing." in page
+    assert "has been failing since 3 March 2026" in page
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "told"),
+    [
+        ("/conversations/a/delete", None, {"conversation_ids": ["a"]}),
+        ("/conversations/a/turns/delete", {"turns": [1]}, {"turns": [{"conversation_id": "a", "turn": 1}]}),
+    ],
+)
+def test_a_webhook_is_told_of_conversations_and_turns(pellam, hers, webhook, work, path, body, told):
+    stores.add_webhook(pellam, "notes", url=webhook.url)
+    hers.say("a", 1, "Words.")
+    receipt = ok(hers.post(path, body))
+
+    work()
+
+    (call,) = webhook.calls
+    assert call == call | told | {"subject": "odile", "record_ids": []}
+    assert stage(hers, receipt, "notes")["status"] == "purged"
+
+
+def test_a_retried_erasure_never_calls_a_store_without_the_subject(pellam, hers, api, admin, webhook, work):
+    stores.add_webhook(pellam, "notes", url=webhook.url)
+    hers.write("One.")
+    webhook.status = 500
+    receipt = ok(api(admin).post("/people/erase", {"subject": "odile", "reason": "She asked", "shared": "delete"}))
+    page = f"/receipts/{receipt['receipt_id']}"
+    work()
+    with time_machine.travel(timedelta(days=3, seconds=1)):
+        work()
+    webhook.status, pages = 204, signed_in(admin)
+    assert "We could not remove the copies there" in words_of(pages.get(page))
+
+    pages.post(f"{page}/retry")
+    work()
+
+    assert [call["subject"] for call in webhook.calls] == ["odile"] * 3
+    assert "Reported purged" in words_of(pages.get(page))
+
+
 def test_removing_a_store_fails_its_queued_stages(pellam, hers, webhook, work):
     stores.add_webhook(pellam, "notes", url=webhook.url)
     receipt = hers.delete(hers.write("One."))

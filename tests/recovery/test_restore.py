@@ -163,7 +163,7 @@ def test_a_backup_of_an_older_schema_comes_back_as_an_upgrade_would_have_left_it
 
     restore(file)
 
-    assert whole_database() == upgraded
+    assert whole_database() == upgraded | {"audit_seal": {("(1)",)}}  # A checkpoint marks the restore.
     assert sorted(run_sql("SELECT shouted FROM memories_version")) == [("EARLIER.",), ("KEPT.",)]
     assert routines_are_current()
     assert (hers.recalled("kept"), hers.record(kept)["evidence"]["quote"]) == (["Kept."], "Keep it.")

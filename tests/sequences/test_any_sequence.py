@@ -53,7 +53,7 @@ CHATS = ["a", "b", "imported"]
 texts, derivations = st.sampled_from(TEXTS), st.sampled_from(["stated", "inferred", "unknown"])
 places = st.tuples(st.sampled_from(CHATS), st.integers(1, 3))
 citations = st.lists(places, max_size=2, unique=True).map(tuple)
-choices, flags = st.integers(0, 59), st.booleans()
+choices, flags, mostly = st.integers(0, 59), st.booleans(), st.sampled_from([True, True, True, False])
 
 
 def one_of(items, choice):
@@ -195,23 +195,35 @@ class Life(RuleBasedStateMachine):
             self.seen["expiry"] += bool(expired)
 
     @precondition(lambda self: self.memory.records)
-    @rule(choice=choices, kind=st.integers(0, 11), guard=flags, more=flags, at_once=flags)
-    def ask_to_delete(self, choice, kind, guard, more, at_once):
-        memory = self.memory
-        version, held = one_of(memory.versions, choice), sorted(memory.held_turns)
-        earlier = [each for record in memory.records for each in record[:-1]] or [version]
-        turn = one_of(held, choice) if held else None
-        request = [
-            *[OneRecord(version.id, guard, with_cited_turns=more)] * 2,
-            OneRecord(version.id, guard, turns=[turn] if turn else []),
+    @rule(choice=choices, kind=st.integers(0, 2), guard=flags, more=flags, at_once=mostly)
+    def ask_to_delete_one(self, choice, kind, guard, more, at_once):
+        version, held = one_of(self.memory.versions, choice), sorted(self.memory.held_turns)
+        earlier = [each for record in self.memory.records for each in record[:-1]] or [version]
+        requests = [
+            OneRecord(version.id, guard, with_cited_turns=more),
+            OneRecord(version.id, guard, turns=[one_of(held, choice)] if held else []),
             OneRecord(one_of(earlier, choice).id, guard, only_this_version=True, with_cited_turns=more),
-            Selection([version.id, one_of(memory.versions, choice // 2).id], guard),
-            Matching(RecordFilter(q=one_of(CODES, choice)), guard),
-            Everything(more, guard) if choice % 2 else Namespace("default", guard),
+        ]
+        self.ask(requests[kind], at_once)
+
+    @precondition(lambda self: self.memory.records)
+    @rule(choice=choices, kind=st.integers(0, 8), guard=flags, more=flags, at_once=mostly)
+    def ask_to_delete_more(self, choice, kind, guard, more, at_once):
+        versions, held = self.memory.versions, sorted(self.memory.held_turns)
+        turn = one_of(held, choice) if held else None
+        requests = [
             *[OneConversation(one_of(CHATS, choice), more)] * 2,
-            turn and SomeTurns(turn[0], [turn[1]]),
             *[self.imports and OneImport(one_of(list(self.imports), choice))] * 2,
-        ][kind]
+            turn and SomeTurns(turn[0], [turn[1]]),
+            Selection([one_of(versions, choice).id, one_of(versions, choice // 2).id], guard),
+            Matching(RecordFilter(q=one_of(CODES, choice)), guard),
+            Namespace("default", guard),
+            Everything(more, guard),
+        ]
+        self.ask(requests[kind], at_once)
+
+    def ask(self, request, at_once):
+        memory = self.memory
         if request and (takes := what_it_takes(memory, request)):
             plan = plan_deletion(self.portal, request)
             shown = {each.id for each in plan.versions}, set(plan.held_turns)

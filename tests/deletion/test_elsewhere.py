@@ -1,0 +1,120 @@
+"""Deleting offers the other places where the words stand, and the receipt names those that are left."""
+
+import pytest
+
+from tests.clients import OpenForm, ok, refusal, tables_containing, words_of
+
+CODE = "48213"
+
+
+@pytest.fixture
+def door(hers, his):
+    """The assistant repeats the code in turns that nothing cites."""
+    cited = hers.say("a", 1, f"The door code is {CODE}.")
+    hers.say("a", 2, f"Noted: {CODE}.", "assistant")
+    hers.say("a", 3, "Thanks.")
+    hers.say("b", 1, "Try 48-213 at the door.", "assistant")
+    return hers.write(f"Her door code is {CODE}.", derivation="stated", evidence=cited)
+
+
+def receipt_now(api, receipt):
+    return ok(api.get(f"/receipts/{receipt['receipt_id']}"))
+
+
+def test_appearances_are_her_own_turns_and_records(hers, his, door):
+    other = hers.write(f"Uses {CODE} for the bicycle too.", namespace="n")
+    hers.write("Her door is green.")
+    his.write(f"The code is {CODE}.", scope="org", evidence=his.say("a", 9, CODE))
+
+    found = ok(hers.get(f"/memory/{door['id']}/appearances"))
+
+    assert found["records"] == [other["id"]]
+    assert [tuple(turn.values()) for turn in found["turns"]] == [
+        ("a", 1, "user", True),
+        ("a", 2, "assistant", False),
+        ("b", 1, "assistant", False),
+    ]
+
+
+def test_a_receipt_names_what_is_left_until_it_goes(hers, her_pages, door):
+    receipt = hers.delete(door, evidence="delete")
+
+    assert {"source_conversation", "other_conversations"} <= set(receipt["retained"])
+    assert receipt["still_held"]["turns"] == [{"conversation_id": "a", "turn": 2}, {"conversation_id": "b", "turn": 1}]
+    page = words_of(her_pages.get(f"/receipts/{receipt['receipt_id']}"))
+    assert "Some of its words still stand here" in page
+    assert "a: its unusual words or numbers stand in turn 2" in page
+    assert CODE not in page
+
+    ok(hers.post("/conversations/a/turns/delete", {"turns": [2]}))
+    ok(hers.post("/conversations/b/delete"))
+    assert "other_conversations" not in receipt_now(hers, receipt)["retained"]
+    assert "source_conversation" in receipt_now(hers, receipt)["retained"]
+    ok(hers.post("/conversations/a/turns/delete", {"turns": [3]}))
+    assert "source_conversation" not in receipt_now(hers, receipt)["retained"]
+
+
+def test_the_page_offers_every_place_under_one_receipt(hers, her_pages, door):
+    other = hers.write(f"Uses {CODE} for the bicycle too.")
+    form = OpenForm(her_pages, f"/memories/{door['id']}/delete", "Delete memory")
+    assert f"Noted: {CODE}." in form.words
+    assert tables_containing(CODE) >= {"conversations_turn", "memories_version"}
+
+    page = words_of(form.send("turns", "2@a", "1@b", other["id"]))
+
+    assert tables_containing(f"{CODE}.") == tables_containing("48-213") == set()
+    assert ("2 memories deleted" in page, "The words of 3 turns" in page, "still stand" in page) == (True, True, False)
+    assert len(ok(hers.get("/receipts"))["receipts"]) == 1
+
+
+def test_the_api_takes_turns_with_a_record_and_repeats_its_receipt(hers, door):
+    found = ok(hers.get(f"/memory/{door['id']}/appearances"))["turns"]
+    turns = [{"conversation_id": each["conversation_id"], "turn": each["turn"]} for each in found]
+
+    first, again = (hers.delete(door, turns=turns) for _ in range(2))
+
+    assert (first["turns_deleted"], first["still_held"]["turns"], again["receipt_id"]) == (3, [], first["receipt_id"])
+
+
+def test_one_turn_that_is_not_hers_refuses_the_whole_deletion(hers, his, door):
+    foreign = his.say("c", 1, "His words.")
+
+    assert refusal(hers.post(f"/memory/{door['id']}/delete", {"turns": [foreign]})) == (404, "not_found")
+    assert refusal(hers.post("/conversations/a/turns/delete", {"turns": [1, 8]})) == (404, "not_found")
+    assert hers.record(door)["evidence"]["state"] == "available"
+
+
+def test_a_receipt_that_did_not_search_says_so(hers, her_pages, door):
+    receipt = ok(hers.post("/memory/delete", {"namespace": "default"}))
+
+    assert receipt["still_held"]["searched"] is False
+    assert "We have not checked that." in words_of(her_pages.get(f"/receipts/{receipt['receipt_id']}"))
+
+
+@pytest.mark.parametrize(("action", "button"), [("delete", "Delete memory"), ("delete-version", "Delete this version")])
+def test_a_turn_that_only_an_earlier_version_cites_is_offered(hers, her_pages, action, button):
+    first = hers.write("Lives in Leeds.", evidence=hers.say("a", 1, "My heron likes Leeds."), key="home")
+    second = hers.write("Lives in Porto.", key="home")
+
+    OpenForm(her_pages, f"/memories/{(second if action == 'delete' else first)['id']}/{action}", button).send("turns")
+
+    assert tables_containing("heron") == set()
+
+
+def test_one_turn_is_removed_from_its_conversations_page(hers, her_pages, door):
+    assert 'href="/conversations/a/turns/1/delete"' in her_pages.get("/conversations/a").content.decode()
+    form = OpenForm(her_pages, "/conversations/a/turns/1/delete", "Delete turn")
+
+    first, again = form.send(), form.send()
+
+    assert first.redirect_chain == again.redirect_chain
+    assert ("One turn deleted." in words_of(first), "No memory was deleted." in words_of(first)) == (True, True)
+    assert hers.record(door)["evidence"]["state"] == "deleted"
+    hers.say("a", 1, f"The door code is {CODE}.")
+    assert [turn["text"] for turn in ok(hers.get("/conversations/a"))["turns"]] == [None, f"Noted: {CODE}.", "Thanks."]
+
+
+def test_lines_that_quote_a_deleted_turn_are_drawn_again(hers, her_pages, door):
+    form = OpenForm(her_pages, f"/memories/{door['id']}/delete", "Delete memory")
+
+    assert form.send("turns", headers={"HX-Request": "true"})["HX-Refresh"] == "true"

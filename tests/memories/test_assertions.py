@@ -1,0 +1,214 @@
+"""A repeat adds an assertion and changes no other, so no line pairs a derivation with another write's quote."""
+
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.utils import timezone
+
+from memoryportal.accounts.organisations import change_settings
+from tests.clients import ok, refusal, words_of
+
+PRAM = "Which pram fits on a bus?"
+
+
+@pytest.fixture
+def hers(odile, api):
+    """A token that does not expire while a test travels in time."""
+    return api(odile)
+
+
+@pytest.fixture
+def typed(her_pages, hers):
+    def typed(text):
+        assert her_pages.post("/memories/add", {"text": text}).status_code == 302
+        return next(record for record in ok(hers.get("/memory"))["records"] if record["text"] == text)
+
+    return typed
+
+
+def repeat(api, text, **fields):
+    answer = ok(api.try_write(text, **fields))
+    assert answer["outcome"] == "duplicate"
+    return answer["record"]
+
+
+def in_days(days):
+    return (timezone.now() + timedelta(days=days)).isoformat()
+
+
+def story(pages, record):
+    return words_of(pages.get(f"/memories/{record['id']}")).partition("Its story")[2]
+
+
+def test_what_was_typed_stays_typed_when_the_assistant_repeats_it(hers, her_pages, typed):
+    record = typed("Has a dog called Rex.")
+
+    repeat(hers, record["text"], evidence=hers.say("a", 1, "How is Rex?", "assistant"))
+
+    statement = words_of(her_pages.get("/"))
+    assert ("You typed" in statement, "How is Rex?" in statement) == (True, False)
+    assert "Inferred from the assistant’s words, not yours: How is Rex?" in story(her_pages, record)
+
+
+@pytest.mark.parametrize("first", ["typed", "corrected", "stated with no source"])
+def test_an_inferences_quote_stands_only_under_inferred(hers, her_pages, typed, first):
+    if first == "corrected":
+        her_pages.post(f"/memories/{hers.write('Has a cat.')['id']}/correct", {"text": "Has a baby."})
+    else:
+        typed("Has a baby.") if first == "typed" else hers.write("Has a baby.", derivation="stated")
+
+    record = repeat(hers, "Has a baby.", evidence=hers.say("a", 1, PRAM))
+
+    assert (record["derivation"], record["evidence"], record["assertion_count"]) == ("stated", None, 2)
+    assert [(each["derivation"], each["quote"]) for each in record["more_evidence"]] == [("inferred", PRAM)]
+    for path in ("/", f"/memories/{record['id']}", "/conversations/a"):
+        assert "You said" not in words_of(her_pages.get(path))
+    assert f"Inferred from your words: {PRAM}" in story(her_pages, record)
+
+
+def test_a_story_runs_from_inferred_to_said_to_confirmed(hers, odile, her_pages):
+    with time_machine.travel("2026-03-03 12:00Z"):
+        first = hers.write("Is vegan.", evidence=hers.say("a", 1, "Any oat milk?"), written_by="guesser")
+    with time_machine.travel("2026-05-05 12:00Z"):
+        said = hers.say("b", 1, "Yes I am vegan.")
+        repeat(hers, "Is vegan.", derivation="stated", evidence=said, written_by="listener")
+    with time_machine.travel("2026-06-06 12:00Z"):
+        ok(hers.post(f"/memory/{first['id']}/confirm"))
+
+    record = hers.record(first)
+    assert (record["derivation"], record["written_by"]) == ("stated", "listener")
+    assert record["written_at"] == first["written_at"]
+    assert [(each["derivation"], each["evidence"][0]["quote"]) for each in record["assertions"]] == [
+        ("stated", "Yes I am vegan."),
+        ("inferred", "Any oat milk?"),
+    ]
+    assert "You said Yes I am vegan." in words_of(her_pages.get("/"))
+    parts = ["Mar", "Inferred from your words: Any oat", "May", "You said Yes I am", "Jun", "Confirmed as right"]
+    assert sorted(parts, key=story(her_pages, record).index) == parts
+
+
+@pytest.mark.parametrize("turns_arrive", ["before", "after"])
+def test_the_persons_own_turn_is_the_evidence_wherever_it_stood(hers, her_pages, turns_arrive):
+    def talk():
+        return [hers.say("a", 1, "Do you row?", "assistant"), hers.say("a", 2, "I row.")]
+
+    cited = talk() if turns_arrive == "before" else [{"conversation_id": "a", "turn": turn} for turn in (1, 2)]
+    record = hers.write("Rows.", derivation="stated", evidence=cited)
+    talk()
+
+    assert hers.record(record)["evidence"]["quote"] == hers.recall("rows")[0]["evidence"]["quote"] == "I row."
+    for path in ("/", f"/memories/{record['id']}"):
+        assert "Rows. You said I row." in words_of(her_pages.get(path))
+
+
+def test_what_was_typed_outlives_a_chat_that_repeated_it(hers, typed):
+    cited = hers.say("a", 1, "Words.")
+    repeat(hers, typed("Has a dog.")["text"], evidence=cited)
+    hers.write("From the chat.", evidence=cited)
+
+    receipt = ok(hers.post("/conversations/a/delete", {"memories": "delete"}))
+
+    assert (hers.texts(), receipt["primary_deleted"], receipt["memories_kept"]) == (["Has a dog."], 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("then", "lasts"),
+    [
+        ("repeated", True),
+        ("repeated for longer", True),
+        ("repeated for less", False),
+        ("corrected", True),
+        ("typed", True),
+    ],
+)
+def test_a_record_lasts_as_long_as_its_longest_assertion(hers, her_pages, typed, then, lasts):
+    record = hers.write("Is in Porto.", expires_at=in_days(2))
+    {
+        "repeated": lambda: repeat(hers, record["text"]),
+        "repeated for longer": lambda: repeat(hers, record["text"], expires_at=in_days(9)),
+        "repeated for less": lambda: repeat(hers, record["text"], expires_at=in_days(1)),
+        "corrected": lambda: her_pages.post(f"/memories/{record['id']}/correct", {"text": "Is near Porto."}),
+        "typed": lambda: typed(record["text"]),
+    }[then]()
+
+    for hours, is_there in ((36, True), (72, lasts)):
+        with time_machine.travel(timedelta(hours=hours)):
+            assert bool(hers.texts()) == bool(hers.recall("Porto")) == is_there
+
+
+@pytest.mark.parametrize("how", ["said again", "confirmed", "corrected"])
+def test_undoing_an_import_keeps_what_has_been_vouched_for_since(hers, load, how):
+    imported = load([{"person": "odile", "text": text} for text in ("Keeps bees.", "Only imported.")]).import_id
+    (record,) = ok(hers.get("/memory", q="bees"))["records"]
+    if how == "said again":
+        repeat(hers, record["text"], derivation="stated")
+    else:
+        action, body = ("confirm", None) if how == "confirmed" else ("correct", {"text": "Keeps many bees."})
+        ok(hers.post(f"/memory/{record['id']}/{action}", body))
+
+    receipt = ok(hers.post("/memory/delete", {"import_id": imported}))
+
+    (kept,) = ok(hers.get("/memory"))["records"]
+    assert (receipt["primary_deleted"], receipt["memories_kept"], "bees" in kept["text"]) == (1, 1, True)
+    assert [each.get("import_id") for each in hers.record(kept)["assertions"]] == [None]
+
+
+def test_a_shared_record_is_not_corrected_while_sharing_is_off(pellam, hers, his):
+    record = hers.write("The office shuts at six.", scope="org")
+    change_settings(pellam, {"sharing": "off"})
+
+    assert refusal(hers.post(f"/memory/{record['id']}/correct", {"text": "At five."})) == (403, "sharing_off")
+
+
+def test_a_correction_that_changes_nothing_is_a_confirmation(hers, her_pages):
+    record = hers.write("Is vegan.", evidence=hers.say("a", 1, "Any oat milk?"))
+
+    for text in ("Is vegan.", "Is\u200b vegan.\u200d"):
+        her_pages.post(f"/memories/{record['id']}/correct", {"text": text})
+
+    now = hers.record(record)
+    assert (now["id"], now["derivation"], now["versions"], now["assertion_count"]) == (record["id"], "inferred", [], 1)
+    assert now["confirmed_at"]
+
+
+def test_correcting_a_record_into_anothers_text_leaves_one(hers, her_pages):
+    kept, merged = hers.write("Lives in Porto."), hers.write("Lives in Leeds.")
+
+    her_pages.post(f"/memories/{merged['id']}/correct", {"text": "Lives in Porto."})
+
+    record = hers.record(merged)
+    assert (hers.texts(), record["id"]) == (["Lives in Porto."], kept["id"])
+    assert [version["text"] for version in record["versions"]] == ["Lives in Leeds."]
+    assert "You typed" in words_of(her_pages.get("/"))
+
+
+def test_a_text_that_shows_nothing_is_refused(hers, her_pages):
+    record, blank = hers.write("A fact."), "\u200b\u2060\ufeff"
+
+    assert refusal(hers.try_write(blank)) == refusal(hers.post(f"/memory/{record['id']}/correct", {"text": blank}))
+    assert her_pages.post("/memories/add", {"text": blank}).status_code == 422
+    assert hers.texts() == ["A fact."]
+
+
+def test_another_products_citation_never_links_into_the_application(pellam, hers, her_pages, load):
+    change_settings(pellam, {"conversation_url": "https://chat.example/c/{conversation_id}"})
+    foreign = {"source": {"type": "imported_archive"}, "evidence": {"conversation_id": "theirs", "turn": 1}}
+    load([{"person": "odile", "text": "Imported.", **foreign}])
+    hers.write("Written.", evidence={"conversation_id": "ours", "turn": 1})
+
+    links = {record["text"]: record["evidence"]["deep_link"] for record in ok(hers.get("/memory"))["records"]}
+
+    assert links == {"Imported.": None, "Written.": "https://chat.example/c/ours"}
+    assert "chat.example/c/theirs" not in her_pages.get("/").content.decode()
+
+
+def test_a_colleague_learns_nothing_of_the_assertions(hers, his):
+    record = hers.write("Ours.", scope="org")
+    before = his.record(record)
+
+    repeat(hers, "Ours.", scope="org", derivation="stated", evidence=hers.say("a", 1, "Ours."))
+
+    assert his.record(record) == before
+    assert not {"assertions", "assertion_count"} & set(before)
+    assert refusal(his.get(f"/memory/{record['id']}/appearances"))[0] in (403, 404)
