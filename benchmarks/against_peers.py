@@ -46,7 +46,8 @@ def compare(folder: Path, *, people: int, rounds: int) -> tuple[dict[str, Timing
     for operation in ("recall", "list", "write", "delete"):
         say(f"Timing {operation}…")
         contenders = {name: contender(store, operation, subjects) for name, store in stores.items()}
-        contenders["floor"] = contender(floor, operation, subjects, first=ROUNDS_APART)
+        if operation in ("recall", "list"):
+            contenders["floor"] = contender(floor, operation, subjects, first=ROUNDS_APART)
         if operation == "recall":
             contenders["ours_semantic"] = partial(_semantic, contender(ours, operation, with_meaning))
         timings[operation] = interleaved(contenders, rounds)

@@ -15,7 +15,7 @@ class _Caught(Exception):
 
 
 def statement_of(action: Action) -> tuple[str, list[Any]]:
-    """The first statement that an operation would send, which for these four is the only one."""
+    """The first statement that an operation would send, which for a recall or a list is the only one."""
     caught = []
 
     def catch(execute: object, statement: str, parameters: list[Any], *_: object) -> NoReturn:
