@@ -1,15 +1,12 @@
 """Deleting, and receipts."""
 
-from typing import Annotated, Literal, Self
-
 from django.http import HttpResponse
 from ninja import Query
-from pydantic import Field, StrictBool, model_validator
 
 from memoryportal.answers.base import Answer
 from memoryportal.answers.receipts import Receipt, receipt_response
 from memoryportal.api.routing import ApiRequest, ApplicationKey, Paging, StrictRouter
-from memoryportal.core.limits import ConversationId, Count, Ids, Input, Label
+from memoryportal.core.deletion_options import BulkDeletion, ConversationDeletion, RecordDeletion, TurnsDeletion
 from memoryportal.deletion.of_conversations import OneConversation, SomeTurns
 from memoryportal.deletion.of_records import Namespace, OneRecord, Selection
 from memoryportal.deletion.on_request import Request, delete
@@ -19,56 +16,6 @@ from memoryportal.transfer.everything import Everything
 from memoryportal.transfer.undoing import OneImport
 
 router = StrictRouter(tags=["Deletion"])
-
-KeepOrDelete = Literal["keep", "delete"]
-
-
-class TurnRef(Input):
-    conversation_id: ConversationId
-    turn: Count
-
-
-class TurnsDeletion(Input):
-    turns: Annotated[list[Count], Field(min_length=1, max_length=1_000)]
-
-
-class RecordDeletion(Input):
-    relearn: Literal["block", "allow"] = "block"
-    evidence: KeepOrDelete = "keep"
-    only_this_version: StrictBool = False
-    turns: Annotated[list[TurnRef], Field(max_length=1_000, description="They go under the same receipt.")] = []
-
-
-class BulkDeletion(Input):
-    ids: Ids | None = None
-    namespace: Label | None = None
-    import_id: Label | None = None
-    all: StrictBool = False
-    conversations: KeepOrDelete | None = None
-    relearn: Literal["block", "allow"] | None = None
-
-    @model_validator(mode="after")
-    def _names_one_thing(self) -> Self:
-        if sum(map(bool, (self.ids, self.namespace, self.import_id, self.all))) != 1:
-            raise ValueError("give exactly one of ids, namespace, import_id and all: true")
-        if self.conversations and not self.all:
-            raise ValueError("conversations goes only with all: true")
-        if self.import_id and self.relearn == "block":
-            raise ValueError("relearn: undoing an import guards nothing, so leave it out")
-        return self
-
-    def request(self) -> Request:
-        if self.ids:
-            return Selection(self.ids, guard=self.relearn != "allow")
-        if self.import_id:
-            return OneImport(self.import_id)
-        if self.namespace:
-            return Namespace(self.namespace, guard=self.relearn == "block")
-        return Everything(with_conversations=self.conversations == "delete", guard=self.relearn != "allow")
-
-
-class ConversationDeletion(Input):
-    memories: KeepOrDelete = "keep"
 
 
 class Job(Answer):
@@ -84,7 +31,7 @@ class Receipts(Answer):
 @router.post("/memory/delete", response=Receipt, summary="Delete several memories")
 def delete_many(request: ApiRequest, body: BulkDeletion) -> HttpResponse:
     """One's own only: a single foreign id refuses the whole request."""
-    return receipt_response(delete(request.auth, body.request()))
+    return receipt_response(delete(request.auth, _request_in(body)))
 
 
 @router.post("/memory/{id}/delete", response=Receipt, summary="Delete a memory")
@@ -92,10 +39,10 @@ def delete_one(request: ApiRequest, id: str, body: RecordDeletion = RecordDeleti
     """Any version's id deletes the record with all its versions. Asking again answers the same receipt."""
     asked = OneRecord(
         id,
-        guard=body.relearn == "block",
+        guard=body.guards,
         with_cited_turns=body.evidence == "delete",
         only_this_version=body.only_this_version,
-        turns=[(each.conversation_id, each.turn) for each in body.turns],
+        turns=body.places,
     )
     return receipt_response(delete(request.auth, asked))
 
@@ -133,3 +80,13 @@ def retry(request: ApiRequest, id: str) -> HttpResponse:
 def complete(request: ApiRequest, job_id: str) -> HttpResponse:
     """For a webhook that answered 202. The stage is purged once each of its calls is."""
     return Job(job_id=job_id, status=complete_job(request.auth, job_id)).response()
+
+
+def _request_in(body: BulkDeletion) -> Request:
+    if body.ids:
+        return Selection(body.ids, body.guards)
+    if body.import_id:
+        return OneImport(body.import_id)
+    if body.namespace:
+        return Namespace(body.namespace, body.guards)
+    return Everything(body.conversations == "delete", body.guards)

@@ -1,4 +1,5 @@
 import sys
+from itertools import zip_longest
 from typing import Annotated, Any, Literal
 
 import typer
@@ -9,8 +10,10 @@ from memoryportal.cli.output import Json, Org, answer, group
 store = group("Other places that hold copies, which a deletion must reach.")
 
 
-@store.command("add")
+# The named options are for --help. A kind of store may declare more, and it checks them all.
+@store.command("add", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def add_store(
+    context: typer.Context,
     org: Org,
     name: str,
     retention_days: Annotated[int | None, typer.Option(help="Copies there age out after this many days.")] = None,
@@ -26,6 +29,10 @@ def add_store(
     """Declare a store."""
     flags = {"retention-days": retention_days, "webhook": webhook, "redis": redis, "pattern": pattern}
     flags |= {"postgres": postgres, "table": table, "column": column, "match": match}
+    more = [
+        part for argument in context.args for part in (argument.split("=", 1) if argument[:2] == "--" else [argument])
+    ]
+    flags |= {flag.removeprefix("--"): value for flag, value in zip_longest(more[::2], more[1::2], fillvalue="")}
     with ready():
         from memoryportal.accounts.organisations import get_organisation
         from memoryportal.deletion import stores

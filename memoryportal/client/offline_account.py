@@ -10,7 +10,8 @@ from memoryportal.client.offline_answers import Json, assertions_answer, now, po
 from memoryportal.client.offline_turns import Turns
 from memoryportal.core.asking import Asked, Marks, Writer, ask_to_correct, ask_to_restore, ask_to_write, require_current
 from memoryportal.core.assertions import Channel, Place
-from memoryportal.core.deletion_rules import Citing, going_with_conversation, guards_after
+from memoryportal.core.deletion_options import BulkDeletion, ConversationDeletion, RecordDeletion, TurnsDeletion
+from memoryportal.core.deletion_rules import Citing, going_with_conversation, guards_after, quoted_turns
 from memoryportal.core.drafts import Draft
 from memoryportal.core.errors import Forbidden, Gone, Invalid, NotFound
 from memoryportal.core.holdings import Holdings, Stored
@@ -29,6 +30,7 @@ class Account:
         self.id, self._consent = new_id("usr"), "undecided"
         self._holdings, self._turns, self._last_moment = Holdings(_MARKS), Turns(), datetime.now(UTC)
         self._receipts: dict[object, Json] = {}  # By their own ids, and by what they deleted.
+        self._record_of: dict[str, HeldRecord] = {}  # By the id of a deleted version.
         self._replays: dict[tuple[str, str], tuple[Json, Json]] = {}
 
     def once(self, key: str | None, action: Callable[..., Json], given: Json, *ids: str) -> Json:
@@ -134,25 +136,23 @@ class Account:
 
     def delete(self, given: Json, id_: str) -> Json:
         _only({name for name, value in given.items() if value}, {"relearn", "evidence", "turns"})
-        if id_ in self._receipts:
-            return self._receipts[id_]
-        record = self._find(id_).record
-        turns: list[Place] = [(each["conversation_id"], each["turn"]) for each in given.get("turns", [])]
-        self._require_own(turns)
-        if given.get("evidence") == "delete":
-            turns += [place for place in _cited_by(self._versions_of([record])) if place[1] is not None]
-        return self._delete({record}, turns=turns, guard=given.get("relearn") != "allow")
+        options, records = checked(RecordDeletion, given), self._records_named([id_])
+        self._require_own(options.places)
+        quoted = quoted_turns(_cited_by(self._versions_of(records))) if options.evidence == "delete" else []
+        turns = [place for place in (*options.places, *quoted) if place not in self._receipts]
+        return self._delete(records, turns=turns, guard=options.guards) if records or turns else self._receipts[id_]
 
     def delete_many(self, given: Json) -> Json:
         _only(given, {"ids", "namespace", "all", "relearn"})
-        if sum(bool(given.get(name)) for name in ("ids", "namespace", "all")) != 1:
-            raise Invalid("body: give exactly one of ids, namespace and all: true.")
-        if namespace := given.get("namespace"):
-            self._replays = {place: replay for place, replay in self._replays.items() if place[0] != namespace}
-            records = {version.record for version in self._matching({"namespace": namespace})}
-            return self._delete(records, guard=given.get("relearn") == "block")
-        named = map(self._find, given["ids"]) if "ids" in given else self._holdings.versions.values()
-        return self._delete({version.record for version in named}, guard=given.get("relearn") != "allow")
+        options = checked(BulkDeletion, given)
+        if options.ids:
+            records = self._records_named(options.ids)
+            earlier = (each for each in reversed(self._receipts) if each in options.ids)
+            return self._delete(records, guard=options.guards) if records else self._receipts[next(earlier)]
+        self._replays = {place: replay for place, replay in self._replays.items() if place[0] != options.namespace}
+        versions = self._holdings.versions.values()
+        records = {each.record for each in versions if options.namespace in (None, each.namespace)}
+        return self._delete(records, guard=options.guards)
 
     def delete_conversation(self, given: Json, conversation: str) -> Json:
         citing = [
@@ -162,14 +162,14 @@ class Account:
         ]
         if not (citing or any(name == conversation for name, _ in self._turns.known)):
             raise NotFound("There is no such conversation; check the id.")
-        going = going_with_conversation(citing, with_memories=given.get("memories") == "delete")
+        going = going_with_conversation(citing, with_memories=checked(ConversationDeletion, given).memories == "delete")
         if going.records or going.versions or (conversation,) not in self._receipts:
             receipt = self._delete(going.records, going.versions, conversations=[conversation], guard=True)
             self._receipts[conversation,] = _keeping(receipt, len(going.kept))
         return self._receipts[conversation,]
 
     def delete_turns(self, given: Json, conversation: str) -> Json:
-        places: list[Place] = [(conversation, number) for number in given["turns"]]
+        places = [(conversation, number) for number in checked(TurnsDeletion, given).turns]
         self._require_own(places)
         earlier = [self._receipts.get(place) or self._receipts.get((conversation,)) for place in places]
         if all(earlier) and earlier[-1]:
@@ -187,7 +187,7 @@ class Account:
         if self._consent != "granted":
             raise Forbidden("Memory is off for this person.", code="consent_required")
 
-    def _require_own(self, places: list[Place]) -> None:
+    def _require_own(self, places: Iterable[Place]) -> None:
         own = {*self._turns.known, *_cited_by(self._holdings.versions.values())}
         for position, place in enumerate(places):
             if place not in own:
@@ -207,6 +207,13 @@ class Account:
         if version is None or not self._holdings.current_of(version).is_live(datetime.now(UTC)):
             raise NotFound("There is no such record; check the id.")
         return version
+
+    def _records_named(self, ids: Iterable[str]) -> set[HeldRecord]:
+        """A deleted version's id is no error, and still names its record if that has stayed."""
+        named = {self._record_of[id_] if id_ in self._record_of else self._find(id_).record for id_ in ids}
+        for merged, survivor in self._holdings.changes.merges:
+            named |= {survivor} if merged in named else set()
+        return {version.record for version in self._versions_of(named)}
 
     def _versions_of(self, records: Collection[HeldRecord]) -> list[HeldVersion]:
         return [version for version in self._holdings.versions.values() if version.record in records]
@@ -232,10 +239,12 @@ class Account:
         versions = [*whole, *alone]
         guards = guards_after(_MARKS, (each.wording for each in versions), _cited_by(whole)) if guard else []
         self._holdings.guards |= dict.fromkeys(guards, self._moment())
-        self._holdings.drop(versions)
+        self._holdings.remove(versions)
+        self._record_of |= {version.id: version.record for version in versions}
         removed = self._turns.remove(turns, conversations)
+        cited = [self._turns.state_of(name) for name, _ in _cited_by(versions)]
         retained = {
-            "source_conversation": any(self._turns.may_stand_somewhere(name) for name, _ in _cited_by(versions)),
+            "source_conversation": any(each.has_text or each.is_kept_by_application for each in cited),
             "relearn_guard": bool(guards),
         }
         counts = {"records": len(records), "versions": len(versions) - len(records), "turns": removed}

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from memoryportal.client.offline_answers import Json
 from memoryportal.core.assertions import CitedTurn, Place, Reference
+from memoryportal.core.deletion_rules import ConversationState
 from memoryportal.core.errors import Gone
 from memoryportal.core.turns import QUOTE_LENGTH, NewTurn, not_yet_stored
 
@@ -38,10 +39,12 @@ class Turns:
         in_whole = {place: CitedTurn(is_deleted=True) for place in places if place[0] in self.deleted_conversations}
         return in_whole | self.known
 
-    def may_stand_somewhere(self, conversation: str) -> bool:
-        """Here, or in the application, if no turn of it has ever been heard of."""
-        heard_of = conversation in self.deleted_conversations or any(name == conversation for name, _ in self.known)
-        return not heard_of or any(name == conversation for name, _ in self.texts)
+    def state_of(self, conversation: str) -> ConversationState:
+        return ConversationState(
+            has_text=any(name == conversation for name, _ in self.texts),
+            was_received=any(name == conversation and turn.role for (name, _), turn in self.known.items()),
+            is_deleted=conversation in self.deleted_conversations,
+        )
 
     def quote(self, reference: Reference) -> Json:
         conversation, number, start, end = reference

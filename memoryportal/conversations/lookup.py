@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from django.db.models import F, QuerySet, TextField, Value
 from django.db.models.functions import Concat
@@ -34,3 +34,14 @@ def at_places(turns: QuerySet[Turn], places: Iterable[TurnPlace]) -> QuerySet[Tu
 
 def no_such_conversation() -> NotFound:
     return NotFound("There is no such conversation; check the id.")
+
+
+def not_yet_deleted(person: Person, places: Collection[TurnPlace]) -> list[TurnPlace]:
+    """No receipt covers them, alone or with their conversation. They need not be held here."""
+    if not places:
+        return []
+    alone = at_places(Turn.objects.of(person), places).exclude(receipt_id=None)
+    deleted = set(alone.values_list("conversation__external_id", "number"))
+    whole = Conversation.objects.of(person).filter(external_id__any={name for name, _ in places})
+    in_whole = set(whole.exclude(receipt_id=None).values_list("external_id", flat=True))
+    return [place for place in dict.fromkeys(places) if place not in deleted and place[0] not in in_whole]

@@ -58,11 +58,11 @@ def remove_conversations(person: Person, conversation_ids: Collection[str], *, r
 def remove_imported_turns(person: Person, import_id: str) -> list[str]:
     """Returns the conversations that lost any. What has been deleted since keeps its tombstone."""
     imported = held_turns(person).filter(import_id=import_id)
-    thinned = list(imported.values_list("conversation__external_id", flat=True).distinct())
-    Conversation.objects.of(person).filter(external_id__any=thinned).update(title=None)
+    affected = list(imported.values_list("conversation__external_id", flat=True).distinct())
+    Conversation.objects.of(person).filter(external_id__any=affected).update(title=None)
     imported.delete()
     Conversation.objects.of(person).filter(import_id=import_id, deleted_at=None, turns=None).delete()
-    return thinned
+    return affected
 
 
 def _ensure_rows(person: Person, conversation_ids: Collection[str], now: datetime) -> None:

@@ -79,6 +79,7 @@ class Assertion:
     expires_at: datetime | None = None
     import_id: str | None = None
     references: Sequence[Reference] = ()
+    external_id: str | None = None  # Under which the writer may keep a copy.
 
     @property
     def lasts_until(self) -> datetime | None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from memoryportal.core.asking import Marks
-from memoryportal.core.assertions import Place
+from memoryportal.core.assertions import Place, TurnPlace
 
 V = TypeVar("V", bound=Hashable)
 R = TypeVar("R", bound=Hashable)
@@ -38,3 +38,19 @@ def going_with_conversation(citing: Collection[Citing[V, R]], *, with_memories: 
 def guards_after(marks: Marks, wordings: Iterable[bytes], cited_by_whole_records: Sequence[Place]) -> list[bytes]:
     """A version that goes alone guards its wording only, since its record may still rest on the same turns."""
     return list(dict.fromkeys([*wordings, *marks.of_turns(cited_by_whole_records)]))
+
+
+def quoted_turns(cited: Iterable[Place]) -> list[TurnPlace]:
+    """Those that go when a record's quoted turns do. A reference to a whole conversation quotes none."""
+    return [(conversation, number) for conversation, number in cited if number is not None]
+
+
+class ConversationState(NamedTuple):
+    has_text: bool = False
+    was_received: bool = False  # Some turn of it has arrived here.
+    is_deleted: bool = False
+
+    @property
+    def is_kept_by_application(self) -> bool:
+        """It is only cited here, and nobody has said that it is deleted."""
+        return not (self.was_received or self.is_deleted)

@@ -46,7 +46,7 @@ class Holdings:
         if version.is_current:
             self._current[version.record] = self._by_key[version.scope, version.namespace, version.key] = version
 
-    def drop(self, versions: Iterable[HeldVersion]) -> None:
+    def remove(self, versions: Iterable[HeldVersion]) -> None:
         for version in versions:
             self._by_wording[self.versions.pop(version.id).wording].remove(version)
             version.is_current = False
@@ -59,10 +59,12 @@ class Holdings:
     def write(self, asked: Asked, now: datetime) -> Stored:
         """A refusal changes nothing."""
         for version in (asked.new, *asked.earlier):
-            version.origin = Origin.of(list(version.origin.assertions.values()), self.turns)
+            version.origin = Origin.of(version.assertions_with_ids(), self.turns)
         existing = self._existing(asked, now)
         decision = decide(existing, asked)
-        holder = self._join(decision, asked.new, now) if decision.joins else self._add(decision, asked, existing)
+        holder = decision.joins or self._add(decision, asked, existing)
+        if decision.joins:
+            self._join(decision, holder, asked.new, now)
         if displaced := decision.displaces:
             self._displace(displaced, holder)
             if decision.guards_displaced:
@@ -101,8 +103,7 @@ class Holdings:
         holder = self._by_key.get((new.scope, new.namespace, new.key)) if new.key else None
         return holder if holder and holder.is_current and holder.key == new.key else None
 
-    def _join(self, decision: Decision, new: HeldVersion, now: datetime) -> HeldVersion:
-        holder = decision.joins or new
+    def _join(self, decision: Decision, holder: HeldVersion, new: HeldVersion, now: datetime) -> None:
         for assertion in new.origin.assertions.values() if decision.asserts else ():
             holder.origin.add(assertion, self.turns)
         holder.external_ids += [id_ for id_ in new.external_ids if id_ not in holder.external_ids]
@@ -110,7 +111,6 @@ class Holdings:
             holder.confirm(now)
         elif new.change != Change.WRITTEN:
             holder.pinned = holder.vouched = True
-        return holder
 
     def _add(self, decision: Decision, asked: Asked, existing: Existing) -> HeldVersion:
         new = asked.new

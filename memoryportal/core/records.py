@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
@@ -102,6 +102,12 @@ class HeldVersion:
 
     def says_the_same_as(self, other: "HeldVersion") -> bool:
         return self.wording == other.wording and _canonical(self.data_json) == _canonical(other.data_json)
+
+    def assertions_with_ids(self) -> list[Assertion]:
+        """For a version that is asked for: each assertion that has no external id of its own came under this one's."""
+        given = self.origin.assertions.values()
+        ids = self.external_ids
+        return [replace(each, external_id=ids[0]) if ids and not each.external_id else each for each in given]
 
     def confirm(self, now: datetime) -> None:
         self.confirmed_at, self.pinned, self.vouched = now, True, True

@@ -45,24 +45,19 @@ class Decision:
 
 
 def decide(existing: Existing, asked: Asked) -> Decision:
-    new, current, twin = asked.new, existing.current, existing.twin
+    new, current = asked.new, existing.current
     for name, claimed in asked.claimed_place.items():
         if current and claimed != getattr(current, name):
             raise Invalid(f"{name}: a new version keeps its record's {name}, so leave it out.")
     if (current or new).scope == Scope.ORG and not existing.may_share:
         raise Forbidden("scope: this organisation has sharing off, so write it as user.", code="sharing_off")
 
-    if current and new.change != Change.WRITTEN:  # The person corrects or restores.
-        if new.change == Change.CORRECTED and as_seen(new.text) == as_seen(current.text):
-            return Decision(Outcome.DUPLICATE, joins=current, confirms=True, asserts=False)
-        reworded = new.wording != current.wording
-        joined = twin if twin and not (twin.key and current.key) else None  # Each key needs a record of its own.
-        if reworded and not joined and new.change == Change.CORRECTED:
-            _pass_guard(existing, asked)
-        return Decision(Outcome.SUPERSEDED, joined, current, guards_displaced=reworded, lifts_guard=reworded)
+    if current and new.change != Change.WRITTEN:
+        return _revise(current, existing, asked)
 
-    same = (current if current.says_the_same_as(new) else None) if current else (None if new.key else twin)
-    if same:  # Typing what is already there is a way to say "that's right".
+    if asked.places and all(_is_deleted(place, existing, asked) for place in asked.places):
+        raise Conflict("evidence: cites only what the person has deleted; cite a later turn.", code="suppressed")
+    if same := _already_saying_it(existing, new):  # Typing what is already there is a way to say "that's right".
         return Decision(Outcome.DUPLICATE, joins=same, confirms=asked.is_typed_now)
     _pass_guard(existing, asked)
     if current is None:
@@ -76,12 +71,31 @@ def decide(existing: Existing, asked: Asked) -> Decision:
     return Decision(Outcome.SUPERSEDED, displaces=current, lifts_guard=True)
 
 
+def _revise(current: HeldVersion, existing: Existing, asked: Asked) -> Decision:
+    """A correction or a restore."""
+    new, twin = asked.new, existing.twin
+    if new.change == Change.CORRECTED and as_seen(new.text) == as_seen(current.text):
+        return Decision(Outcome.DUPLICATE, joins=current, confirms=True, asserts=False)
+    reworded = new.wording != current.wording
+    joined = twin if twin and not (twin.key and current.key) else None  # Each key needs a record of its own.
+    if reworded and not joined and new.change == Change.CORRECTED:
+        _pass_guard(existing, asked)
+    return Decision(
+        Outcome.SUPERSEDED, joins=joined, displaces=current, guards_displaced=reworded, lifts_guard=reworded
+    )
+
+
+def _already_saying_it(existing: Existing, new: HeldVersion) -> HeldVersion | None:
+    """A write that names a key or a record is compared with that record alone."""
+    if existing.current:
+        return existing.current if existing.current.says_the_same_as(new) else None
+    return None if new.key else existing.twin
+
+
 def _pass_guard(existing: Existing, asked: Asked) -> None:
     """What was deleted is not learned again from the same words or the same turn, until the person says it again."""
     if asked.is_typed_now:
         return
-    if asked.places and all(_is_deleted(place, existing, asked) for place in asked.places):
-        raise Conflict("evidence: cites only what the person has deleted; cite a later turn.", code="suppressed")
     marks = [asked.new.wording, *existing.marks.of_turns(asked.places)]
     deleted_at = max((existing.guards[mark] for mark in marks if mark in existing.guards), default=None)
     if deleted_at and not any(_says_it_again(place, deleted_at, existing, asked) for place in asked.places):

@@ -1,4 +1,4 @@
-"""Carries out a plan. A restore does the same again from the ledger, by `take_out` and `issue_receipt`."""
+"""Carries out a plan. A restore does the same again from the ledger, by `remove_rows` and `issue_receipt`."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -21,10 +21,10 @@ from memoryportal.deletion.remains import in_order
 from memoryportal.deletion.stages import start
 from memoryportal.deletion.stores.registry import KINDS
 from memoryportal.ledger.models import EntryKind
-from memoryportal.memories.dropping import drop_versions, mend_records
 from memoryportal.memories.guard import raise_guards
 from memoryportal.memories.idempotency import drop_keys_of
-from memoryportal.memories.origins import withdraw_import
+from memoryportal.memories.origins import remove_imported_assertions
+from memoryportal.memories.removing import mend_records, remove_versions
 
 Deletion = dict[str, Any]  # As the ledger holds it: ids and counts, in JSON.
 
@@ -34,23 +34,27 @@ _OF_A_STAGE = ("store", "kind", "status", "basis", "date", "finished_at", "job_i
 def carry_out(principal: Principal, plan: Plan) -> Receipt:
     """Call it in the transaction in which the plan was made."""
     deletion = _for_the_ledger(principal, plan)
-    take_out(plan.owner, plan.target, plan.versions, deletion, plan.at)
+    remove_rows(plan.owner, plan.target, plan.versions, deletion, plan.at)
     add_to_ledger(EntryKind.DELETION, plan.owner, entry_id=deletion["receipt"]["public_id"], deletion=deletion)
     return issue_receipt(plan.owner, plan.versions, deletion, plan.at)
 
 
-def take_out(owner: Person, target: Target, versions: Sequence[Going], deletion: Deletion, at: datetime) -> None:
+def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deletion: Deletion, at: datetime) -> None:
     receipt_id = deletion["receipt"]["public_id"]
     state = TurnState.EXPIRED if target.kind == DeletionKind.EXPIRY else TurnState.DELETED
     raise_guards(owner, list(map(bytes.fromhex, deletion["guards"])), since=at)
     remove_turns(owner, list(map(tuple, deletion["turns"])), state=state, receipt_id=receipt_id, now=at)
     remove_conversations(owner, target.conversations, receipt_id=receipt_id, now=at)
     if versions:
-        drop_versions([each.key for each in versions], records={each.record_key for each in versions if each.is_whole})
-    if beheaded := [each.record_key for each in versions if each.is_current and not each.is_whole]:
-        mend_records(owner, beheaded)
+        remove_versions(
+            [each.key for each in versions], records={each.record_key for each in versions if each.is_whole}
+        )
+    if left_without_current := [each.record_key for each in versions if each.is_current and not each.is_whole]:
+        mend_records(owner, left_without_current)
     if target.import_id:
-        withdraw_import(owner, target.import_id, from_conversations=remove_imported_turns(owner, target.import_id))
+        remove_imported_assertions(
+            owner, target.import_id, from_conversations=remove_imported_turns(owner, target.import_id)
+        )
     if target.namespace:
         drop_keys_of(owner, target.namespace)
 
@@ -88,7 +92,7 @@ def _for_the_ledger(principal: Principal, plan: Plan) -> Deletion:
     }
     receipt = {
         "public_id": new_id("del"),
-        "way": target.kind,
+        "way": target.kind,  # The ledger's name for it.
         "requested_at": plan.at,
         "requested_by": principal.actor_id,
         "is_moderation": not (target.kind == DeletionKind.ERASURE or principal.is_about(plan.owner.pk)),

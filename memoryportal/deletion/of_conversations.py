@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
-from memoryportal.conversations.lookup import at_places, named, no_such_conversation
+from memoryportal.conversations.lookup import at_places, named, no_such_conversation, not_yet_deleted
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.deletion_rules import Citing, going_with_conversation
@@ -68,16 +68,13 @@ def turns_not_yet_deleted(owner: Person, places: Sequence[TurnPlace]) -> list[Tu
     if not places:
         return []
     names = {name for name, _ in places}
-    rows = at_places(Turn.objects.of(owner), places).values_list("conversation__external_id", "number", "receipt_id")
-    receipts = {(name, number): receipt_id for name, number, receipt_id in rows}
+    known = set(at_places(Turn.objects.of(owner), places).values_list("conversation__external_id", "number"))
     sources = sources_of(owner).filter(cited_conversation__any=names, cited_turn__any={number for _, number in places})
     cited = set(sources.values_list("cited_conversation", "cited_turn"))
     for position, place in enumerate(places):
-        if place not in receipts and place not in cited:
+        if place not in known and place not in cited:
             raise NotFound(f"turns.{position}: is no turn of yours, so nothing was deleted; leave it out.")
-    gone = Conversation.objects.of(owner).filter(external_id__any=names).exclude(receipt_id=None)
-    in_whole = set(gone.values_list("external_id", flat=True))
-    return [place for place in dict.fromkeys(places) if not receipts.get(place) and place[0] not in in_whole]
+    return not_yet_deleted(owner, places)
 
 
 def all_conversations(owner: Person) -> set[str]:

@@ -11,13 +11,13 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
-from memoryportal.conversations.lookup import at_places, held_turns
+from memoryportal.conversations.lookup import at_places, held_turns, not_yet_deleted
 from memoryportal.core.assertions import Channel, Place, TurnPlace
-from memoryportal.core.deletion_rules import guards_after
+from memoryportal.core.deletion_rules import guards_after, quoted_turns
 from memoryportal.core.records import Scope
 from memoryportal.db.calls import call_sql
 from memoryportal.deletion.models import DeletionKind, Retained
-from memoryportal.deletion.remains import Places, held_elsewhere
+from memoryportal.deletion.remains import Places, kept_by_application
 from memoryportal.deletion.stores.kind import Loss
 from memoryportal.deletion.stores.registry import PlannedStage, reach_of
 from memoryportal.memories.appearances import Found, Wording, search_for
@@ -55,19 +55,19 @@ class Going(NamedTuple):
     is_whole: bool  # Its record goes too.
     is_current: bool
     text: str
+    data_json: str | None
     wording: bytes
     scope: str
     namespace: str
     external_ids: list[str]
-    channel: str
-    assertion_count: int
+    channels_without_id: list[str]  # Of its assertions that have no external id.
     has_vector: bool
     cited: list[Place]
 
     @property
     def may_have_copies_without_id(self) -> bool:
         """What only the person has typed, the application has never had."""
-        return not self.external_ids and (self.channel != Channel.PORTAL or self.assertion_count > 1)
+        return any(channel != Channel.PORTAL for channel in self.channels_without_id)
 
 
 @dataclass(frozen=True)
@@ -95,13 +95,16 @@ class Plan:
         return sum(version.is_current and version.scope == Scope.ORG for version in self.versions)
 
     @property
-    def thinned(self) -> set[int]:
-        """Records that lose some versions and stay."""
+    def records_losing_versions(self) -> set[int]:
         return {version.record_key for version in self.versions if not version.is_whole}
 
     @property
     def conversations_held(self) -> int:
         return len({name for name, _ in self.held_turns})
+
+    @property
+    def conversations_not_held(self) -> int:
+        return len(self.target.conversations) - self.conversations_held
 
     @property
     def stores_told(self) -> list[str]:
@@ -110,11 +113,12 @@ class Plan:
     @property
     def seal(self) -> str:
         """A fingerprint of each thing that the person is shown, or of each count. What they name needs none."""
-        parts: dict[int, list[str]] = defaultdict(list, {} if self.target.kind in _PICKED else {0: []})
+        by_record = defaultdict(list)
         for version in self.versions:
-            parts[version.record_key if self.target.kind in _PICKED else 0].append(version.id)
-        turns = sorted(set(self.held_turns) - set(self.target.turns))
-        shown = [*parts.values(), *([[f"{name}/{number}" for name, number in turns]] if turns else [])]
+            by_record[version.record_key].append(version.id)
+        shown = list(by_record.values()) if self.target.kind in _PICKED else [[each.id for each in self.versions]]
+        if turns := sorted({*self.turns, *self.held_turns} - set(self.target.turns)):
+            shown.append([f"{name}/{number}" for name, number in turns])
         return " ".join(fingerprint("shown", *part).hex()[:16] for part in shown)
 
     def is_within(self, seal: str) -> bool:
@@ -127,17 +131,17 @@ def make_plan(owner: Person, target: Target) -> Plan:
     versions = find_versions(owner, target)
     cited = [place for version in versions for place in version.cited]
     quoted = [place for version in versions if version.record_key in target.with_turns_of for place in version.cited]
-    turns = sorted({*target.turns, *((name, number) for name, number in quoted if number is not None)})
+    turns = sorted({*target.turns, *not_yet_deleted(owner, quoted_turns(quoted))})
     losing_text = _turns_with_text(owner, target, turns)
 
     cited_by_whole = [place for version in versions if version.is_whole for place in version.cited]
     guards = guards_after(marks_of(owner), (each.wording for each in versions), cited_by_whole) if target.guard else []
-    wordings = [Wording(each.id, each.text, each.wording) for each in versions]
+    wordings = [Wording(each.id, each.text, each.data_json, each.wording) for each in versions]
     found = search_for(owner, wordings, by_rare_words=target.kind in _PICKED)
     conversations = sorted({name for name, _ in cited} - set(target.conversations))
     # What an import cited and did not bring is another product's, and the person has the file.
-    elsewhere = [] if target.import_id else held_elsewhere(owner, conversations)
-    places = Places(conversations, elsewhere, found.is_whole, found.turns, found.versions, found.twins)
+    elsewhere = [] if target.import_id else kept_by_application(owner, conversations)
+    places = Places(conversations, elsewhere, found.searched_all, found.turns, found.versions, found.twins)
 
     loss = Loss(
         now,
@@ -158,17 +162,17 @@ def make_plan(owner: Person, target: Target) -> Plan:
     }
     retained = [*(what for what, applies in admitted.items() if applies), *unreached]
     return Plan(
-        owner,
-        target,
-        now,
-        versions,
-        turns,
-        losing_text,
-        guards,
-        found,
-        Places() if is_erasure else places,
-        stages,
-        retained,
+        owner=owner,
+        target=target,
+        at=now,
+        versions=versions,
+        turns=turns,
+        held_turns=losing_text,
+        guards=guards,
+        found=found,
+        places=Places() if is_erasure else places,
+        stages=stages,
+        retained=retained,
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.lookup import at_places, held_turns
 from memoryportal.core.assertions import TurnPlace
+from memoryportal.core.deletion_rules import ConversationState
 from memoryportal.db.calls import call_sql
 from memoryportal.deletion.models import Retained
 from memoryportal.memories.models import Version
@@ -61,24 +62,21 @@ class StillHeld:
         return dict(turns)
 
 
-def held_elsewhere(person: Person, conversation_ids: Collection[str]) -> list[str]:
-    """No turn of these has ever arrived here, and nobody has said that they are deleted."""
-    known = {row.name for row in _conversations(person, conversation_ids) if row.is_known}
-    return [name for name in conversation_ids if name not in known]
+def kept_by_application(person: Person, conversation_ids: Collection[str]) -> list[str]:
+    states = _conversations(person, conversation_ids)
+    return [name for name in conversation_ids if states[name].is_kept_by_application]
 
 
 def still_held(person: Person, receipts: Sequence[Places]) -> list[StillHeld]:
     """For several of one person's receipts, in three queries at most."""
     conversations = _conversations(person, {name for each in receipts for name in each.cited})
-    with_text = {row.name for row in conversations if row.has_text}
-    known = {row.name for row in conversations if row.is_known}
     turns = _held_turns(person, {place for each in receipts for place in each.turns})
     versions = _held_versions(person, {id_ for each in receipts for id_ in (*each.versions, *each.twins)})
     return [
         StillHeld(
             each.searched,
-            cited_here=[name for name in each.cited if name in with_text],
-            cited_elsewhere=[name for name in each.elsewhere if name not in known],
+            cited_here=[name for name in each.cited if conversations[name].has_text],
+            cited_elsewhere=[name for name in each.elsewhere if conversations[name].is_kept_by_application],
             turns=[place for place in each.turns if place in turns],
             versions=[id_ for id_ in each.versions if id_ in versions],
             twins=[id_ for id_ in each.twins if id_ in versions],
@@ -92,8 +90,10 @@ def in_order(retained: Iterable[str]) -> list[str]:
     return [what for what in Retained.values if what in listed]
 
 
-def _conversations(person: Person, names: Collection[str]) -> list[Any]:
-    return call_sql("deletion_conversations", person.pk, list(names)) if names else []
+def _conversations(person: Person, names: Collection[str]) -> dict[str, ConversationState]:
+    rows = call_sql("deletion_conversations", person.pk, list(names)) if names else []
+    found = {row.name: ConversationState(row.has_text, row.was_received, row.is_deleted) for row in rows}
+    return dict.fromkeys(names, ConversationState()) | found
 
 
 def _held_turns(person: Person, places: Collection[TurnPlace]) -> set[TurnPlace]:

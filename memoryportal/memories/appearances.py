@@ -1,7 +1,8 @@
 """Where else a record's words stand: in the turns that it cites, and in turns and records with its rare words."""
 
+import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -26,7 +27,13 @@ EXCERPT_LENGTH = 160
 class Wording(NamedTuple):
     version_id: str
     text: str
+    data_json: str | None
     fingerprint: bytes
+
+    @property
+    def texts(self) -> list[str]:
+        """Of `data`, the values only: its field names are in every record of its kind."""
+        return [self.text, *_values_in(json.loads(self.data_json or "null"))]
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class Found:
     """What a search for some versions' words found, apart from those versions."""
 
     patterns: list[str] = field(default_factory=list)
-    is_whole: bool = False  # They had rare words, and every one was searched for.
+    searched_all: bool = False  # They had rare words, and every one was searched for.
     turns: list[TurnPlace] = field(default_factory=list)
     versions: list[str] = field(default_factory=list)
     twins: list[str] = field(default_factory=list)  # Versions with the same text.
@@ -63,8 +70,8 @@ class Excerpt(NamedTuple):
 def get_appearances(principal: Principal, version_id: str) -> Appearances:
     versions = Version.objects.owned_by(principal).filter(record=own_version(principal, version_id).record_id)
     wordings = [
-        Wording(each.public_id, each.text, bytes(each.wording))
-        for each in versions.only("public_id", "text", "wording")
+        Wording(each.public_id, each.text, each.data_json, bytes(each.wording))
+        for each in versions.only("public_id", "text", "data_json", "wording")
     ]
     found = search_for(principal.person, wordings)
     sources = sources_of(principal.person).filter(version__in=versions).exclude(cited_turn=None)
@@ -80,7 +87,7 @@ def get_appearances(principal: Principal, version_id: str) -> Appearances:
 
 
 def search_for(person: Person, wordings: Sequence[Wording], *, by_rare_words: bool = True) -> Found:
-    texts = [each.text for each in wordings] if by_rare_words else []
+    texts = [text for each in wordings for text in each.texts] if by_rare_words else []
     patterns = rare_patterns(texts, but=[person.name, person.subject or ""]) if texts else []
     used, own = patterns[:MOST_PATTERNS], {each.version_id for each in wordings}
     joined = ["|".join(used[start : start + PATTERNS_A_MATCH]) for start in range(0, len(used), PATTERNS_A_MATCH)]
@@ -89,7 +96,7 @@ def search_for(person: Person, wordings: Sequence[Wording], *, by_rare_words: bo
     others = [row for row in rows if row.version_id and row.version_id not in own]
     return Found(
         joined,
-        is_whole=0 < len(patterns) <= MOST_PATTERNS,
+        searched_all=0 < len(patterns) <= MOST_PATTERNS,
         turns=[(row.conversation, row.turn) for row in rows if row.conversation],
         versions=[row.version_id for row in others if not row.is_twin],
         twins=[row.version_id for row in others if row.is_twin],
@@ -125,3 +132,11 @@ def _cut(text: str, patterns: Sequence[str]) -> str:
     start = max(min(min(matches, default=0) - EXCERPT_LENGTH // 3, len(text) - EXCERPT_LENGTH), 0)
     end = start + EXCERPT_LENGTH
     return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
+
+
+def _values_in(data: object) -> Iterator[str]:
+    if isinstance(data, dict | list):
+        for value in data.values() if isinstance(data, dict) else data:
+            yield from _values_in(value)
+    elif data is not None:
+        yield str(data)

@@ -1,6 +1,7 @@
 """Keeps a leaver's shared records for the organisation, with nothing left that says whose they were."""
 
 from collections.abc import Collection
+from typing import Any
 
 from django.db.models import F
 
@@ -22,7 +23,12 @@ _CLEARED = [
     "data_json",
     "key",
 ]
-_NO_ORIGIN = {"derivation": Derivation.UNKNOWN, "channel": Channel.API, "act": Act.WRITTEN, "typed": False}
+_NO_ORIGIN: dict[str, Any] = {
+    "derivation": Derivation.UNKNOWN,
+    "channel": Channel.API,
+    "act": Act.WRITTEN,
+    "typed": False,
+}
 _AS_IF_WRITTEN_ONCE = {
     **dict.fromkeys(("lead_number", "last_number", "assertion_count"), 1),
     **dict.fromkeys(("pinned", "vouched", "cites_own_words"), False),
@@ -43,8 +49,7 @@ def disown(person: Person, version_keys: Collection[int]) -> None:
     drop_investigations(person, records)
     Evidence.objects.of(person).filter(version__any=version_keys).delete()
     Assertion.objects.of(person).filter(version__any=version_keys).delete()
-    blank = [Assertion(version=each, number=1, expires_at=each.expires_at, **_NO_ORIGIN) for each in versions]
-    Assertion.objects.add(nobody, blank)
+    Assertion.objects.add(nobody, [Assertion.standing_in(each, **_NO_ORIGIN) for each in versions])
     Record.objects.of(person).filter(pk__any=records).update(person=nobody, investigated_until=None)
     versions.exclude(written_at=None).update(written_at=F("listed_day"))
     # A wording's fingerprint is made with its author's id.

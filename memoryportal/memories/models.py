@@ -67,9 +67,13 @@ class Citation(models.Model):
 CITATION_FIELDS = ["cited_conversation", "cited_turn", "quote_start", "quote_end"]
 
 
+def unexpired() -> Q:
+    return Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+
+
 def live() -> Q:
     """Current and unexpired. An expired record is gone to every reader before it is deleted."""
-    return Q(is_current=True) & (Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+    return Q(is_current=True) & unexpired()
 
 
 class VersionManager(Scoped["Version"]):
@@ -205,6 +209,7 @@ class Assertion(Personal):
     written_at = models.DateTimeField(null=True)
     expires_at = models.DateTimeField(null=True)
     import_id = models.TextField(null=True)
+    external_id = models.TextField(null=True)
 
     unscoped = models.Manager["Assertion"]()
     objects = Scoped["Assertion"]()
@@ -215,6 +220,13 @@ class Assertion(Personal):
                 fields=["import_id", "person"], condition=Q(import_id__isnull=False), name="assertions_by_import"
             )
         ]
+
+    @classmethod
+    def standing_in(cls, version: Version, *, number: int = 1, **origin: Any) -> "Assertion":
+        """For a version that stays although its own assertions go."""
+        return cls(
+            version=version, number=number, expires_at=version.expires_at, external_id=version.external_id, **origin
+        )
 
 
 class Evidence(Personal, Citation):

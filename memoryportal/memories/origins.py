@@ -12,7 +12,7 @@ from memoryportal.accounts.models import Person
 from memoryportal.core.assertions import Act, Channel, Derivation, Place
 from memoryportal.core.records import Origin
 from memoryportal.memories.loading import assertions_of, cited_turns, holdings_of, load
-from memoryportal.memories.models import Assertion, Evidence, Version
+from memoryportal.memories.models import Assertion, Evidence, Version, unexpired
 from memoryportal.memories.saving import save
 
 VERSIONS_A_STEP = 2_000
@@ -32,11 +32,17 @@ def note_own_turns(person: Person, places: Collection[Place]) -> None:
     _settle(person, set(sources.filter(may_lead, Exists(stated)).values_list("version", flat=True)))
 
 
-def withdraw_import(person: Person, import_id: str, *, from_conversations: Collection[str]) -> None:
+def held_up_by_more_than(person: Person, import_id: str) -> Q:
+    """Versions with an assertion from elsewhere. For a current one it must be unexpired, or the record would lapse."""
+    others = Assertion.objects.of(person).filter(version=OuterRef("pk")).exclude(import_id=import_id)
+    return Q(Exists(others.filter(unexpired()))) | Q(Exists(others), is_current=False)
+
+
+def remove_imported_assertions(person: Person, import_id: str, *, from_conversations: Collection[str]) -> None:
     """Takes an import's assertions out of the versions that stay. Its turns in those conversations have gone."""
     imported = Assertion.objects.of(person).filter(import_id=import_id)
-    thinned = set(imported.values_list("version", flat=True))
-    evidence = Evidence.objects.of(person).filter(version__any=thinned)
+    affected = set(imported.values_list("version", flat=True))
+    evidence = Evidence.objects.of(person).filter(version__any=affected)
     evidence.filter(Exists(imported.filter(version=OuterRef("version"), number=OuterRef("assertion_number")))).delete()
     imported.delete()
     firsts = evidence.values("version", "cited_conversation", "cited_turn").annotate(first=Min("pk")).values("first")
@@ -44,13 +50,13 @@ def withdraw_import(person: Person, import_id: str, *, from_conversations: Colle
 
     versions = Version.objects.of(person)
     versions.filter(import_id=import_id).update(import_id=None)
-    bare = versions.filter(pk__any=thinned, assertions=None)
     unknown = {"derivation": Derivation.UNKNOWN, "channel": Channel.IMPORT, "act": Act.KEPT, "typed": False}
+    bare = versions.filter(~held_up_by_more_than(person, import_id), pk__any=affected)
     Assertion.objects.add(
-        person, [Assertion(version=each, number=1, expires_at=each.expires_at, **unknown) for each in bare]
+        person, [Assertion.standing_in(each, number=each.last_number + 1, **unknown) for each in bare]
     )
     quoting = versions.filter(cites_own_words=True, cited_conversation__any=from_conversations)
-    _settle(person, thinned | set(quoting.values_list("pk", flat=True)))
+    _settle(person, affected | set(quoting.values_list("pk", flat=True)))
 
 
 def _settle(person: Person, version_keys: Collection[int]) -> None:

@@ -122,9 +122,10 @@ def report_use(principal: Principal, report: UseReport) -> int:
             if version_id not in named:
                 raise NotFound(f"ids.{position}: there is no such record, so nothing was counted; leave it out.")
         records, occasion = [named[version_id] for version_id in report.ids], (report.conversation_id, report.turn)
-        ((attempt.results,),) = call_sql(
+        (row,) = call_sql(
             "memories_count_use", principal.person.pk, records, timezone.now(), principal.request_id, *occasion
         )
+        attempt.results = row.memories_count_use
         return int(attempt.results)
 
 

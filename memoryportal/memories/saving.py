@@ -133,6 +133,7 @@ def _merge(person: Person, merged: HeldRecord, survivor: HeldRecord) -> None:
     gone, kept = locked[merged.row or 0], locked[survivor.row or 0]
     Version.objects.of(person).filter(record=gone).update(record=kept)
     move_investigation(person, gone, kept)
+    call_sql("deletion_follow_merge", person.pk, gone.pk, kept.pk)
     records.filter(pk=kept.pk).update(
         use_count=F("use_count") + gone.use_count,
         last_used_at=Greatest("last_used_at", Value(gone.last_used_at, DateTimeField())),

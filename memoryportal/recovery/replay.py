@@ -8,16 +8,16 @@ from django.utils import timezone
 from memoryportal.accounts.models import Consent, Credential, Organisation, Person, Role, Status
 from memoryportal.accounts.people import lock_person
 from memoryportal.core.errors import Conflict
-from memoryportal.deletion.carrying_out import issue_receipt, take_out
+from memoryportal.deletion.carrying_out import issue_receipt, remove_rows
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.of_records import records_of
 from memoryportal.deletion.plan import Target, find_versions
 from memoryportal.departures.access import deactivate, reactivate
 from memoryportal.departures.erasure import clear_account, split_records
 from memoryportal.ledger.models import Entry, EntryKind
-from memoryportal.memories.dropping import drop_versions
 from memoryportal.memories.models import Guard, Version
-from memoryportal.transfer.undoing import forget_import
+from memoryportal.memories.removing import remove_versions
+from memoryportal.transfer.undoing import remove_import_marks
 
 
 @transaction.atomic
@@ -62,9 +62,9 @@ def _delete(owner: Person, entry: Entry) -> None:
         import_id=deletion["import_id"],
     )
     versions = find_versions(owner, target)
-    take_out(owner, target, versions, deletion, entry.at)
+    remove_rows(owner, target, versions, deletion, entry.at)
     if target.import_id:
-        forget_import(owner, target.import_id)
+        remove_import_marks(owner, target.import_id)
     issue_receipt(owner, versions, deletion, timezone.now())
 
 
@@ -99,7 +99,7 @@ def _reactivate(person: Person, entry: Entry) -> None:
 def _erase(person: Person, entry: Entry) -> None:
     """The erasure's own deletion entry came first. Whatever else the backup holds of them goes now."""
     target, kept = split_records(person, entry.facts["kept"])
-    drop_versions([version.key for version in find_versions(person, target)], records=target.records)
+    remove_versions([version.key for version in find_versions(person, target)], records=target.records)
     clear_account(person, kept=kept, receipt_id=entry.facts["receipt_id"])
 
 

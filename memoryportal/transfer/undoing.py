@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef
-
 from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import held_turns
@@ -15,6 +13,7 @@ from memoryportal.deletion.on_request import Request, delete
 from memoryportal.deletion.plan import Target
 from memoryportal.deletion.receipts import ReceiptView
 from memoryportal.memories.models import Assertion, Version
+from memoryportal.memories.origins import held_up_by_more_than
 from memoryportal.transfer.models import ImportedRow, UnfinishedImport, Upload, UploadState
 
 
@@ -32,8 +31,8 @@ class OneImport(Request):
             raise NotFound("import_id: nothing of yours came from such an import; check the id.")
         if Upload.objects.of(owner).filter(public_id=wanted, state=UploadState.IMPORTING).exists():
             raise Conflict("import_id: this import is still running; let it finish.", code="still_importing")
-        from_elsewhere = Exists(assertions.filter(version=OuterRef("pk")).exclude(import_id=wanted))
-        going = dict(touched.filter(~from_elsewhere, vouched=False).values_list("pk", "record"))
+        resting_on_it = touched.filter(~held_up_by_more_than(owner, wanted), vouched=False)
+        going = dict(resting_on_it.values_list("pk", "record"))
         of_those_records = own.filter(record__in=touched.values("record")).values_list("pk", "record")
         kept = {record for version, record in of_those_records if version not in going}
         return Target(
@@ -45,10 +44,10 @@ class OneImport(Request):
         )
 
     def finish(self, owner: Person) -> None:
-        forget_import(owner, self.import_id)
+        remove_import_marks(owner, self.import_id)
 
 
-def forget_import(owner: Person, import_id: str) -> None:
+def remove_import_marks(owner: Person, import_id: str) -> None:
     ImportedRow.objects.of(owner).filter(import_id=import_id).delete()
     Upload.objects.of(owner).filter(public_id=import_id).delete()
 

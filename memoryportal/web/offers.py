@@ -30,7 +30,8 @@ class Offer:
 
     @property
     def more_quoted(self) -> int:
-        return len(self.plan.held_turns) - len(self.quoted)
+        """It counts those that the application keeps to itself too."""
+        return len(self.plan.turns) - len(self.quoted)
 
 
 def offer_with(principal: Principal, asked: OneRecord, *, changed: bool = False) -> Offer:

@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 
 from memoryportal.deletion.models import Stage, StageStatus
 from memoryportal.deletion.receipts import Progress, ReceiptView, get_receipt, list_receipts, retry_receipt
-from memoryportal.deletion.stores.indexes import SearchIndex
 from memoryportal.deletion.stores.registry import KINDS
 from memoryportal.web.pages import PortalRequest, page
 
@@ -27,7 +26,7 @@ class Step:
     @property
     def when_purged(self) -> str:
         kind = KINDS[self.stage.kind]
-        if isinstance(kind, SearchIndex) and not (self.receipt.primary_deleted or self.receipt.versions_deleted):
+        if kind.holds_only_memories and not (self.receipt.primary_deleted or self.receipt.versions_deleted):
             return _("It holds only memories, so there was nothing to remove.")
         return str(kind.when_purged)
 

@@ -253,10 +253,12 @@ def test_a_restore_guards_the_wording_that_it_displaces(her, its_key):
 @pytest.mark.parametrize("whole", [True, False])
 def test_nothing_is_learned_from_deleted_turns_alone(her, whole):
     cited = say(her, 1, "Words.")
+    her.write("An old fact.", derivation="inferred")
     receipt = her.delete_conversation("c") if whole else her.delete_turns("c", [1])
 
-    with pytest.raises(Suppressed):
-        her.write("A new fact.", derivation="stated", evidence=cited)
+    for text in ("An old fact.", "A new fact."):
+        with pytest.raises(Suppressed):
+            her.write(text, derivation="stated", evidence=cited)
     also = [cited, {"conversation_id": "d", "turn": 1}]
     assert (receipt.turns_deleted, her.write("A new fact.", derivation="stated", evidence=also).outcome) == (
         1,
@@ -281,3 +283,23 @@ def test_turns_go_with_a_record_under_one_receipt(her):
     receipt = her.delete(record.id, evidence="delete", turns=[second])
 
     assert (receipt.turns_deleted, "source_conversation" in receipt.retained) == (2, True)
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_a_records_lasting_id_deletes_it_after_its_first_version_has_gone(her, merged):
+    first = her.write("Lives in Leeds.", derivation="stated", evidence=say(her, 1, "Leeds.")).record
+    second = her.write("Lives in York.", derivation="stated", supersedes=first.id).record
+    her.delete_conversation("c", memories="delete")
+    if merged:
+        her.correct(second.id, her.write("Lives in Porto.", derivation="stated").record.text)
+
+    receipt = her.delete(first.record_id)
+
+    assert (receipt.primary_deleted, list(her.records())) == (1, [])
+    assert her.delete_many(ids=[second.id]).receipt_id == receipt.receipt_id
+
+
+def test_a_chat_that_was_never_sent_is_retained_whatever_is_deleted_here(her):
+    record = her.write("A fact.", derivation="stated", evidence={"conversation_id": "theirs", "turn": 1}).record
+
+    assert "source_conversation" in her.delete(record.id, evidence="delete").retained

@@ -87,3 +87,16 @@ def test_everything_is_offered_without_a_memory(hers, her_pages, settings, tmp_p
     work()
 
     assert (files_containing("heron", tmp_path), "heron" in str(hers.export())) == (set(), False)
+
+
+def test_turns_and_chats_that_are_only_cited_are_counted_too(hers, her_pages):
+    cited = [hers.say("a", 1, "Words."), {"conversation_id": "theirs", "turn": 5}]
+    form = OpenForm(her_pages, f"/memories/{hers.write('One.', evidence=cited)['id']}/delete", "Delete memory")
+    assert "Words. And one more." in form.words
+    ok(hers.try_write("One.", evidence={"conversation_id": "theirs", "turn": 6}))
+
+    assert form.send("turns").status_code == 409
+
+    form = OpenForm(her_pages, "/memories/delete-everything", "Delete everything")
+    assert "One more has no words stored here" in form.words
+    assert "Your chat application may keep its own copy." in words_of(form.send("conversations"))

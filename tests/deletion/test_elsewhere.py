@@ -84,8 +84,18 @@ def test_one_turn_that_is_not_hers_refuses_the_whole_deletion(hers, his, door):
     assert hers.record(door)["evidence"]["state"] == "available"
 
 
-def test_a_receipt_that_did_not_search_says_so(hers, her_pages, door):
-    receipt = ok(hers.post("/memory/delete", {"namespace": "default"}))
+def test_a_records_data_is_searched_for_but_not_its_field_names(hers, door):
+    hers.write("Has a bicycle.", data={"quillonish": "red"})
+    record = hers.write("Has a door code.", data={"quillonish": [{"code": int(CODE)}]})
+
+    found = ok(hers.get(f"/memory/{record['id']}/appearances"))
+
+    assert (found["records"], len(found["turns"])) == ([door["id"]], 3)
+
+
+@pytest.mark.parametrize("what", [{"namespace": "default"}, {"all": True}])
+def test_a_receipt_that_did_not_search_says_so(hers, her_pages, door, what):
+    receipt = ok(hers.post("/memory/delete", what))
 
     assert receipt["still_held"]["searched"] is False
     assert "We have not checked that." in words_of(her_pages.get(f"/receipts/{receipt['receipt_id']}"))

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from datetime import timedelta
 from uuid import uuid4
 
@@ -7,9 +8,12 @@ import time_machine
 from standardwebhooks.webhooks import Webhook
 
 from memoryportal.accounts.keys import create_key
+from memoryportal.cli.main import app as command
 from memoryportal.core.errors import Invalid
 from memoryportal.db.calls import run_sql
 from memoryportal.deletion import stores
+from memoryportal.deletion.stores.kind import RemoteKind
+from memoryportal.deletion.stores.registry import KINDS, REMOTE_KINDS
 from tests.clients import Api, ok, refusal, refusing_rows, signed_in, words_of
 from tests.installation import free_port
 
@@ -101,6 +105,37 @@ def test_rows_are_found_by_each_id_the_application_gave(pellam, hers, vectors, w
     work()
 
     assert (vectors.bodies(), "rows_without_id" in receipt["retained"]) == (["kept"], False)
+
+
+def test_one_write_without_an_id_is_admitted_to(pellam, hers, vectors):
+    add_vectors(pellam, vectors, column="row_id", match="external_id")
+    record = hers.write("One.")
+    ok(hers.try_write("One.", external_id=str(uuid4())))
+
+    assert "rows_without_id" in hers.delete(record)["retained"]
+
+
+def test_a_kind_of_store_is_one_class_and_one_registration(pellam, hers, work, monkeypatch):
+    class Folder(RemoteKind):
+        name, flags, asked = "folder", ("folder",), []
+
+        def declare(self, flags):
+            return {"address": flags["folder"]}
+
+        def purge(self, store, order, stage, *, seconds):
+            self.asked.append((store.address, order.record_ids))
+            return 1
+
+    for registry in (KINDS, REMOTE_KINDS):
+        monkeypatch.setitem(registry, "folder", Folder())
+    monkeypatch.setattr("memoryportal.cli.stores.ready", nullcontext)
+    command(["store", "add", "--org", "pellam", "notes", "--folder", "/notes"], standalone_mode=False)
+    record = hers.write("One.")
+
+    receipt = hers.delete(record)
+    work()
+
+    assert (stage(hers, receipt, "notes")["status"], Folder.asked) == ("purged", [("/notes", [record["id"]])])
 
 
 def test_with_no_id_to_look_for_the_receipt_claims_no_purge(pellam, hers, vectors):

@@ -154,6 +154,31 @@ def test_undoing_an_import_keeps_what_has_been_vouched_for_since(hers, load, how
     assert [each.get("import_id") for each in hers.record(kept)["assertions"]] == [None]
 
 
+@pytest.mark.parametrize("confirmed", [False, True])
+def test_an_undoing_counts_as_kept_only_what_then_stays(hers, load, confirmed):
+    record = hers.write("Is in Porto.", expires_at=in_days(1))
+    imported = load([{"person": "odile", "text": record["text"]}]).import_id
+    if confirmed:
+        ok(hers.post(f"/memory/{record['id']}/confirm"))
+
+    with time_machine.travel(timedelta(days=2)):
+        receipt = ok(hers.post("/memory/delete", {"import_id": imported}))
+
+        assert receipt["memories_kept"] == len(hers.texts()) == 1 - receipt["primary_deleted"] == confirmed
+
+
+def test_undoing_an_import_brings_back_the_version_that_it_replaced(hers, load):
+    first = hers.write("Lives in Leeds.", key="home", event_time=in_days(0.01))
+    ok(hers.post(f"/memory/{first['id']}/correct", {"text": "Lives in York."}))
+    later = {"person": "odile", "text": "Lives in Porto.", "derivation": "stated", "event_time": in_days(0.02)}
+    imported = load([later | {"key": "home"}]).import_id
+    assert hers.texts() == ["Lives in Porto."]
+
+    ok(hers.post("/memory/delete", {"import_id": imported}))
+
+    assert hers.texts() == ["Lives in York."]
+
+
 def test_a_shared_record_is_not_corrected_while_sharing_is_off(pellam, hers, his):
     record = hers.write("The office shuts at six.", scope="org")
     change_settings(pellam, {"sharing": "off"})

@@ -24,6 +24,10 @@ class Takes:
     def going(self):
         return [*self.versions, *(version for record in self.records for version in record)]
 
+    def all_turns(self, memory):
+        """With those that are only cited."""
+        return self.text_of_turns(memory) | {place for place in self.turns if not memory.is_deleted(place)}
+
     def text_of_turns(self, memory):
         return {
             place
@@ -89,9 +93,7 @@ def _import(memory, import_id):
     takes = Takes(import_id=import_id)
     for record in memory.records:
         touched = [each for each in record if any(said.imported_by == import_id for said in each.said)]
-        going = [
-            each for each in touched if not each.pinned and {said.imported_by for said in each.said} == {import_id}
-        ]
+        going = [each for each in touched if not each.pinned and memory.rests_on(import_id, each, record)]
         if going == record:
             takes.records.append(record)
         else:

@@ -67,6 +67,14 @@ class Memory:
     def held_turns(self):
         return {place for place, turn in self.turns.items() if turn.text}
 
+    def is_deleted(self, place):
+        return place[0] in self.deleted_chats or self.turns.get(place, Turn()).deleted
+
+    def rests_on(self, import_id, version, record):
+        """Nothing else keeps it."""
+        others = [said for said in version.said if said.imported_by != import_id]
+        return not any(said.until > self.day or version is not record[-1] for said in others)
+
     def lead(self, version):
         """The assertion, and the place that is quoted beside it."""
         for said in version.said:
@@ -88,6 +96,8 @@ class Memory:
 
     def write(self, text, said, *, key=None, replacing=None):
         """The outcome, and the version that holds the text."""
+        if said.cites and all(self.is_deleted(place) for place in said.cites):
+            raise Refused("suppressed")
         record = replacing or next((each for each in self.live if key and each[-1].key == key), None)
         same = (record if record[-1].text == text else None) if record else None if key else self._twin(text)
         if same:
@@ -135,9 +145,12 @@ class Memory:
     def withdraw(self, import_id):
         """What is left of an import, once the versions that rested on it alone have gone."""
         self.turns = {at: turn for at, turn in self.turns.items() if turn.imported_by != import_id or turn.deleted}
-        for version in self.versions:
-            others = [said for said in version.said if said.imported_by != import_id]
-            version.said = others or [Said(None, "unknown", until=version.until)]
+        for record in self.records:
+            for version in record:
+                others = [said for said in version.said if said.imported_by != import_id]
+                if others != version.said and self.rests_on(import_id, version, record):
+                    others.append(Said(None, "unknown", until=version.until))
+                version.said = others
 
     def _twin(self, text, but=None):
         twins = [record for record in self.live if record[-1].text == text and record is not but]
@@ -158,12 +171,12 @@ class Memory:
         return record[-1]
 
     def _pass_guard(self, text, said):
-        turns = [self.turns.get(place, Turn(deleted=place[0] in self.deleted_chats)) for place in said.cites]
+        turns = [self.turns.get(place, Turn()) for place in said.cites]
         since = max((self.guards[mark] for mark in (text, *said.cites) if mark in self.guards), default=0)
         says_it_again = (
             said.derivation == "stated"
             and not said.imported_by
             and any(turn.role == "user" and turn.text and not turn.imported_by and turn.at > since for turn in turns)
         )
-        if not said.typed and ((turns and all(turn.deleted for turn in turns)) or (since and not says_it_again)):
+        if since and not (said.typed or says_it_again):
             raise Refused("suppressed")

@@ -226,8 +226,8 @@ class Life(RuleBasedStateMachine):
         memory = self.memory
         if request and (takes := what_it_takes(memory, request)):
             plan = plan_deletion(self.portal, request)
-            shown = {each.id for each in plan.versions}, set(plan.held_turns)
-            assert shown == ({each.id for each in takes.going}, takes.text_of_turns(memory))
+            shown = {each.id for each in plan.versions}, {*plan.turns, *plan.held_turns}
+            assert shown == ({each.id for each in takes.going}, takes.all_turns(memory))
             self.on_screen = request, plan.seal, *shown
             if at_once:
                 self.confirm_the_deletion()
@@ -238,7 +238,7 @@ class Life(RuleBasedStateMachine):
         (request, seal, shown_versions, shown_turns), self.on_screen = self.on_screen, None
         if not (takes := what_it_takes(self.memory, request)):
             return
-        versions, turns = {each.id for each in takes.going}, takes.text_of_turns(self.memory)
+        versions, turns = {each.id for each in takes.going}, takes.all_turns(self.memory)
         try:
             receipt = delete(self.portal, request, seal=seal)
         except PlanChanged:
@@ -246,7 +246,8 @@ class Life(RuleBasedStateMachine):
             self.seen["asked again"] += 1
             return
         assert versions <= shown_versions and turns <= shown_turns
-        assert (receipt.primary_deleted, receipt.turns_deleted) == (len(takes.records), len(turns))
+        assert receipt.primary_deleted == len(takes.records)
+        assert receipt.turns_deleted == len(takes.text_of_turns(self.memory))
         assert receipt.primary_deleted + receipt.versions_deleted == len(versions)
         self.remember(receipt.receipt_id, takes)
         self.memory.remove(takes.records, takes.versions, takes.turns, takes.chats, takes.guard)

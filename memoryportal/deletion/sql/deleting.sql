@@ -3,14 +3,16 @@
 -- All versions of the `whole` records, and the `alone` ones by themselves, with the places that each cites.
 CREATE FUNCTION deletion_find(whose bigint, whole bigint[], alone bigint[], with_text boolean) RETURNS TABLE (
     key bigint, id text, record_key bigint, record_id text, is_whole boolean, is_current boolean, text text,
-    wording bytea, scope text, namespace text, external_ids text[], channel text, assertion_count int,
+    data_json text, wording bytea, scope text, namespace text, external_ids text[], channels_without_id text[],
     has_vector boolean, cited json
 ) LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
     SELECT v.id, v.public_id COLLATE "default", v.record_id, r.public_id, v.is_whole, v.is_current,
-           CASE WHEN with_text THEN v.text ELSE '' END, v.wording, v.scope, v.namespace,
-           array_remove(v.external_id || v.more_external_ids, NULL), v.channel, v.assertion_count,
+           CASE WHEN with_text THEN v.text ELSE '' END, CASE WHEN with_text THEN v.data_json END,
+           v.wording, v.scope, v.namespace,
+           array_remove(v.external_id || v.more_external_ids, NULL),
+           ARRAY(SELECT DISTINCT channel FROM memories_assertion WHERE version_id = v.id AND external_id IS NULL),
            EXISTS (SELECT FROM memories_vector WHERE version_id = v.id),
            (SELECT coalesce(json_agg(json_build_array(cited_conversation, cited_turn)), '[]')
             FROM memories_evidence WHERE version_id = v.id AND is_first)
@@ -22,13 +24,14 @@ BEGIN
     ORDER BY v.id;
 END $$;
 
--- Of the conversations that have a row here: whether each has text now, and whether it is gone for all we know.
+-- Of the conversations that have a row here. See core.deletion_rules.ConversationState.
 CREATE FUNCTION deletion_conversations(whose bigint, names text[])
-RETURNS TABLE (name text, has_text boolean, is_known boolean) LANGUAGE tuned_plpgsql STABLE AS $$
+RETURNS TABLE (name text, has_text boolean, was_received boolean, is_deleted boolean) LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
     SELECT wanted, EXISTS (SELECT FROM conversations_turn WHERE conversation_id = c.id AND state = 'available'),
-           c.deleted_at IS NOT NULL OR EXISTS (SELECT FROM conversations_turn WHERE conversation_id = c.id AND role IS NOT NULL)
+           EXISTS (SELECT FROM conversations_turn WHERE conversation_id = c.id AND role IS NOT NULL),
+           c.deleted_at IS NOT NULL
     FROM unnest(names) wanted,
     LATERAL (SELECT * FROM conversations_conversation WHERE (person_id, external_id) = (whose, wanted) LIMIT 1) c;
 END $$;
@@ -49,4 +52,13 @@ BEGIN
                                 calls_accepted, calls_purged)
     SELECT r.id, store, kind, status, basis, date, finished_at, job_id, due_at, 0, '{}', '{}'
     FROM jsonb_populate_recordset(NULL::deletion_stage, stages);
+END $$;
+
+-- When a record joins another, the ids of versions that it had lost still lead to it.
+CREATE FUNCTION deletion_follow_merge(whose bigint, merged bigint, survivor bigint) RETURNS void
+LANGUAGE tuned_plpgsql AS $$
+BEGIN
+    UPDATE deletion_deletedversion SET surviving_record = survivor
+    WHERE receipt_id = ANY(ARRAY(SELECT id FROM deletion_receipt WHERE person_id = whose AND versions_deleted > 0))
+      AND surviving_record = merged;
 END $$;

@@ -15,6 +15,7 @@ class SearchIndex(Kind):
     name, rank, table = "search_index", 0, "memories_posting"
     title = _("Search index")
     when_purged = _("Its search entries are gone. We checked and found none.")
+    holds_only_memories = True
 
     def is_reached(self, store: Store, loss: Loss) -> bool:
         return True

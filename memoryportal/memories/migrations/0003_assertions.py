@@ -70,6 +70,7 @@ class Migration(migrations.Migration):
                 ("written_at", models.DateTimeField(null=True)),
                 ("expires_at", models.DateTimeField(null=True)),
                 ("import_id", models.TextField(null=True)),
+                ("external_id", models.TextField(null=True)),
             ],
             managers=[
                 ("unscoped", django.db.models.manager.Manager()),

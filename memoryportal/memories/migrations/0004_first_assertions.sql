@@ -61,17 +61,17 @@ LEFT JOIN (SELECT version_id, count(*) AS places, max(assertion_number) AS last_
 WHERE same.id = v.id;
 
 INSERT INTO memories_assertion (organisation_id, person_id, version_id, number, derivation, channel, act, typed,
-                                written_by, source_type, source_id, written_at, expires_at, import_id)
+                                written_by, source_type, source_id, written_at, expires_at, import_id, external_id)
 SELECT organisation_id, person_id, id, 1, derivation, channel, act, typed,
-       written_by, source_type, source_id, asserted_at, expires_at, import_id
+       written_by, source_type, source_id, asserted_at, expires_at, import_id, external_id
 FROM memories_version;
 
 -- A citation of a turn that the version's import did not bring is not that import's, and outlasts its undoing.
 INSERT INTO memories_assertion (organisation_id, person_id, version_id, number, derivation, channel, act, typed,
-                                expires_at, import_id)
+                                expires_at, import_id, external_id)
 SELECT v.organisation_id, v.person_id, v.id, e.assertion_number, 'unknown',
        CASE WHEN v.channel = 'import' AND NOT is_from_elsewhere THEN 'import' ELSE 'api' END, 'also_cited', false,
-       v.expires_at, CASE WHEN NOT is_from_elsewhere THEN v.import_id END
+       v.expires_at, CASE WHEN NOT is_from_elsewhere THEN v.import_id END, v.external_id
 FROM memories_evidence e
 JOIN memories_version v ON v.id = e.version_id
 LEFT JOIN conversations_conversation c ON (c.person_id, c.external_id) = (e.person_id, e.cited_conversation)

@@ -13,6 +13,6 @@ BEGIN
         SELECT NULL, NULL::int, v.public_id COLLATE "default", false
         FROM memories_version own JOIN memories_version v ON v.record_id = own.record_id
         WHERE own.person_id = whose AND own.is_current AND v.wording <> ALL(wordings)
-          AND (v.text ~* ANY(patterns) OR v.data_json ~* ANY(patterns));
+          AND (v.text ~* ANY(patterns) OR v.data_json ~* ANY(patterns) OR nullif(v.metadata, '{}')::text ~* ANY(patterns));
     END IF;
 END $$;

@@ -108,9 +108,9 @@ BEGIN
         expires_at, assertion_count, last_number, source_count
     FROM jsonb_populate_recordset(NULL::memories_version, rows -> 'added');
     INSERT INTO memories_assertion (organisation_id, person_id, version_id, number, derivation, channel, act, typed,
-                                    written_by, source_type, source_id, written_at, expires_at, import_id)
+                                    written_by, source_type, source_id, written_at, expires_at, import_id, external_id)
     SELECT organisation, person, version_id, number, derivation, channel, act, typed,
-           written_by, source_type, source_id, written_at, expires_at, import_id
+           written_by, source_type, source_id, written_at, expires_at, import_id, external_id
     FROM jsonb_populate_recordset(NULL::memories_assertion, rows -> 'assertions');
     INSERT INTO memories_evidence (organisation_id, person_id, version_id, assertion_number, is_first,
                                    cited_conversation, cited_turn, quote_start, quote_end)

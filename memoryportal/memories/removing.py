@@ -9,7 +9,7 @@ from memoryportal.memories.search_index import add_postings, document_of
 from memoryportal.memories.vectors import add_vectors
 
 
-def drop_versions(version_keys: Collection[int], *, records: Collection[int]) -> None:
+def remove_versions(version_keys: Collection[int], *, records: Collection[int]) -> None:
     """`records` are those that go with them."""
     call_sql("memories_remove", list(version_keys), list(records))
 
@@ -17,9 +17,11 @@ def drop_versions(version_keys: Collection[int], *, records: Collection[int]) ->
 def mend_records(person: Person, records: Collection[int]) -> None:
     """Undoing an import can take a record's current version and leave others, and so can a replay onto a backup."""
     for record in Record.objects.of(person).filter(pk__any=records).exclude(versions__is_current=True):
-        newest = max(record.versions.all(), key=lambda version: (version.happened_at, version.pk), default=None)
+        left = record.versions.all()
+        unreplaced = left.exclude(pk__in=left.exclude(replaces=None).values("replaces"))
+        newest = max(unreplaced, key=lambda version: (version.happened_at, version.pk), default=None)
         if newest is None:
-            drop_versions([], records=[record.pk])
+            remove_versions([], records=[record.pk])
         else:
             _make_current(person, newest)
 
