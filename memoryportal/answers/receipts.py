@@ -31,6 +31,7 @@ class StillHeld(Answer):
     searched: bool = Field(description="Whether the person's turns and records were searched for its rare words.")
     cited_conversations: list[str] = Field(validation_alias="cited_here")
     turns: list[TurnRef]
+    titles: list[str] = Field(description="The ids of conversations whose titles hold its rare words.")
     records: list[str] = Field(validation_alias="version_ids")
 
     @field_validator("turns", mode="before")

@@ -152,6 +152,7 @@ class StillHeld(Answer):
     searched: bool
     cited_conversations: list[str]
     turns: list[TurnRef]
+    titles: list[str]
     records: list[str]
 
 

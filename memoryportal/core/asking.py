@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from memoryportal.core.assertions import Act, Assertion, Channel, Derivation, Place
+from memoryportal.core.assertions import Act, Assertion, Channel, Derivation, Place, longest
 from memoryportal.core.drafts import Draft
 from memoryportal.core.errors import Conflict
 from memoryportal.core.ids import new_id
@@ -81,12 +81,13 @@ def ask_to_correct(current: HeldVersion, text: str, writer: Writer, now: datetim
 def ask_to_restore(
     current: HeldVersion, earlier: HeldVersion, assertions: Mapping[int, Assertion], writer: Writer, now: datetime
 ) -> Asked:
-    """The words come back with their own assertions, and last as long as the record would have."""
+    """The words come back with their own assertions, and last as long as they or the record would have."""
     if earlier.is_current:
         raise Conflict("id: this version is the current one; name an earlier version.", code="already_current")
     lead = earlier.origin.lead.number
     restored = replace(assertions[lead], act=Act.RESTORED, written_by=writer.name, written_at=now)
-    again = [replace(each, expires_at=current.origin.expires_at) for each in {**assertions, lead: restored}.values()]
+    until = longest([current.origin.expires_at, earlier.origin.expires_at])
+    again = [replace(each, expires_at=until) for each in {**assertions, lead: restored}.values()]
     new = _revision(current, Change.RESTORED, earlier.text, again, writer, now)
     new.metadata, new.data_json = earlier.metadata, earlier.data_json
     new.external_ids = (earlier.external_ids or current.external_ids)[:1]

@@ -19,13 +19,20 @@ LANGUAGES = {
 RARE_BELOW = 3.0  # On the Zipf scale, where 3 is once in a million words.
 RARE_NAME_BELOW = 3.5
 
+_LONG_NUMBER = 9
+_ZEROS = "0０٠۰"  # ASCII, full-width, Arabic and Persian. Each is followed by its other nine digits.
+_TO_ASCII_DIGITS = {ord(zero) + digit: str(digit) for zero in _ZEROS for digit in range(10)}
 _NUMBER = re.compile(r"(?<![a-zA-Z0-9])[0-9](?:[ ./,-]?[0-9])+(?![a-zA-Z0-9])")
 _YEAR_OR_ROUND = re.compile(r"(19|20)[0-9][0-9]|[0-9]{1,2}0{2,}")
-_SPEAKS_OF_A_CODE = re.compile(r"code\b|\bpin\b|pass(word|wort)|kennwort|código|clave|contraseña|رمز", re.IGNORECASE)
-_PASSWORD = re.compile(
-    r"(?:pass(?:word|wort|phrase|code)|kennwort|contraseña)[^.:=]{0,40}?(?: (?:is|ist|lautet|es):? |[:=])\W*(\w{4,})",
+_SPEAKS_OF_A_CODE = re.compile(
+    r"code\b|\bpin\b|pass(word|wort|phrase)|kennwort|geheimzahl|[ck]ombina[tc]i|código|clave|contraseña|رمز",
     re.IGNORECASE,
 )
+_PASSWORD = re.compile(
+    r"(?:pass(?:word|wort|phrase|code)|kennwort|contraseña)[^.:=]{0,40}?(?: (?:is|ist|lautet|es):? |[:=])\s*(\S{4,})",
+    re.IGNORECASE,
+)
+_QUOTED = re.compile(r'["“„«]([^"“”«»]{4,64})["”“»]')
 _ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+")
 _LETTERS_AND_DIGITS = re.compile(r"[a-zA-Z0-9]{4,}")
 _MEASURE = re.compile(r"[0-9]+|[a-z]+|[0-9]{1,4}[a-z]{1,3}", re.IGNORECASE)  # Or one kind of sign alone.
@@ -41,16 +48,19 @@ def rare_patterns(texts: Iterable[str], *, but: Iterable[str] = ()) -> list[str]
 
 
 def _patterns_in(text: str, known: set[str]) -> Iterator[str]:
-    any_number_counts = _SPEAKS_OF_A_CODE.search(text)
-    for number in _NUMBER.findall(text):
+    speaks_of_a_code = bool(_SPEAKS_OF_A_CODE.search(text))
+    for number in _NUMBER.findall(text.translate(_TO_ASCII_DIGITS)):
         groups = re.findall("[0-9]+", number)
         for digits in ("".join(groups)[:64], *(group[:64] for group in groups if len(group) > 3)):
-            if len(digits) > 2 and (any_number_counts or not _YEAR_OR_ROUND.fullmatch(digits)):
-                yield f"(^|[^0-9]){'[ ./,-]?'.join(digits)}{'([^0-9]|$)' if len(digits) < 64 else ''}"
+            if len(digits) > 2 and (speaks_of_a_code or not _YEAR_OR_ROUND.fullmatch(digits)):
+                yield _as_a_number(digits)
+    passwords = [word.strip("\"'“”„«»‘’.,;") for word in _PASSWORD.findall(text)]
+    quoted = _QUOTED.findall(text) if speaks_of_a_code else []
     codes = [token for token in _LETTERS_AND_DIGITS.findall(text) if not _MEASURE.fullmatch(token)]
     words = [match for pattern in (_WORD, _LATIN_WORD) for match in pattern.finditer(text)]
     unusual = [match[0] for match in words if match[0].casefold() not in known and _is_unusual(match)]
-    yield from map(_as_a_word, [*_PASSWORD.findall(text), *_ADDRESS.findall(text), *codes, *unusual])
+    yield from map(_spelt, codes)
+    yield from map(_as_a_word, filter(None, [*passwords, *quoted, *_ADDRESS.findall(text), *unusual]))
 
 
 def _is_unusual(match: re.Match[str]) -> bool:
@@ -73,12 +83,25 @@ def _frequencies(script: str) -> dict[str, float]:
     return frequencies
 
 
+def _as_a_number(digits: str) -> str:
+    """A long one is known by its end, since a telephone number may be written with or without its country's code."""
+    end = digits[-_LONG_NUMBER:]
+    spaced = "[ ./,-]?".join(f"[{''.join(chr(ord(zero) + int(digit)) for zero in _ZEROS)}]" for digit in end)
+    return spaced if len(end) == _LONG_NUMBER else f"(^|[^0-9]){spaced}([^0-9]|$)"
+
+
 def _as_a_word(word: str) -> str:
-    """Both cases of a letter outside ASCII are spelt out, since a database may know only one."""
+    return f"(^|[^a-z0-9]|\\\\[nt]){_spelt(word)}{'([^a-z]|$)' if len(word) <= 64 else ''}"
 
-    def spelt(sign: str) -> str:
+
+def _spelt(word: str) -> str:
+    """A letter outside ASCII is spelt out in both cases, since a database may know only one, and without its accent."""
+
+    def either_way(sign: str) -> str:
         if sign.isascii():
-            return sign.lower() if sign.isalnum() else f"[{sign}]"
-        return f"[{''.join(sorted(each for each in {sign, sign.lower(), sign.upper()} if len(each) == 1))}]"
+            return sign.lower() if sign.isalnum() else f"\\{sign}"
+        forms = {sign, unicodedata.normalize("NFD", sign)[0]}
+        cases = {case for form in forms for case in (form, form.lower(), form.upper()) if len(case) == 1}
+        return f"[{''.join(sorted(cases))}]"
 
-    return f"(^|[^a-z0-9]){''.join(map(spelt, word[:64]))}{'([^a-z]|$)' if len(word) <= 64 else ''}"
+    return "".join(map(either_way, word[:64]))

@@ -95,8 +95,14 @@ class Plan:
         return sum(version.is_current and version.scope == Scope.ORG for version in self.versions)
 
     @property
-    def records_losing_versions(self) -> set[int]:
-        return {version.record_key for version in self.versions if not version.is_whole}
+    def alone(self) -> list[Going]:
+        """The versions whose records stay."""
+        return [version for version in self.versions if not version.is_whole]
+
+    @property
+    def reverting(self) -> int:
+        """How many records go back to an earlier version."""
+        return sum(version.is_current for version in self.alone)
 
     @property
     def conversations_held(self) -> int:
@@ -141,7 +147,9 @@ def make_plan(owner: Person, target: Target) -> Plan:
     conversations = sorted({name for name, _ in cited} - set(target.conversations))
     # What an import cited and did not bring is another product's, and the person has the file.
     elsewhere = [] if target.import_id else kept_by_application(owner, conversations)
-    places = Places(conversations, elsewhere, found.searched_all, found.turns, found.versions, found.twins)
+    places = Places(
+        conversations, elsewhere, found.searched_all, found.turns, found.versions, found.twins, found.titles
+    )
 
     loss = Loss(
         now,

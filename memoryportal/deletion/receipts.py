@@ -58,7 +58,7 @@ class ReceiptView:
     def words_remain(self) -> bool:
         """We know of a place here where the same words, or the rare ones among them, still stand."""
         return Retained.SAME_WORDING in self.retained or bool(
-            self.still_held and (self.still_held.turns or self.still_held.versions)
+            self.still_held and (self.still_held.turns or self.still_held.titles or self.still_held.versions)
         )
 
 
@@ -137,7 +137,8 @@ def _view(principal: Principal, receipt: Receipt, held: StillHeld | None, *, in_
         gone_everywhere_by=_gone_by(stages, status, receipt.retained),
         derived=stages,
         retained=in_order([*receipt.retained, *(held.retained if held else ())]),
-        still_held=held,
+        # Staff see only cited turns, so they are not told which others hold the words.
+        still_held=replace(held, turns=[], titles=[]) if held and principal.impersonation else held,
         erased_person=receipt.person.public_id if receipt.kind == DeletionKind.ERASURE else None,
     )
     return view if view.erased_person or principal.is_about(receipt.person_id) else _without_provenance(view)

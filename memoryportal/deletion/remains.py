@@ -7,6 +7,7 @@ from typing import Any
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.lookup import at_places, held_turns
+from memoryportal.conversations.models import Conversation
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.deletion_rules import ConversationState
 from memoryportal.db.calls import call_sql
@@ -20,10 +21,11 @@ class Places:
 
     cited: Sequence[str] = ()  # Conversations that what went cited,
     elsewhere: Sequence[str] = ()  # and those of them that the application kept to itself.
-    searched: bool = False  # For all of its rare words. If so, these two are all that was found.
+    searched: bool = False  # For all of its rare words. If so, the rest is all that was found.
     turns: Sequence[TurnPlace] = ()
     versions: Sequence[str] = ()
     twins: Sequence[str] = ()
+    titles: Sequence[str] = ()
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Places":
@@ -38,12 +40,13 @@ class StillHeld:
     turns: list[TurnPlace] = field(default_factory=list)
     versions: list[str] = field(default_factory=list)
     twins: list[str] = field(default_factory=list)
+    titles: list[str] = field(default_factory=list)
 
     @property
     def retained(self) -> set[Retained]:
         held = {
             Retained.SOURCE_CONVERSATION: self.cited_here or self.cited_elsewhere,
-            Retained.OTHER_CONVERSATIONS: {name for name, _ in self.turns} - set(self.cited_here),
+            Retained.OTHER_CONVERSATIONS: self.conversations.keys() - self.cited_here,
             Retained.SAME_WORDING: self.twins,
             Retained.OTHER_MEMORIES: self.versions,
         }
@@ -56,7 +59,7 @@ class StillHeld:
     @property
     def conversations(self) -> dict[str, list[int]]:
         """Those held here, each with the turns in which the rare words were found."""
-        turns = defaultdict(list, {name: [] for name in self.cited_here})  # type: ignore[var-annotated]
+        turns = defaultdict(list, {name: [] for name in (*self.cited_here, *self.titles)})  # type: ignore[var-annotated]
         for name, number in self.turns:
             turns[name].append(number)
         return dict(turns)
@@ -68,10 +71,11 @@ def kept_by_application(person: Person, conversation_ids: Collection[str]) -> li
 
 
 def still_held(person: Person, receipts: Sequence[Places]) -> list[StillHeld]:
-    """For several of one person's receipts, in three queries at most."""
+    """For several of one person's receipts, in four queries at most."""
     conversations = _conversations(person, {name for each in receipts for name in each.cited})
     turns = _held_turns(person, {place for each in receipts for place in each.turns})
     versions = _held_versions(person, {id_ for each in receipts for id_ in (*each.versions, *each.twins)})
+    titles = _with_titles(person, {name for each in receipts for name in each.titles})
     return [
         StillHeld(
             each.searched,
@@ -80,6 +84,7 @@ def still_held(person: Person, receipts: Sequence[Places]) -> list[StillHeld]:
             turns=[place for place in each.turns if place in turns],
             versions=[id_ for id_ in each.versions if id_ in versions],
             twins=[id_ for id_ in each.twins if id_ in versions],
+            titles=[name for name in each.titles if name in titles],
         )
         for each in receipts
     ]
@@ -94,6 +99,13 @@ def _conversations(person: Person, names: Collection[str]) -> dict[str, Conversa
     rows = call_sql("deletion_conversations", person.pk, list(names)) if names else []
     found = {row.name: ConversationState(row.has_text, row.was_received, row.is_deleted) for row in rows}
     return dict.fromkeys(names, ConversationState()) | found
+
+
+def _with_titles(person: Person, names: Collection[str]) -> set[str]:
+    if not names:
+        return set()
+    titled = Conversation.objects.of(person).filter(external_id__any=names).exclude(title=None)
+    return set(titled.values_list("external_id", flat=True))
 
 
 def _held_turns(person: Person, places: Collection[TurnPlace]) -> set[TurnPlace]:

@@ -45,6 +45,7 @@ class Found:
     turns: list[TurnPlace] = field(default_factory=list)
     versions: list[str] = field(default_factory=list)
     twins: list[str] = field(default_factory=list)  # Versions with the same text.
+    titles: list[str] = field(default_factory=list)  # The ids of those conversations.
 
 
 class TurnAppearance(NamedTuple):
@@ -97,7 +98,8 @@ def search_for(person: Person, wordings: Sequence[Wording], *, by_rare_words: bo
     return Found(
         joined,
         searched_all=0 < len(patterns) <= MOST_PATTERNS,
-        turns=[(row.conversation, row.turn) for row in rows if row.conversation],
+        turns=[(row.conversation, row.turn) for row in rows if row.turn is not None],
+        titles=[row.conversation for row in rows if row.conversation and row.turn is None],
         versions=[row.version_id for row in others if not row.is_twin],
         twins=[row.version_id for row in others if row.is_twin],
     )

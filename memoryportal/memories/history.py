@@ -66,15 +66,16 @@ class History:
     investigation: Timeline | None = None
     assertions: list[ShownAssertion] = field(default_factory=list)
     earlier_count: int = 0
-    named: OwnRecord | None = None  # The version whose id was given.
+    named: OwnRecord | None = None  # The version whose id was given, or with a window the one whose assertions it has.
 
 
 @dataclass(frozen=True)
 class Window:
-    """The part of a long history that one page shows. Its assertions are the named version's, in the order of time."""
+    """The part of a long history that one page shows. Its assertions are one version's, in the order of time."""
 
     assertions: slice
     earlier: slice
+    of_named: bool = True  # Otherwise they are the current version's.
 
 
 def get_record(
@@ -101,7 +102,7 @@ def _own_history(principal: Principal, named: Version, evidence_limit: int | Non
     if named.pk not in ids or not {ids[named.pk], ids[keys[0]]} <= by_id.keys():  # Deleted a moment ago.
         raise no_such_record()
 
-    told = named.pk if window else keys[0]
+    told = named.pk if window and window.of_named else keys[0]
     of_version = Assertion.objects.owned_by(principal).filter(version=told)
     chosen = _in_order_of_time(of_version, window) if window else _lead_first(of_version, records[0], evidence_limit)
     assertions = _shown(principal, told, chosen)
@@ -115,7 +116,7 @@ def _own_history(principal: Principal, named: Version, evidence_limit: int | Non
         timeline_of(principal, named.record),
         [each for each in filled if isinstance(each, ShownAssertion)],
         earlier_count=len(keys) - 1,
-        named=by_id[named.public_id],
+        named=by_id[ids[told] if window else named.public_id],
     )
 
 

@@ -54,7 +54,11 @@ class Part:
 def window_of(query: QueryDict) -> Window:
     """The next page's first assertion comes too, to tell on which of the two a confirmation belongs."""
     story, versions = Part.asked(query, "story").start, Part.asked(query, "versions").start
-    return Window(assertions=slice(story, story + A_PAGE + 1), earlier=slice(versions, versions + A_PAGE))
+    return Window(
+        assertions=slice(story, story + A_PAGE + 1),
+        earlier=slice(versions, versions + A_PAGE),
+        of_named="story" in query,
+    )
 
 
 def history_context(history: History, reader: Principal, query: QueryDict) -> dict[str, Any]:

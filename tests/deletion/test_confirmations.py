@@ -46,7 +46,7 @@ def test_everything_takes_what_came_meanwhile_and_says_so(hers, her_pages):
     form = OpenForm(her_pages, "/memories/delete-everything", "Delete everything")
     hers.write("Two.")
 
-    assert "Anything added before you press the button goes too." in form.words
+    assert "Any memory added before you press the button goes too." in form.words
     assert "2 memories deleted." in words_of(form.send())
 
 

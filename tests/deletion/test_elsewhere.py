@@ -84,6 +84,49 @@ def test_one_turn_that_is_not_hers_refuses_the_whole_deletion(hers, his, door):
     assert hers.record(door)["evidence"]["state"] == "available"
 
 
+@pytest.mark.parametrize(
+    ("fact", "same", "other"),
+    [
+        ("Her number is +44 7700 900123.", "Call 07700900123", "Call 07700900124"),
+        ("Her number is 07700 900123.", "Call +44 7700-900-123", "Call 7700000123"),
+        ("Her PIN is 4821.", "４８２１ or ٤٨٢١", "148210"),
+        ("رمزها ٤٨٢١", "4821", "4822"),
+        ("Knows Zoë Müllerhoff.", "ZOE MULLERHOFF", "Zoe Müller"),
+        ("Her plate is AB12 CDE.", "ab12cde", "AB13 CDE"),
+        ('Uses "butterfly" as her password.', "It is butterfly.", "butterflies"),
+        ("Her password is !!?^]\\##", "Try !!?^]\\## now", "!!?^]##"),
+        ("Die Geheimzahl ist 1987.", "1987", "1988"),
+        ("Her password is sunshine.", '{"log": "line\\nsunshine"}', "nsunshine"),
+    ],
+)
+def test_a_secret_is_found_however_it_is_written(hers, fact, same, other):
+    hers.say("a", 1, same, "tool")
+    hers.say("a", 2, other, "tool")
+
+    found = ok(hers.get(f"/memory/{hers.write(fact)['id']}/appearances"))
+
+    assert [each["turn"] for each in found["turns"]] == [1]
+
+
+def test_a_title_that_holds_the_words_is_named_until_it_goes(hers, her_pages):
+    hers.say("a", 1, "Hello.", title=f"Door code {CODE}")
+    hers.say("a", 2, "Hello again.")
+
+    receipt = hers.delete(hers.write(f"Her door code is {CODE}."))
+
+    assert (receipt["still_held"]["titles"], "other_conversations" in receipt["retained"]) == (["a"], True)
+    assert "stand in the title" in words_of(her_pages.get(f"/receipts/{receipt['receipt_id']}"))
+    ok(hers.post("/conversations/a/turns/delete", {"turns": [1]}))
+    assert (tables_containing(f"code {CODE}"), receipt_now(hers, receipt)["still_held"]["titles"]) == (set(), [])
+
+
+def test_staff_are_not_told_which_uncited_turns_hold_the_words(hers, admin, api, door):
+    receipt = api(admin).impersonate("odile").delete(door)
+
+    assert (receipt["still_held"]["turns"], "other_conversations" in receipt["retained"]) == ([], True)
+    assert len(receipt_now(hers, receipt)["still_held"]["turns"]) == 3
+
+
 def test_a_records_data_is_searched_for_but_not_its_field_names(hers, door):
     hers.write("Has a bicycle.", data={"quillonish": "red"})
     record = hers.write("Has a door code.", data={"quillonish": [{"code": int(CODE)}]})

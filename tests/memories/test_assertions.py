@@ -167,16 +167,35 @@ def test_an_undoing_counts_as_kept_only_what_then_stays(hers, load, confirmed):
         assert receipt["memories_kept"] == len(hers.texts()) == 1 - receipt["primary_deleted"] == confirmed
 
 
-def test_undoing_an_import_brings_back_the_version_that_it_replaced(hers, load):
+def test_undoing_an_import_brings_back_the_version_that_it_replaced(hers, her_pages, load):
     first = hers.write("Lives in Leeds.", key="home", event_time=in_days(0.01))
     ok(hers.post(f"/memory/{first['id']}/correct", {"text": "Lives in York."}))
     later = {"person": "odile", "text": "Lives in Porto.", "derivation": "stated", "event_time": in_days(0.02)}
     imported = load([later | {"key": "home"}]).import_id
     assert hers.texts() == ["Lives in Porto."]
+    assert "says again what it said before" in words_of(her_pages.get(f"/import/{imported}/undo"))
 
     ok(hers.post("/memory/delete", {"import_id": imported}))
 
     assert hers.texts() == ["Lives in York."]
+
+
+def test_a_lasting_version_still_lasts_when_it_is_restored(hers):
+    first = hers.write("Lives in Leeds.", key="home")
+    hers.write("Is in York this week.", key="home", expires_at=in_days(7))
+
+    assert ok(hers.post(f"/memory/{first['id']}/restore"))["record"]["expires_at"] is None
+
+
+def test_an_old_link_tells_the_current_story_unless_asked_for_its_own(hers, her_pages):
+    first = hers.write("Lives in Leeds.", key="home")
+    hers.write("Lives in York.", key="home")
+    repeat(hers, "Lives in York.", key="home", written_by="listener")
+
+    assert "listener" in story(her_pages, first)
+    assert "The story of an earlier version Lives in Leeds." in words_of(
+        her_pages.get(f"/memories/{first['id']}?story=1")
+    )
 
 
 def test_a_shared_record_is_not_corrected_while_sharing_is_off(pellam, hers, his):

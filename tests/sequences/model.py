@@ -124,7 +124,7 @@ class Memory:
         return self._revise(record, text, [Said("portal", "stated", typed=True)])
 
     def restore(self, record, earlier):
-        lead, until = self.lead(earlier)[0], record[-1].until
+        lead, until = self.lead(earlier)[0], max(record[-1].until, earlier.until)
         place = next(number for number, each in enumerate(earlier.said) if each is lead)
         said = [replace(each, until=until) for each in earlier.said]
         said[place] = replace(said[place], by="portal")

@@ -1,4 +1,5 @@
--- One person's turns and versions that match any of the patterns, and their versions that have one of the wordings.
+-- One person's turns, titles (with no turn) and versions that match any of the patterns,
+-- and their versions that have one of the wordings.
 CREATE FUNCTION memories_appearances(whose bigint, patterns text[], wordings bytea[])
 RETURNS TABLE (conversation text, turn int, version_id text, is_twin boolean) LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
@@ -9,6 +10,9 @@ BEGIN
         SELECT c.external_id, t.number, NULL, false
         FROM conversations_conversation c JOIN conversations_turn t ON t.conversation_id = c.id
         WHERE c.person_id = whose AND t.text ~* ANY(patterns) ORDER BY c.id, t.number;
+        RETURN QUERY
+        SELECT c.external_id, NULL::int, NULL, false
+        FROM conversations_conversation c WHERE c.person_id = whose AND c.title ~* ANY(patterns) ORDER BY c.id;
         RETURN QUERY
         SELECT NULL, NULL::int, v.public_id COLLATE "default", false
         FROM memories_version own JOIN memories_version v ON v.record_id = own.record_id
