@@ -8,6 +8,7 @@ from memoryportal.accounts.trails import add_to_ledger
 from memoryportal.core.errors import Conflict, Forbidden, Gone, NotFound
 from memoryportal.core.ids import new_id
 from memoryportal.core.limits import Email, Label, checked
+from memoryportal.db.calls import instances
 from memoryportal.ledger.models import EntryKind
 from memoryportal.signing.fingerprints import fingerprint
 
@@ -125,7 +126,7 @@ def lock_person(person: Person) -> Person:
 
     Returns the row as it is once the lock is held, so that checks of status and consent cannot be stale.
     """
-    current = Person.objects.select_for_update(no_key=True).get(pk=person.pk)
+    (current,) = instances(Person, "id = %s FOR NO KEY UPDATE", person.pk)
     current.organisation = person.organisation
     return current
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.audit.models import Action
-from memoryportal.db.calls import call_sql
+from memoryportal.db.batching import send_sql
 from memoryportal.ledger.entries import append
 from memoryportal.ledger.models import EntryKind
 
@@ -19,7 +19,7 @@ def log_access(
     reason_id: str | None = None,
 ) -> None:
     """Call it before anything is shown: if the row cannot be written, the request fails."""
-    call_sql("audit_log", log_entry(principal, action, subject=subject, reason_id=reason_id), records)
+    send_sql("audit_log", log_entry(principal, action, subject=subject, reason_id=reason_id), records)
 
 
 def log_entry(

@@ -47,6 +47,7 @@ def quoted_turns(cited: Iterable[Place]) -> list[TurnPlace]:
 
 class ConversationState(NamedTuple):
     has_text: bool = False
+    has_title: bool = False
     was_received: bool = False  # Some turn of it has arrived here.
     is_deleted: bool = False
 

@@ -5,8 +5,10 @@ Each comes as a pattern that Python and PostgreSQL read alike, to be matched wit
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import NamedTuple
 
 # By script. In any other, and so in those that put no space between words, only numbers are picked out.
 LANGUAGES = {
@@ -40,14 +42,28 @@ _WORD = re.compile(r"(?<![^\W_])[^\W\d_]{4,64}(?![^\W_]|['’]t)")
 _LATIN_WORD = re.compile(r"(?<=[^\0-\u2e7f])[a-zA-Z]{4,64}|[a-zA-Z]{4,64}(?=[^\0-\u2e7f])")  # Amid Chinese, say.
 
 
-def rare_patterns(texts: Iterable[str], *, but: Iterable[str] = ()) -> list[str]:
+class Pattern(NamedTuple):
+    body: str
+    before: str = ""  # What may stand on either side of it.
+    after: str = ""
+
+
+def any_of(patterns: Iterable[Pattern]) -> str:
+    """Those with the same sides share them, which halves the time that PostgreSQL takes to compile it."""
+    bodies = defaultdict(list)
+    for pattern in patterns:
+        bodies[pattern.before, pattern.after].append(pattern.body)
+    return "|".join(f"{before}(?:{'|'.join(alike)}){after}" for (before, after), alike in bodies.items())
+
+
+def rare_patterns(texts: Iterable[str], *, but: Iterable[str] = ()) -> list[Pattern]:
     """`but` are texts whose words give nothing away, such as the person's own name."""
     known = {word.casefold() for text in but for word in _WORD.findall(text)}
     found = (pattern for text in texts for pattern in _patterns_in(unicodedata.normalize("NFC", text), known))
     return list(dict.fromkeys(found))
 
 
-def _patterns_in(text: str, known: set[str]) -> Iterator[str]:
+def _patterns_in(text: str, known: set[str]) -> Iterator[Pattern]:
     speaks_of_a_code = bool(_SPEAKS_OF_A_CODE.search(text))
     for number in _NUMBER.findall(text.translate(_TO_ASCII_DIGITS)):
         groups = re.findall("[0-9]+", number)
@@ -59,7 +75,7 @@ def _patterns_in(text: str, known: set[str]) -> Iterator[str]:
     codes = [token for token in _LETTERS_AND_DIGITS.findall(text) if not _MEASURE.fullmatch(token)]
     words = [match for pattern in (_WORD, _LATIN_WORD) for match in pattern.finditer(text)]
     unusual = [match[0] for match in words if match[0].casefold() not in known and _is_unusual(match)]
-    yield from map(_spelt, codes)
+    yield from map(Pattern, map(_spelt, codes))
     yield from map(_as_a_word, filter(None, [*passwords, *quoted, *_ADDRESS.findall(text), *unusual]))
 
 
@@ -83,15 +99,16 @@ def _frequencies(script: str) -> dict[str, float]:
     return frequencies
 
 
-def _as_a_number(digits: str) -> str:
+def _as_a_number(digits: str) -> Pattern:
     """A long one is known by its end, since a telephone number may be written with or without its country's code."""
     end = digits[-_LONG_NUMBER:]
     spaced = "[ ./,-]?".join(f"[{''.join(chr(ord(zero) + int(digit)) for zero in _ZEROS)}]" for digit in end)
-    return spaced if len(end) == _LONG_NUMBER else f"(^|[^0-9]){spaced}([^0-9]|$)"
+    return Pattern(spaced) if len(end) == _LONG_NUMBER else Pattern(spaced, "(?:^|[^0-9])", "(?:[^0-9]|$)")
 
 
-def _as_a_word(word: str) -> str:
-    return f"(^|[^a-z0-9]|\\\\[nt]){_spelt(word)}{'([^a-z]|$)' if len(word) <= 64 else ''}"
+def _as_a_word(word: str) -> Pattern:
+    """In a tool's JSON, it may follow an escaped line break."""
+    return Pattern(_spelt(word), r"(?:^|[^a-z0-9]|\\[nt])", "(?:[^a-z]|$)" if len(word) <= 64 else "")
 
 
 def _spelt(word: str) -> str:

@@ -1,12 +1,16 @@
 """Runs statements and routines that the ORM cannot express."""
 
+import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import InternalError, OperationalError, connection
+from django.db.models import JSONField, Model
 from psycopg.pq import Format
 from psycopg.rows import RowFactory, namedtuple_row, tuple_row
 from pydantic_core import to_json
+
+M = TypeVar("M", bound=Model)
 
 
 def run_sql(statement: str, parameters: Mapping[str, Any] | Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
@@ -15,8 +19,21 @@ def run_sql(statement: str, parameters: Mapping[str, Any] | Sequence[Any] | None
 
 def call_sql(routine: str, *arguments: Any) -> list[Any]:
     """One of the routines in a package's `sql` folder. Dicts go as JSON. Read each row's columns by name."""
-    statement = f"SELECT * FROM {routine}({', '.join(['%s'] * len(arguments))})"
-    return _run(statement, list(map(_literal, arguments)), namedtuple_row)
+    return _run(f"SELECT * FROM {_call(routine, arguments)}", list(map(_literal, arguments)), namedtuple_row)
+
+
+def call_together(calls: Sequence[tuple[Any, ...]]) -> None:
+    """Each is a routine's name and its arguments. They run in order, and each sees what the others did."""
+    statement = f"SELECT {', '.join(_call(routine, arguments) for routine, *arguments in calls)}"
+    run_sql(statement, [_literal(argument) for _, *arguments in calls for argument in arguments])
+
+
+def instances(model: type[M], condition: str, *parameters: Any) -> list[M]:
+    """For a query in every write or deletion, which the ORM would take longer to compose than the database to run."""
+    fields = model._meta.concrete_fields
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    rows = run_sql(f"SELECT {columns} FROM {model._meta.db_table} WHERE {condition}", parameters)
+    return [model.from_db("default", (), list(map(_from_database, fields, row))) for row in rows]
 
 
 def read_first(statement: str, parameters: Mapping[str, Any]) -> list[tuple[Any, ...]]:
@@ -33,6 +50,14 @@ def read_first(statement: str, parameters: Mapping[str, Any]) -> list[tuple[Any,
 def as_bytea(value: bytes | memoryview) -> str:
     """For bytes inside JSON."""
     return f"\\x{value.hex()}"
+
+
+def _call(routine: str, arguments: Sequence[Any]) -> str:
+    return f"{routine}({', '.join(['%s'] * len(arguments))})"
+
+
+def _from_database(field: Any, value: Any) -> Any:
+    return json.loads(value) if isinstance(field, JSONField) and isinstance(value, str) else value
 
 
 def _run(statement: str, parameters: Any, rows_as: RowFactory[Any]) -> list[Any]:

@@ -1,7 +1,6 @@
 """Carries out a plan. A restore does the same again from the ledger, by `remove_rows` and `issue_receipt`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
@@ -103,7 +102,7 @@ def _for_the_ledger(principal: Principal, plan: Plan) -> Deletion:
         "uploads_deleted": target.uploads,
         "memories_kept": target.memories_kept,
         "retained": in_order(plan.retained),
-        "places": asdict(plan.places),
+        "places": vars(plan.places),
         "had_shared": any(version.scope == Scope.ORG for version in plan.versions),
         **{name: listed if plan.stores_told else [] for name, listed in for_other_stores.items()},
     }

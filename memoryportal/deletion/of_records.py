@@ -10,6 +10,7 @@ from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.errors import Conflict, Forbidden, NotFound
 from memoryportal.core.ids import is_id
+from memoryportal.db.calls import call_sql
 from memoryportal.deletion.models import DeletedVersion, DeletionKind, Receipt
 from memoryportal.deletion.of_conversations import turns_not_yet_deleted
 from memoryportal.deletion.on_request import Request
@@ -40,14 +41,15 @@ class OneRecord(Request):
     def target(self, principal: Principal, owner: Person) -> Target | Receipt:
         if not is_id(self.version_id):
             raise no_such_record()
-        named = Version.objects.of(owner).filter(public_id=self.version_id).values_list("pk", "record", "is_current")
-        for key, record, is_current in named:
-            if self.only_this_version and is_current:
+        for named in call_sql("deletion_find_named", owner.pk, self.version_id):
+            if self.only_this_version and named.is_current:
                 detail = (
                     "only_this_version: this version is the current one; name an earlier one, or delete the record."
                 )
                 raise Conflict(detail, code="already_current")
-            return self._with_extras(principal, owner, [key] if self.only_this_version else [], [record])
+            return self._with_extras(
+                principal, owner, [named.key] if self.only_this_version else [], [named.record_key]
+            )
         if self._colleagues(principal).exists():
             raise not_yours()
         deleted = _tombstones(principal, [self.version_id]).first()

@@ -17,7 +17,7 @@ from memoryportal.core.deletion_rules import guards_after, quoted_turns
 from memoryportal.core.records import Scope
 from memoryportal.db.calls import call_sql
 from memoryportal.deletion.models import DeletionKind, Retained
-from memoryportal.deletion.remains import Places, kept_by_application
+from memoryportal.deletion.remains import Places, still_held
 from memoryportal.deletion.stores.kind import Loss
 from memoryportal.deletion.stores.registry import PlannedStage, reach_of
 from memoryportal.memories.appearances import Found, Wording, search_for
@@ -144,12 +144,7 @@ def make_plan(owner: Person, target: Target) -> Plan:
     guards = guards_after(marks_of(owner), (each.wording for each in versions), cited_by_whole) if target.guard else []
     wordings = [Wording(each.id, each.text, each.data_json, each.wording) for each in versions]
     found = search_for(owner, wordings, by_rare_words=target.kind in _PICKED)
-    conversations = sorted({name for name, _ in cited} - set(target.conversations))
-    # What an import cited and did not bring is another product's, and the person has the file.
-    elsewhere = [] if target.import_id else kept_by_application(owner, conversations)
-    places = Places(
-        conversations, elsewhere, found.searched_all, found.turns, found.versions, found.twins, found.titles
-    )
+    places = _places(owner, target, cited, found)
 
     loss = Loss(
         now,
@@ -162,7 +157,8 @@ def make_plan(owner: Person, target: Target) -> Plan:
     )
     stages, unreached = reach_of(owner.organisation_id, loss)
     admitted = {
-        Retained.SOURCE_CONVERSATION: is_erasure and elsewhere,  # An erasure keeps no conversation's id to look up.
+        # An erasure keeps no conversation's id to look up later.
+        Retained.SOURCE_CONVERSATION: is_erasure and still_held(owner, [places])[0].cited_elsewhere,
         Retained.MEMORIES: target.memories_kept,
         Retained.RELEARN_GUARD: guards,
         Retained.SUBJECT_FINGERPRINT: is_erasure,
@@ -189,6 +185,14 @@ def find_versions(owner: Person, target: Target) -> list[Going]:
         return []
     rows = call_sql("deletion_find", owner.pk, list(target.records), list(target.versions), target.kind in _PICKED)
     return [Going(**row._asdict() | {"cited": list(map(tuple, row.cited))}) for row in rows]
+
+
+def _places(owner: Person, target: Target, cited: list[Place], found: Found) -> Places:
+    names = {name for name, _ in cited} - set(target.conversations)
+    if target.import_id:  # The person has the file, so only what stays here is of interest.
+        staying = held_turns(owner).filter(conversation__external_id__any=names).exclude(import_id=target.import_id)
+        names = set(staying.values_list("conversation__external_id", flat=True).distinct())
+    return Places(sorted(names), found.searched_all, found.turns, found.versions, found.twins, found.titles)
 
 
 def _turns_with_text(owner: Person, target: Target, named: list[TurnPlace]) -> list[TurnPlace]:

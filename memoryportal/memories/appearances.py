@@ -13,7 +13,7 @@ from memoryportal.audit.models import Action
 from memoryportal.conversations.lookup import at_places
 from memoryportal.conversations.models import TurnState
 from memoryportal.core.assertions import TurnPlace
-from memoryportal.core.rare_words import rare_patterns
+from memoryportal.core.rare_words import any_of, rare_patterns
 from memoryportal.db.calls import call_sql
 from memoryportal.memories.lookup import own_version, sources_of
 from memoryportal.memories.models import Version, live
@@ -91,7 +91,7 @@ def search_for(person: Person, wordings: Sequence[Wording], *, by_rare_words: bo
     texts = [text for each in wordings for text in each.texts] if by_rare_words else []
     patterns = rare_patterns(texts, but=[person.name, person.subject or ""]) if texts else []
     used, own = patterns[:MOST_PATTERNS], {each.version_id for each in wordings}
-    joined = ["|".join(used[start : start + PATTERNS_A_MATCH]) for start in range(0, len(used), PATTERNS_A_MATCH)]
+    joined = [any_of(used[start : start + PATTERNS_A_MATCH]) for start in range(0, len(used), PATTERNS_A_MATCH)]
     fingerprints = [each.fingerprint for each in wordings if each.fingerprint]
     rows = call_sql("memories_appearances", person.pk, joined, fingerprints) if wordings else []
     others = [row for row in rows if row.version_id and row.version_id not in own]

@@ -15,7 +15,7 @@ from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import add_to_ledger
 from memoryportal.core.asking import Marks
-from memoryportal.db.calls import call_sql
+from memoryportal.db.batching import send_sql
 from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.models import Guard
 from memoryportal.signing.fingerprints import fingerprint, wording_fingerprint
@@ -31,7 +31,7 @@ def marks_of(person: Person) -> Marks:
 
 def raise_guards(person: Person, marks: Collection[bytes], *, since: datetime) -> None:
     if marks:
-        call_sql("memories_raise_guards", person.organisation_id, person.pk, list(marks), since)
+        send_sql("memories_raise_guards", person.organisation_id, person.pk, list(marks), since)
 
 
 def lift_guards(person: Person, marks: Collection[bytes]) -> None:

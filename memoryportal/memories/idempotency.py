@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from memoryportal.accounts.models import Person
 from memoryportal.core.errors import Invalid
 from memoryportal.core.limits import Label, checked
+from memoryportal.db.batching import send_sql
 from memoryportal.db.calls import as_bytea, call_sql
 from memoryportal.memories.models import IdempotencyKey
 from memoryportal.metering.attempts import Attempt
@@ -42,7 +43,7 @@ class Claim:
         return None
 
     def keep(self, answer: dict[str, Any]) -> None:
-        call_sql("memories_keep_answer", self.row(), answer)
+        send_sql("memories_keep_answer", self.row(), answer)
 
     def row(self) -> dict[str, object]:
         return {

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from memoryportal.accounts.models import Person
-from memoryportal.db.calls import call_sql
+from memoryportal.db.batching import send_sql
 from memoryportal.memories.models import Record, Version
 from memoryportal.memories.search_index import add_postings, document_of
 from memoryportal.memories.vectors import add_vectors
@@ -11,7 +11,7 @@ from memoryportal.memories.vectors import add_vectors
 
 def remove_versions(version_keys: Collection[int], *, records: Collection[int]) -> None:
     """`records` are those that go with them."""
-    call_sql("memories_remove", list(version_keys), list(records))
+    send_sql("memories_remove", list(version_keys), list(records))
 
 
 def mend_records(person: Person, records: Collection[int]) -> None:

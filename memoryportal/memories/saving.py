@@ -12,6 +12,7 @@ from memoryportal.accounts.models import Person
 from memoryportal.core.assertions import Assertion
 from memoryportal.core.holdings import Changes, Holdings
 from memoryportal.core.records import HeldRecord, HeldVersion
+from memoryportal.db.batching import send_sql
 from memoryportal.db.calls import as_bytea, call_sql
 from memoryportal.memories.guard import lift_guards, raise_guards
 from memoryportal.memories.investigations import move_investigation
@@ -43,7 +44,7 @@ def save(person: Person, holdings: Holdings, now: datetime) -> None:
         "assertions": [row for version in changes.versions for row in _assertion_rows(version)],
         "evidence": [row for version in changes.versions for row in _evidence_rows(version)],
     }
-    call_sql("memories_save", person.organisation_id, person.pk, rows)
+    send_sql("memories_save", person.organisation_id, person.pk, rows)
     for version in changes.versions:
         version.origin.assertions.clear()
     for merged, survivor in changes.merges:
@@ -54,7 +55,7 @@ def save(person: Person, holdings: Holdings, now: datetime) -> None:
     documents = [_document(person, version) for version in added if version.is_current]
     add_vectors(documents)  # First, because the postings lock the corpus, which colleagues may share.
     if retired := [version.row for version in altered if not version.is_current]:
-        call_sql("memories_unindex", retired)
+        send_sql("memories_unindex", retired)
     add_postings(documents)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from memoryportal.db.calls import call_sql
+from memoryportal.db.batching import send_sql
 from memoryportal.memories.models import Scope, Version
 from memoryportal.memories.terms import terms_of
 from memoryportal.signing.fingerprints import numeric_fingerprint
@@ -63,4 +63,4 @@ def add_postings(documents: Iterable[Document]) -> None:
         if (terms := term_frequencies(document.text))
     ]
     if counted:
-        call_sql("memories_index", counted)
+        send_sql("memories_index", counted)

@@ -12,6 +12,7 @@ from django.utils import timezone
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.core.errors import Refusal
+from memoryportal.db.batching import batched, send_sql
 from memoryportal.db.calls import call_sql
 from memoryportal.operations.models import NO_MODEL, Operation
 
@@ -71,9 +72,9 @@ class Attempt:
     @contextmanager
     def transaction(self) -> Iterator[Self]:
         """It commits together with its event. A refusal is rolled back, and leaves only the event."""
-        with self.refusals_recorded(), transaction.atomic():
+        with self.refusals_recorded(), transaction.atomic(), batched():
             yield self
-            call_sql("operations_record", self.event(), self.results)
+            send_sql("operations_record", self.event(), self.results)
 
 
 def operation(principal: Principal, name: Operation, *, about: Person | None = None) -> AbstractContextManager[Attempt]:

@@ -263,10 +263,11 @@ class Life(RuleBasedStateMachine):
         others = [each for each in memory.versions if each not in going]
         twins = [each for each in others if each.text in {gone.text for gone in going}]
         cited = {chat for each in going for chat, _ in each.cites} - set(takes.chats)
+        if takes.import_id:
+            cited &= {chat for chat, _ in memory.held_turns - takes.text_of_turns(memory)}
         self.receipts[receipt_id] = {
             "fixed": {"relearn_guard": takes.guard and going, "memories": takes.kept, "operational_history": True},
             "cited": cited,
-            "elsewhere": set() if takes.import_id else cited - self.chats_heard_of(),
             "turns": {at for at in memory.held_turns if any(code in memory.turns[at].text for code in codes)},
             "twins": twins,
             "others": [each for each in others if each not in twins and any(code in each.text for code in codes)],
@@ -319,7 +320,7 @@ class Life(RuleBasedStateMachine):
         for receipt in show_receipts(self.portal, list(rows)) if newest else []:
             then, held = self.receipts[receipt.receipt_id], {chat for chat, _ in memory.held_turns}
             expected = then["fixed"] | {
-                "source_conversation": then["cited"] & held or then["elsewhere"] - self.chats_heard_of(),
+                "source_conversation": then["cited"] & held or then["cited"] - self.chats_heard_of(),
                 "other_conversations": {chat for chat, _ in then["turns"] & memory.held_turns} - then["cited"],
                 "same_wording": set(then["twins"]) & set(memory.versions),
                 "other_memories": set(then["others"]) & set(memory.versions),

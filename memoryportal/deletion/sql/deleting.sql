@@ -24,16 +24,35 @@ BEGIN
     ORDER BY v.id;
 END $$;
 
--- Of the conversations that have a row here. See core.deletion_rules.ConversationState.
-CREATE FUNCTION deletion_conversations(whose bigint, names text[])
-RETURNS TABLE (name text, has_text boolean, was_received boolean, is_deleted boolean) LANGUAGE tuned_plpgsql STABLE AS $$
+CREATE FUNCTION deletion_find_named(whose bigint, id text)
+RETURNS TABLE (key bigint, record_key bigint, is_current boolean) LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
-    RETURN QUERY
-    SELECT wanted, EXISTS (SELECT FROM conversations_turn WHERE conversation_id = c.id AND state = 'available'),
-           EXISTS (SELECT FROM conversations_turn WHERE conversation_id = c.id AND role IS NOT NULL),
-           c.deleted_at IS NOT NULL
+    RETURN QUERY SELECT v.id, v.record_id, v.is_current FROM memories_version v
+    WHERE v.public_id = deletion_find_named.id COLLATE "C" AND v.person_id + 0 = whose;
+END $$;
+
+-- Which of these turns have text and which versions exist, and for each conversation that has a row here, its
+-- core.deletion_rules.ConversationState.
+CREATE FUNCTION deletion_look_up(
+    whose bigint, names text[], turn_names text[], turn_numbers int[], ids text[],
+    OUT conversations json, OUT turns json, OUT versions text[]
+) LANGUAGE tuned_plpgsql STABLE AS $$
+BEGIN
+    SELECT coalesce(json_object_agg(wanted, json_build_object(
+        'has_text', EXISTS (SELECT FROM conversations_turn WHERE conversation_id = c.id AND state = 'available'),
+        'has_title', c.title IS NOT NULL,
+        'was_received', EXISTS (SELECT FROM conversations_turn WHERE conversation_id = c.id AND role IS NOT NULL),
+        'is_deleted', c.deleted_at IS NOT NULL)), '{}') INTO conversations
     FROM unnest(names) wanted,
     LATERAL (SELECT * FROM conversations_conversation WHERE (person_id, external_id) = (whose, wanted) LIMIT 1) c;
+
+    SELECT coalesce(json_agg(json_build_array(place.name, place.number)), '[]') INTO turns
+    FROM unnest(turn_names, turn_numbers) AS place (name, number),
+    LATERAL (SELECT id FROM conversations_conversation WHERE (person_id, external_id) = (whose, place.name) LIMIT 1) c,
+    LATERAL (SELECT state FROM conversations_turn t WHERE (t.conversation_id, t.number) = (c.id, place.number) LIMIT 1) t
+    WHERE t.state = 'available';
+
+    versions := ARRAY(SELECT public_id FROM memories_version WHERE public_id = ANY(ids) AND person_id + 0 = whose);
 END $$;
 
 -- Returns the receipt's key. After a restore, a version can be in the ledger twice: once from each history.

@@ -3,6 +3,7 @@
 from datetime import date
 from typing import NamedTuple
 
+from memoryportal.db.calls import instances
 from memoryportal.deletion.models import Retained, Store
 from memoryportal.deletion.stores.database_files import DatabaseFiles
 from memoryportal.deletion.stores.indexes import SearchIndex, VectorIndex
@@ -32,7 +33,7 @@ class PlannedStage(NamedTuple):
 
 def reach_of(organisation_key: int, loss: Loss) -> tuple[list[PlannedStage], list[Retained]]:
     """The stages of a deletion, and what they cannot reach."""
-    stores = [*_OUR_OWN, *Store.objects.filter(organisation=organisation_key)]
+    stores = [*_OUR_OWN, *instances(Store, "organisation_id = %s", organisation_key)]
     stores.sort(key=lambda store: (KINDS[store.kind].rank, store.retention_days or 0, store.pk or 0))
     reached = [store for store in stores if KINDS[store.kind].is_reached(store, loss)]
     left = (kind.left_behind([store for store in stores if store.kind == name], loss) for name, kind in KINDS.items())

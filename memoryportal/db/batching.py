@@ -1,0 +1,43 @@
+"""Saves round trips for routines whose results nobody reads."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from django.db import connection
+
+from memoryportal.db.calls import call_sql, call_together
+
+_waiting: ContextVar[list[tuple[Any, ...]] | None] = ContextVar("waiting", default=None)
+
+
+def send_sql(routine: str, *arguments: Any) -> None:
+    """As `call_sql`, for a routine that returns nothing. Inside `batched`, it may wait for others."""
+    if (waiting := _waiting.get()) is None:
+        call_sql(routine, *arguments)
+    else:
+        waiting.append((routine, *arguments))
+
+
+@contextmanager
+def batched() -> Iterator[None]:
+    """Use it inside a transaction. What waits is sent before any other statement, so the order is kept."""
+    waiting: list[tuple[Any, ...]] = []
+
+    def flush() -> None:
+        if calls := waiting.copy():
+            waiting.clear()
+            call_together(calls)
+
+    def flush_first(execute: Callable[..., Any], *arguments: Any) -> Any:
+        flush()
+        return execute(*arguments)
+
+    token = _waiting.set(waiting)
+    try:
+        with connection.execute_wrapper(flush_first):
+            yield
+            flush()
+    finally:
+        _waiting.reset(token)
