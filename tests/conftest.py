@@ -2,10 +2,13 @@
 
 import gc
 import json
+import subprocess
 from contextlib import nullcontext
 
 import pytest
 from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
 from django.utils import timezone
 from django.utils.module_loading import autodiscover_modules
 from hypothesis import HealthCheck
@@ -18,6 +21,7 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.tokens import create_personal_token
 from memoryportal.client import Client
 from memoryportal.db.calls import run_sql
+from memoryportal.localdb.locks import locked
 from memoryportal.transfer.importing import Files, import_files
 from tests.clients import Api, allow_emptying_the_log, ok, signed_in
 from tests.factories import OrganisationFactory, PersonFactory
@@ -30,10 +34,26 @@ hypothesis_settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings():
-    with settings.PRIVATE_CLUSTER.in_use() if settings.PRIVATE_CLUSTER else nullcontext():
-        if settings.PRIVATE_CLUSTER:
-            stop_waiting_for_the_disk(settings.PRIVATE_CLUSTER)
+def migrated_home(tmp_path_factory, worker_id):
+    """Made by the first test process that needs it. The others wait."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+    template = Installation(shared / "template")
+    with locked(shared / "template.lock"):
+        if not template.home.exists():
+            with template.cluster.in_use():
+                stop_waiting_for_the_disk(template.cluster)
+                template.run("migrate")
+    return template.home
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    if cluster := settings.PRIVATE_CLUSTER:
+        template = Installation(request.getfixturevalue("migrated_home")).cluster
+        subprocess.run(["cp", "-pR", template.folder, cluster.folder], check=True)
+        connection.settings_dict["TEST"]["TEMPLATE"] = template.address["dbname"]
+    with cluster.in_use() if cluster else nullcontext():
         yield
 
 
@@ -41,6 +61,14 @@ def django_db_modify_db_settings():
 def django_db_setup(django_db_setup, django_db_blocker):
     with django_db_blocker.unblock():
         allow_emptying_the_log()
+        if settings.PRIVATE_CLUSTER:
+            type(connection.ops).sql_flush = delete_all_rows
+        call_command("flush", interactive=False, verbosity=0)
+
+
+def delete_all_rows(operations, style, tables, **options):
+    """TRUNCATE makes each table and index anew, after every test that commits."""
+    return ["SET LOCAL session_replication_role = replica", ";".join(f"DELETE FROM {table}" for table in tables)]
 
 
 @pytest.fixture
@@ -118,15 +146,6 @@ def load(pellam, tmp_path):
         return import_files(into, Files([path], owner=person, format=format), **options)
 
     return load
-
-
-@pytest.fixture(scope="session")
-def migrated_home(tmp_path_factory):
-    template = Installation(tmp_path_factory.mktemp("template") / "home")
-    with template.cluster.in_use():
-        stop_waiting_for_the_disk(template.cluster)
-        template.run("migrate")
-    return template.home
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ from memoryportal.localdb.cluster import Cluster
 from tests.commands import run_command
 
 PROGRAM = [sys.executable, "-m", "memoryportal"]
+_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # It trusts nobody, and so has no certificates to load.
 
 
 def free_port():
@@ -91,7 +93,7 @@ class Server:
 
     def client(self, secret=None):
         headers = {"Authorization": f"Bearer {secret}"} if secret else {}
-        return httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=30)
+        return httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=30, verify=_NO_TLS)
 
     def acting_for(self, subject, key):
         person = self.client(self.client(key).post("/v1/tokens", json={"subject": subject}).json()["token"])

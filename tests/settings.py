@@ -18,3 +18,5 @@ for name in (
     os.environ.pop(name, None)
 
 from memoryportal.settings import *  # noqa: E402, F403
+
+WHITENOISE_AUTOREFRESH = True  # Or each test client would list the static files. Real servers are not affected.

@@ -14,7 +14,7 @@ def test_the_installed_demo_serves_styled_translated_pages_and_takes_an_import(t
     uv, python = max((settings.ASSETS / ".tools").glob("uv-*")), tmp_path / "my venv" / "bin" / "python"
     for command in (
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
-        [uv, "sync", "-q", "--frozen", "--no-dev", "--no-install-project", "--compile-bytecode", "-p", sys.executable],
+        [uv, "sync", "-q", "--frozen", "--no-dev", "--no-install-project", "-p", sys.executable],
         [uv, "pip", "install", "-q", "--no-index", "--no-deps", "--find-links", tmp_path, "-p", python, "memoryportal"],
     ):
         environment = os.environ | {"UV_PROJECT_ENVIRONMENT": str(python.parents[1])}

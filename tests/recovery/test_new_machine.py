@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count, takewhile
 from threading import Event
 
-from tests.installation import Installation, Shop, eventually
+from tests.installation import Installation, Shop, eventually, stop_waiting_for_the_disk
 
 
 def test_a_restore_onto_a_new_machine_needs_the_key_and_the_ledger(installation, tmp_path):
@@ -18,7 +18,8 @@ def test_a_restore_onto_a_new_machine_needs_the_key_and_the_ledger(installation,
     shop.server.stop()
     assert file.stat().st_mode & 0o077 == 0
 
-    with Installation(tmp_path / "new home") as new:
+    with Installation(tmp_path / "new home") as new, new.cluster.in_use():
+        stop_waiting_for_the_disk(new.cluster)
         assert "--yes" in new.failure("restore", file)
         assert "secret key" in new.failure("restore", file, "--yes")
         new.environment["MEMORYPORTAL_SECRET_KEY"] = (installation.home / "secret_key").read_text()

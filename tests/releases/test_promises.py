@@ -16,7 +16,7 @@ from psycopg.conninfo import make_conninfo
 from memoryportal.localdb.programs import postgres_programs
 from memoryportal.moved import MOVED
 from tests.clients import ok
-from tests.installation import Installation
+from tests.installation import Installation, stop_waiting_for_the_disk
 from tests.releases.keep import DELETED, SECRET_KEY, names_offered
 
 PLUMBING_THAT_HAS_GONE = {"deletion", "Drawn", "copy_rows"}
@@ -124,6 +124,7 @@ def test_its_export_comes_in_whole(release, load, api, odile):
 def test_its_database_and_its_backup_open_whole(release, file, tmp_path):
     shutil.copytree(release / "ledger", tmp_path / "home" / "ledger")
     with Installation(tmp_path / "home", MEMORYPORTAL_SECRET_KEY=SECRET_KEY) as home, home.cluster.in_use():
+        stop_waiting_for_the_disk(home.cluster)
         if file == "backup.zip":
             home.run("restore", release / file, "--yes")
             home.run("migrate", "--check")  # Any other command would finish what the restore had left undone.
