@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks import data
 from benchmarks.report import as_text, write_chart
-from benchmarks.site import Ours, temporary_site
+from benchmarks.site import Ours, say, temporary_site
 from memoryportal.core.errors import Refusal
 
 
@@ -64,6 +64,7 @@ def _measure(options: argparse.Namespace) -> dict[str, Any]:
         result = {"records": people * data.RECORDS_A_PERSON, "timings": timings, "ratios": ratios}
         if options.quick:
             return result
+        say(f"So far: {ratios}")
         crowded, crowded_ratios = crowding.compare(folder, rounds=200)
         served, served_ratios = over_http.compare(Ours("bench"), data.subjects(people))
         return {**result, **served, "timings": timings | crowded, "ratios": ratios | served_ratios | crowded_ratios}

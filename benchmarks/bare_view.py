@@ -15,8 +15,9 @@ settings.configure(DATABASES=_UNCHECKED, ROOT_URLCONF=__name__, ALLOWED_HOSTS=["
 
 
 def recall(request: HttpRequest) -> JsonResponse:
+    arguments = json.loads(request.body)
     with connection.cursor() as cursor:
-        cursor.execute("SELECT * FROM memories_recall(%s, %s, %s, %s, %s, %s, %s)", json.loads(request.body))
+        cursor.execute(f"SELECT * FROM memories_recall({', '.join(['%s'] * len(arguments))})", arguments)
         names = [column.name for column in cursor.description]
         return JsonResponse({"records": [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]})
 
