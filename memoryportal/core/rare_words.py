@@ -46,6 +46,7 @@ class Pattern(NamedTuple):
     body: str
     before: str = ""  # What may stand on either side of it.
     after: str = ""
+    clue: str = ""  # ASCII that every match holds, in lower case. Looking for that first is quicker.
 
 
 def any_of(patterns: Iterable[Pattern]) -> str:
@@ -75,7 +76,7 @@ def _patterns_in(text: str, known: set[str]) -> Iterator[Pattern]:
     codes = [token for token in _LETTERS_AND_DIGITS.findall(text) if not _MEASURE.fullmatch(token)]
     words = [match for pattern in (_WORD, _LATIN_WORD) for match in pattern.finditer(text)]
     unusual = [match[0] for match in words if match[0].casefold() not in known and _is_unusual(match)]
-    yield from map(Pattern, map(_spelt, codes))
+    yield from (Pattern(_spelt(code), clue=_clue_in(code)) for code in codes)
     yield from map(_as_a_word, filter(None, [*passwords, *quoted, *_ADDRESS.findall(text), *unusual]))
 
 
@@ -108,7 +109,11 @@ def _as_a_number(digits: str) -> Pattern:
 
 def _as_a_word(word: str) -> Pattern:
     """In a tool's JSON, it may follow an escaped line break."""
-    return Pattern(_spelt(word), r"(?:^|[^a-z0-9]|\\[nt])", "(?:[^a-z]|$)" if len(word) <= 64 else "")
+    return Pattern(_spelt(word), r"(?:^|[^a-z0-9]|\\[nt])", "(?:[^a-z]|$)" if len(word) <= 64 else "", _clue_in(word))
+
+
+def _clue_in(word: str) -> str:
+    return str(max(re.findall("[a-zA-Z0-9]*", word[:64]), key=len)).lower()
 
 
 def _spelt(word: str) -> str:

@@ -21,6 +21,7 @@ from memoryportal.memories.transcripts import visible_turns
 
 MOST_PATTERNS = 500
 PATTERNS_A_MATCH = 50  # PostgreSQL refuses an expression that is too complex.
+MOST_CLUES = 12  # With more, the expression alone is quicker.
 EXCERPT_LENGTH = 160
 
 
@@ -93,7 +94,8 @@ def search_for(person: Person, wordings: Sequence[Wording], *, by_rare_words: bo
     used, own = patterns[:MOST_PATTERNS], {each.version_id for each in wordings}
     joined = [any_of(used[start : start + PATTERNS_A_MATCH]) for start in range(0, len(used), PATTERNS_A_MATCH)]
     fingerprints = [each.fingerprint for each in wordings if each.fingerprint]
-    rows = call_sql("memories_appearances", person.pk, joined, fingerprints) if wordings else []
+    clues = sorted(f"%{each.clue}%" for each in used) if len(used) <= MOST_CLUES else ["%"]
+    rows = call_sql("memories_appearances", person.pk, clues, joined, fingerprints) if wordings else []
     others = [row for row in rows if row.version_id and row.version_id not in own]
     return Found(
         joined,

@@ -1,6 +1,10 @@
+CREATE FUNCTION memories_matches(words text, clues text[], patterns text[]) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN lower(words COLLATE "C") LIKE ANY(clues) THEN words ~* ANY(patterns) END
+$$;
+
 -- One person's turns, titles (with no turn) and versions that match any of the patterns,
 -- and their versions that have one of the wordings.
-CREATE FUNCTION memories_appearances(whose bigint, patterns text[], wordings bytea[])
+CREATE FUNCTION memories_appearances(whose bigint, clues text[], patterns text[], wordings bytea[])
 RETURNS TABLE (conversation text, turn int, version_id text, is_twin boolean) LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY SELECT NULL, NULL::int, v.public_id COLLATE "default", true
@@ -9,14 +13,15 @@ BEGIN
         RETURN QUERY
         SELECT c.external_id, t.number, NULL, false
         FROM conversations_conversation c JOIN conversations_turn t ON t.conversation_id = c.id
-        WHERE c.person_id = whose AND t.text ~* ANY(patterns) ORDER BY c.id, t.number;
+        WHERE c.person_id = whose AND memories_matches(t.text, clues, patterns) ORDER BY c.id, t.number;
         RETURN QUERY
         SELECT c.external_id, NULL::int, NULL, false
-        FROM conversations_conversation c WHERE c.person_id = whose AND c.title ~* ANY(patterns) ORDER BY c.id;
+        FROM conversations_conversation c WHERE c.person_id = whose AND memories_matches(c.title, clues, patterns) ORDER BY c.id;
         RETURN QUERY
         SELECT NULL, NULL::int, v.public_id COLLATE "default", false
         FROM memories_version own JOIN memories_version v ON v.record_id = own.record_id
         WHERE own.person_id = whose AND own.is_current AND v.wording <> ALL(wordings)
-          AND (v.text ~* ANY(patterns) OR v.data_json ~* ANY(patterns) OR nullif(v.metadata, '{}')::text ~* ANY(patterns));
+          AND (memories_matches(v.text, clues, patterns)
+               OR v.data_json ~* ANY(patterns) OR nullif(v.metadata, '{}')::text ~* ANY(patterns));
     END IF;
 END $$;
