@@ -20,6 +20,14 @@ def send_sql(routine: str, *arguments: Any) -> None:
         waiting.append((routine, *arguments))
 
 
+def ask_sql(routine: str, *arguments: Any) -> Any:
+    """Takes what waits along. The routine must be volatile, and answer one row of a composite type."""
+    waiting = _waiting.get() or []
+    calls = [*waiting, (routine, *arguments)]
+    waiting.clear()
+    return call_together(calls, last_answers=True)
+
+
 @contextmanager
 def batched() -> Iterator[None]:
     """Use it inside a transaction. What waits is sent before any other statement, so the order is kept."""

@@ -60,8 +60,9 @@ def delete(principal: Principal, request: Request, *, seal: str | None = None) -
             _note_place(attempt, plan)
         action = Action.DELETE_ALL if receipt.kind == DeletionKind.EVERYTHING else Action.DELETE
         log_access(principal, action, records=0 if attempt.replayed else receipt.primary_deleted)
-    try_caches(receipt)
-    return show_receipt(principal, receipt)
+        attempt.record()  # Now, so that it shares a round trip with the look at what is still held.
+        shown = show_receipt(principal, receipt)
+    return show_receipt(principal, receipt) if try_caches(receipt) else shown
 
 
 def _note_place(attempt: Attempt, plan: Plan) -> None:

@@ -38,14 +38,15 @@ def start(stage: Stage, now: datetime) -> None:
         enqueue(stage, at=now + timedelta(seconds=2 * SECONDS_BEFORE_ANSWER) if kind.is_tried_at_once else None)
 
 
-def try_caches(receipt: Receipt) -> None:
-    """Call it after the commit."""
+def try_caches(receipt: Receipt) -> bool:
+    """Call it after the commit. Returns whether the receipt may have changed."""
     caches = [name for name, kind in REMOTE_KINDS.items() if kind.is_tried_at_once]
     if receipt.opened and all(stage.kind not in caches for stage in receipt.opened):
-        return
+        return False
     receipt.opened = None  # They are about to change.
     for stage in _queued().filter(receipt=receipt, kind__in=caches):
         _attempt(stage, seconds=SECONDS_BEFORE_ANSWER)
+    return True
 
 
 # The retry here is for our own failures, such as a lost database. A store's failure is scheduled below.

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from memoryportal.accounts.models import Person
 from memoryportal.core.asking import Asked
@@ -20,48 +20,47 @@ _OF_AN_ASSERTION = [field.name for field in fields(Assertion) if field.name != "
 _OF_A_TURN = [field.name for field in fields(CitedTurn)]
 
 
+class Keys(NamedTuple):
+    record_key: int
+    version_key: int
+
+
 def holdings_of(person: Person) -> Holdings:
     """Empty, until `load` adds to it."""
     return Holdings(marks_of(person), may_share=person.organisation.sharing == "on")
 
 
-def load(person: Person, holdings: Holdings, asks: Sequence[Asked] = (), *, ids: Collection[str] = ()) -> None:
-    """What is already in the holdings stays as it is there."""
+def load(
+    person: Person, holdings: Holdings, asks: Sequence[Asked] = (), *, ids: Collection[str] = (), new_keys: int = 0
+) -> list[Keys]:
+    """What is already in the holdings stays as it is there. Keys for new versions spare `save` a round trip."""
     new = [asked.new for asked in asks]
     everything = [*new, *(earlier for asked in asks for earlier in asked.earlier)]
     keyed = [version for version in new if version.key]
     places = list({place for version in everything for place in version.origin.first_citers})
-    found = call_sql(
-        "memories_find",
+    (found,) = call_sql(
+        "memories_load",
         person.pk,
         [version.wording for version in new],
         [version.happened_at for version in keyed],
         *([getattr(version, name) for version in keyed] for name in ("scope", "namespace", "key")),
         [*ids, *(asked.named for asked in asks if asked.named)],
         *_columns(places),
+        [*(version.wording for version in everything), *holdings.marks.of_turns(places)],
+        new_keys,
     )
-    records = {version.record.row: version.record for version in holdings.versions.values()} if found else {}
-    for row in found:
-        stored = SimpleNamespace(**row.version)
-        if stored.public_id not in holdings.versions:
-            record = records.setdefault(stored.record_id, HeldRecord(row.record_id, row=stored.record_id))
-            holdings.hold(_held(stored, record))
-        for source in row.cited or ():
-            place = source["cited_conversation"], source["cited_turn"]
-            holdings.versions[stored.public_id].origin.first_citers.setdefault(place, 0)
-    if asks:
-        marks = [*(version.wording for version in everything), *holdings.marks.of_turns(places)]
-        for guard in call_sql("memories_find_guards", person.pk, marks):
-            if guard.mark not in holdings.changes.lifted_guards:
-                holdings.guards[guard.mark] = guard.since
-        holdings.turns |= cited_turns(person, places)
+    if found.versions:
+        _hold(holdings, found.versions)
+    for mark, since in (found.guards or {}).items():
+        if bytes.fromhex(mark) not in holdings.changes.lifted_guards:
+            holdings.guards[bytes.fromhex(mark)] = datetime.fromisoformat(since)
+    holdings.turns |= _turns_in({**row, "said_at": _time(row["said_at"])} for row in found.cited or ())
+    return [Keys(**keys) for keys in found.new_keys or ()]
 
 
 def cited_turns(person: Person, places: Collection[Place]) -> dict[Place, CitedTurn]:
     rows = call_sql("conversations_cited", person.pk, *_columns(places)) if places else []
-    return {
-        (row.conversation, row.turn): CitedTurn(**{name: getattr(row, name) for name in _OF_A_TURN}) for row in rows
-    }
+    return _turns_in(row._asdict() for row in rows)
 
 
 def assertions_of(person: Person, version_keys: Collection[int]) -> dict[int, dict[int, Assertion]]:
@@ -76,6 +75,22 @@ def assertions_of(person: Person, version_keys: Collection[int]) -> dict[int, di
         version, number = row.pop("version"), row.pop("number")
         assertions[version][number] = Assertion(**row, references=references[version, number])
     return assertions
+
+
+def _hold(holdings: Holdings, rows: list[dict[str, Any]]) -> None:
+    records = {version.record.row: version.record for version in holdings.versions.values()}
+    for row in rows:
+        stored = SimpleNamespace(**row["version"])
+        if stored.public_id not in holdings.versions:
+            record = records.setdefault(stored.record_id, HeldRecord(row["record_id"], row=stored.record_id))
+            holdings.hold(_held(stored, record))
+        for source in row["cited"] or ():
+            place = source["cited_conversation"], source["cited_turn"]
+            holdings.versions[stored.public_id].origin.first_citers.setdefault(place, 0)  # By no assertion in memory.
+
+
+def _turns_in(rows: Iterable[dict[str, Any]]) -> dict[Place, CitedTurn]:
+    return {(row["conversation"], row["turn"]): CitedTurn(**{name: row[name] for name in _OF_A_TURN}) for row in rows}
 
 
 def _columns(places: Iterable[Place]) -> tuple[list[str], list[int | None]]:

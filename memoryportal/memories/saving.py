@@ -16,6 +16,7 @@ from memoryportal.db.batching import send_sql
 from memoryportal.db.calls import as_bytea, call_sql
 from memoryportal.memories.guard import lift_guards, raise_guards
 from memoryportal.memories.investigations import move_investigation
+from memoryportal.memories.loading import Keys
 from memoryportal.memories.models import CITATION_FIELDS, Record, Version
 from memoryportal.memories.search_index import Document, add_postings, corpus_id
 from memoryportal.memories.vectors import add_vectors
@@ -27,7 +28,7 @@ _OF_THE_LEAD = ("derivation", "channel", "act", "typed", "written_by", "source_t
 _UNCHANGING = ("text", "data_json", "metadata", "scope", "namespace", "change", "import_id")
 
 
-def save(person: Person, holdings: Holdings, now: datetime) -> None:
+def save(person: Person, holdings: Holdings, now: datetime, *, keys: Sequence[Keys] = ()) -> None:
     changes, holdings.changes = holdings.changes, Changes()
     if not changes.versions:
         return
@@ -36,7 +37,7 @@ def save(person: Person, holdings: Holdings, now: datetime) -> None:
     altered = sorted(
         (each for each in changes.versions if each.row), key=lambda each: (each.is_current, bool(each.key))
     )
-    started = _give_keys(added)
+    started = _give_keys(added, keys if len(keys) >= len(added) else call_sql("memories_new_keys", len(added)))
     rows = {
         "records": [_record_row(record, now) for record in started],
         "altered": [_changing(version) for version in altered],
@@ -59,10 +60,10 @@ def save(person: Person, holdings: Holdings, now: datetime) -> None:
     add_postings(documents)
 
 
-def _give_keys(added: Sequence[HeldVersion]) -> list[HeldRecord]:
+def _give_keys(added: Sequence[HeldVersion], unused: Sequence[Keys]) -> list[HeldRecord]:
     """Returns the records that are new."""
     started = []
-    for version, keys in zip(added, call_sql("memories_new_keys", len(added)) if added else [], strict=True):
+    for version, keys in zip(added, unused, strict=False):
         version.row = keys.version_key
         if version.record.row is None:
             version.record.row = keys.record_key

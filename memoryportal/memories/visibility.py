@@ -19,6 +19,7 @@ from django.utils import timezone
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.evidence_elsewhere import fetch
 from memoryportal.conversations.quotes import Quote, quote_of
+from memoryportal.db.batching import ask_sql
 from memoryportal.db.calls import call_sql
 from memoryportal.memories.models import Channel, Derivation, Evidence, Scope
 
@@ -148,7 +149,9 @@ def show_all_own(principal: Principal, version_keys: Iterable[int], evidence_lim
 
 def show_own(principal: Principal, version_key: int, evidence_limit: int | None) -> OwnRecord:
     """The caller holds the person's lock."""
-    return show_all_own(principal, [version_key], evidence_limit)[0]
+    (record,) = from_rows(principal, [ask_sql("memories_show_one", principal.person.pk, version_key, evidence_limit)])
+    assert isinstance(record, OwnRecord)
+    return record
 
 
 def quotes_of(principal: Principal, citations: QuerySet[Evidence]) -> list[tuple[Any, Quote]]:

@@ -55,6 +55,7 @@ def write_memory(
         if claim:
             claim.keep({"id": stored.version.id, "outcome": stored.outcome})
         attempt.status = stored.outcome
+        attempt.record()  # Now, so that it shares a round trip with the saving and the showing.
         return Written(_shown(principal, stored.version, evidence_limit), stored.outcome, attempt.request_id)
 
 
@@ -91,9 +92,9 @@ def confirm_record(principal: Principal, version_id: str, *, evidence_limit: int
 
 
 def _store(attempt: Attempt, person: Person, holdings: Holdings, asked: Asked, now: datetime) -> Stored:
-    load(person, holdings, [asked])
+    keys = load(person, holdings, [asked], new_keys=1)
     stored = holdings.write(asked, now)
-    save(person, holdings, now)
+    save(person, holdings, now, keys=keys)
     attempt.status, attempt.scope, attempt.namespace = asked.new.change, stored.version.scope, stored.version.namespace
     if stored.version is asked.new and stored.version.is_current:
         attempt.model = model_name()

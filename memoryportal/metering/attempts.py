@@ -32,6 +32,7 @@ class Attempt:
     first_request_id: str | None = None  # Of the request whose answer a replay repeats.
     model: str = NO_MODEL
     started: float = field(default_factory=time.perf_counter)
+    _is_recorded: bool = False
 
     @property
     def request_id(self) -> str:
@@ -56,6 +57,11 @@ class Attempt:
             "latency_ms": (time.perf_counter() - self.started) * 1000,
         }
 
+    def record(self) -> None:
+        if not self._is_recorded:
+            self._is_recorded = True
+            send_sql("operations_record", self.event(), self.results)
+
     def record_refusal(self, refusal: Refusal) -> None:
         if not refusal.is_recorded:
             self.status, self.first_request_id, refusal.is_recorded = refusal.code, None, True
@@ -74,7 +80,7 @@ class Attempt:
         """It commits together with its event. A refusal is rolled back, and leaves only the event."""
         with self.refusals_recorded(), transaction.atomic(), batched():
             yield self
-            send_sql("operations_record", self.event(), self.results)
+            self.record()
 
 
 def operation(principal: Principal, name: Operation, *, about: Person | None = None) -> AbstractContextManager[Attempt]:

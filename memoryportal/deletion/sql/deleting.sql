@@ -36,7 +36,7 @@ END $$;
 CREATE FUNCTION deletion_look_up(
     whose bigint, names text[], turn_names text[], turn_numbers int[], ids text[],
     OUT conversations json, OUT turns json, OUT versions text[]
-) LANGUAGE tuned_plpgsql STABLE AS $$
+) LANGUAGE tuned_plpgsql AS $$
 BEGIN
     SELECT coalesce(json_object_agg(wanted, json_build_object(
         'has_text', EXISTS (SELECT FROM conversations_turn WHERE conversation_id = c.id AND state = 'available'),
@@ -53,6 +53,13 @@ BEGIN
     WHERE t.state = 'available';
 
     versions := ARRAY(SELECT public_id FROM memories_version WHERE public_id = ANY(ids) AND person_id + 0 = whose);
+END $$;
+
+CREATE FUNCTION deletion_find_stores(organisation bigint, OUT declared json, OUT has_backups boolean)
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    SELECT coalesce(json_agg(s), '[]') INTO declared FROM deletion_store s WHERE organisation_id = organisation;
+    has_backups := EXISTS (SELECT FROM accounts_installation WHERE backed_up);
 END $$;
 
 -- Returns the receipt's key. After a restore, a version can be in the ledger twice: once from each history.

@@ -6,13 +6,13 @@ from datetime import datetime
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
-from memoryportal.db.calls import run_sql
+from memoryportal.db.batching import ask_sql
 from memoryportal.deletion.models import Basis, Stage, StageStatus, Store
 from memoryportal.deletion.stores.kind import Kind, Loss
 
 
 class SearchIndex(Kind):
-    name, rank, table = "search_index", 0, "memories_posting"
+    name, rank = "search_index", 0
     title = _("Search index")
     when_purged = _("Its search entries are gone. We checked and found none.")
     holds_only_memories = True
@@ -21,14 +21,14 @@ class SearchIndex(Kind):
         return True
 
     def begin(self, stage: Stage, version_keys: Sequence[int], now: datetime) -> None:
-        if run_sql(f"SELECT FROM {self.table} WHERE version_id = ANY(%s::bigint[]) LIMIT 1", [list(version_keys)]):
+        if getattr(ask_sql("memories_is_indexed", list(version_keys)), self.name):
             stage.status = StageStatus.FAILED
         else:
             stage.status, stage.basis, stage.finished_at = StageStatus.PURGED, Basis.VERIFIED, now
 
 
 class VectorIndex(SearchIndex):
-    name, table = "vector_index", "memories_vector"
+    name = "vector_index"
     title = _("Index of meanings")
 
     def is_reached(self, store: Store, loss: Loss) -> bool:

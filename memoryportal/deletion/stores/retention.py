@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from memoryportal.core.limits import checked
-from memoryportal.db.calls import run_sql
 from memoryportal.deletion.models import Basis, Retained, Stage, StageStatus, Store
 from memoryportal.deletion.stores.kind import Kind, Loss
 
@@ -23,7 +22,7 @@ class Retention(Kind):
     def left_behind(self, stores: Sequence[Store], loss: Loss) -> Retained | None:
         if not loss.has_text or any("backup" in store.name.lower() for store in stores):
             return None
-        return Retained.BACKUPS if run_sql("SELECT FROM accounts_installation WHERE backed_up") else None
+        return Retained.BACKUPS if loss.has_backups else None
 
     def ages_out_by(self, store: Store, loss: Loss) -> date | None:
         return loss.at.astimezone(UTC).date() + timedelta(days=store.retention_days or 0)

@@ -39,6 +39,13 @@ BEGIN
     ORDER BY wanted.place;
 END $$;
 
+-- It is volatile, so it can follow a write in the same statement.
+CREATE FUNCTION memories_show_one(reader bigint, key bigint, most_evidence int) RETURNS memories_shown
+LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT shown FROM memories_show(reader, ARRAY[key], most_evidence) shown);
+END $$;
+
 -- With sorting off and the version given as a range, only the index that can stop at `most` will do.
 CREATE FUNCTION memories_newest_sources(version_key bigint, lead_in text, lead_turn int, most int)
 RETURNS bigint[] LANGUAGE tuned_plpgsql SET enable_sort = off SET enable_incremental_sort = off STABLE AS $$

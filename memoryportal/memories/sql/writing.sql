@@ -55,17 +55,25 @@ BEGIN
     WHERE v.person_id = whose ORDER BY v.id;
 END $$;
 
-CREATE FUNCTION memories_find_guards(whose bigint, marks bytea[]) RETURNS TABLE (mark bytea, since timestamptz)
-LANGUAGE tuned_plpgsql STABLE AS $$
-BEGIN
-    RETURN QUERY SELECT g.fingerprint, g.since FROM unnest(marks) AS wanted (mark), LATERAL (
-        SELECT * FROM memories_guard WHERE (person_id, fingerprint) = (whose, wanted.mark) OFFSET 0) g;
-END $$;
-
 CREATE FUNCTION memories_new_keys(most int) RETURNS TABLE (record_key bigint, version_key bigint) LANGUAGE plpgsql AS $$
 BEGIN
     RETURN QUERY SELECT nextval('memories_record_id_seq'), nextval('memories_version_id_seq')
     FROM generate_series(1, most);
+END $$;
+
+-- In one round trip: those versions, the guards on some marks, the cited turns, and keys for new versions.
+CREATE FUNCTION memories_load(
+    whose bigint, wordings bytea[], times timestamptz[], scopes text[], namespaces text[], keys text[], ids text[],
+    conversations text[], turns int[], marks bytea[], most_new int,
+    OUT versions json, OUT guards json, OUT cited json, OUT new_keys json
+) LANGUAGE tuned_plpgsql AS $$
+BEGIN
+    SELECT json_agg(f) INTO versions
+    FROM memories_find(whose, wordings, times, scopes, namespaces, keys, ids, conversations, turns) f;
+    SELECT json_object_agg(encode(g.fingerprint, 'hex'), g.since) INTO guards FROM unnest(marks) AS wanted (mark), LATERAL (
+        SELECT * FROM memories_guard WHERE (person_id, fingerprint) = (whose, wanted.mark) OFFSET 0) g;
+    SELECT json_agg(c) INTO cited FROM conversations_cited(whose, conversations, turns) c;
+    SELECT json_agg(k) INTO new_keys FROM memories_new_keys(most_new) k;
 END $$;
 
 -- Stores rows that saving.py has made, in one round trip. It decides nothing.
@@ -161,6 +169,13 @@ BEGIN
         PERFORM memories_add_to_totals(gone.corpus, -gone.documents, -gone.length);
     END LOOP;
     DELETE FROM memories_vector WHERE version_id = ANY(keys);
+END $$;
+
+CREATE FUNCTION memories_is_indexed(keys bigint[], OUT search_index boolean, OUT vector_index boolean)
+LANGUAGE tuned_plpgsql AS $$
+BEGIN
+    search_index := EXISTS (SELECT FROM memories_posting WHERE version_id = ANY(keys));
+    vector_index := EXISTS (SELECT FROM memories_vector WHERE version_id = ANY(keys));
 END $$;
 
 -- Takes versions out of every table here, and with them the records in `whole`.
