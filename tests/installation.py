@@ -37,6 +37,7 @@ def stop_waiting_for_the_disk(cluster):
     """The tests kill processes and never the machine, so nothing that was written is lost."""
     with psycopg.connect(**cluster.address, autocommit=True) as database:
         database.execute("ALTER SYSTEM SET fsync = off")
+        database.execute("ALTER SYSTEM SET autovacuum = off")  # Or plans would depend on when it last ran.
         database.execute("SELECT pg_reload_conf()")
 
 

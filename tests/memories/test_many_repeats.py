@@ -27,7 +27,12 @@ def cost_of(request):
     return len(statements), run_sql(ROWS_READ, [GROWING])[0][0] - before, len(response.content)
 
 
-def test_with_a_limit_the_cost_does_not_grow_with_the_repeats(hers, her_pages, load):
+@pytest.mark.parametrize("analysed_while_empty", [False, True])
+def test_with_a_limit_the_cost_does_not_grow_with_the_repeats(hers, her_pages, load, analysed_while_empty):
+    if analysed_while_empty:
+        hers.delete(hers.write("Gone.", evidence=cited(999)))
+        run_sql(f"ANALYZE {', '.join(GROWING)}")
+
     def costs_after(turns):
         load([FACT | {"person": "odile", "id": str(turn), "evidence": cited(turn)} for turn in turns])
         return [

@@ -1,6 +1,7 @@
 -- These fetch and save. What a deletion takes, and what its receipt says, is decided in plan.py and remains.py.
 
 -- All versions of the `whole` records, and the `alone` ones by themselves, with the places that each cites.
+-- Subqueries leave the planner no choice: a join that was planned on emptied tables can take quadratic time.
 CREATE FUNCTION deletion_find(whose bigint, whole bigint[], alone bigint[], with_text boolean) RETURNS TABLE (
     key bigint, id text, record_key bigint, record_id text, is_whole boolean, is_current boolean, text text,
     data_json text, wording bytea, scope text, namespace text, external_ids text[], channels_without_id text[],
@@ -8,18 +9,18 @@ CREATE FUNCTION deletion_find(whose bigint, whole bigint[], alone bigint[], with
 ) LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
-    SELECT v.id, v.public_id COLLATE "default", v.record_id, r.public_id, v.is_whole, v.is_current,
+    SELECT v.id, v.public_id COLLATE "default", v.record_id,
+           (SELECT r.public_id FROM memories_record r WHERE r.id = v.record_id), v.is_whole, v.is_current,
            CASE WHEN with_text THEN v.text ELSE '' END, CASE WHEN with_text THEN v.data_json END,
            v.wording, v.scope, v.namespace,
            array_remove(v.external_id || v.more_external_ids, NULL),
            ARRAY(SELECT DISTINCT channel FROM memories_assertion WHERE version_id = v.id AND external_id IS NULL),
            EXISTS (SELECT FROM memories_vector WHERE version_id = v.id),
-           (SELECT coalesce(json_agg(json_build_array(cited_conversation, cited_turn)), '[]')
-            FROM memories_evidence WHERE version_id = v.id AND is_first)
+           (SELECT coalesce(json_agg(json_build_array(cited_conversation, cited_turn)) FILTER (WHERE is_first), '[]')
+            FROM memories_evidence WHERE version_id = v.id)
     FROM (SELECT *, true AS is_whole FROM memories_version m WHERE m.record_id = ANY(whole)
           UNION ALL
           SELECT *, false FROM memories_version m WHERE m.id = ANY(alone) AND m.record_id <> ALL(whole)) v
-    JOIN memories_record r ON r.id = v.record_id
     WHERE v.person_id + 0 = whose  -- The sum keeps the planner from starting with all of the person's versions.
     ORDER BY v.id;
 END $$;

@@ -67,8 +67,9 @@ BEGIN
                     ELSE (SELECT source_type FROM memories_assertion WHERE (version_id, number) = (a.version_id, 1))
                END AS source_type
         FROM unnest(citations) AS wanted (key)
-        JOIN memories_evidence e ON e.id = wanted.key AND e.person_id + 0 = reader
-        JOIN memories_assertion a ON (a.version_id, a.number) = (e.version_id, e.assertion_number)
+        JOIN LATERAL (SELECT * FROM memories_evidence WHERE id = wanted.key OFFSET 0) e ON e.person_id = reader
+        CROSS JOIN LATERAL (SELECT * FROM memories_assertion
+                            WHERE (version_id, number) = (e.version_id, e.assertion_number) OFFSET 0) a
         LEFT JOIN conversations_quote(reader, e.cited_conversation, e.cited_turn, e.quote_start, e.quote_end) quote ON true
     ) cited);
 END $$;
