@@ -50,7 +50,7 @@ class Pattern(NamedTuple):
 
 
 def any_of(patterns: Iterable[Pattern]) -> str:
-    """Those with the same sides share them, which halves the time that PostgreSQL takes to compile it."""
+    """Those with the same sides share them, which PostgreSQL matches more quickly."""
     bodies = defaultdict(list)
     for pattern in patterns:
         bodies[pattern.before, pattern.after].append(pattern.body)

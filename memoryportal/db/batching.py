@@ -1,4 +1,4 @@
-"""Saves round trips for routines whose results nobody reads."""
+"""Saves round trips: routines that return nothing wait, and travel together or with the next that answers."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -21,7 +21,7 @@ from memoryportal.memories.transcripts import visible_turns
 
 MOST_PATTERNS = 500
 PATTERNS_A_MATCH = 50  # PostgreSQL refuses an expression that is too complex.
-MOST_CLUES = 12  # With more, the expression alone is quicker.
+MOST_CLUES = 12  # Each is another pass over a text, so with more the expression runs alone.
 EXCERPT_LENGTH = 160
 
 
