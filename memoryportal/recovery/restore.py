@@ -137,9 +137,15 @@ def _empty_database(manifest: Manifest) -> None:
 
 def _migrate(targets: list[tuple[str, str]] | None) -> None:
     """To the given migrations, or to the newest. A backup is loaded into the schema that it was taken from."""
-    executor = MigrationExecutor(connection)
+    executor = MigrationExecutor(connection, progress_callback=_run_deferred_checks)
     newest_of_app = dict(sorted(targets or []))
     executor.migrate(list(newest_of_app.items()) or executor.loader.graph.leaf_nodes())
+
+
+def _run_deferred_checks(action: str, *_details: object) -> None:
+    """The migrations share a transaction here, and a table with checks pending from one cannot be altered by the next."""
+    if action == "apply_success":
+        connection.check_constraints()
 
 
 def _load(archive: zipfile.ZipFile, manifest: Manifest) -> None:
