@@ -21,6 +21,7 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.tokens import create_personal_token
 from memoryportal.client import Client
 from memoryportal.db.calls import run_sql
+from memoryportal.ledger.folder import copy_out
 from memoryportal.localdb.locks import locked
 from memoryportal.transfer.importing import Files, import_files
 from tests.clients import Api, allow_emptying_the_log, ok, signed_in
@@ -167,6 +168,7 @@ def work(db, settings, tmp_path):
     def work():
         for name, arguments in run_sql(take, {"now": timezone.now()}):
             app.tasks[name](**json.loads(arguments))
+        copy_out()
 
     return work
 

@@ -17,7 +17,7 @@ from memoryportal.core.errors import Unavailable
 
 logger = logging.getLogger(__name__)
 
-# Calls to other stores have slots of their own, so that they cannot hold up the ledger or the scrub.
+# Calls to other stores have slots of their own, so that they cannot hold up expiry or the scrub.
 SLOTS = {"default": 3, "stores": 6, "imports": 1}
 
 
@@ -56,11 +56,13 @@ async def _work() -> None:
     from procrastinate.contrib.django import app
     from procrastinate.contrib.django.utils import connector_params
 
+    from memoryportal.ledger.tasks import keep_copying
     from memoryportal.recovery.tasks import HEARTBEAT_SECONDS
 
     connector = PsycopgConnector(kwargs=connector_params(), min_size=1, max_size=3, timeout=5)
     with app.replace_connector(connector) as connected:
         async with connected.open_async(), asyncio.TaskGroup() as workers:
+            workers.create_task(keep_copying())
             for queue, slots in SLOTS.items():
                 running = connected.run_worker_async(
                     queues=[queue],

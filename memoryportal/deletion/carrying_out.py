@@ -13,7 +13,7 @@ from memoryportal.conversations.models import TurnState
 from memoryportal.conversations.tombstones import remove_conversations, remove_imported_turns, remove_turns
 from memoryportal.core.ids import new_id
 from memoryportal.core.records import Scope
-from memoryportal.db.calls import call_sql
+from memoryportal.db.batching import send_sql
 from memoryportal.deletion.models import DeletionKind, Receipt, Stage
 from memoryportal.deletion.plan import Going, Plan, Target
 from memoryportal.deletion.remains import in_order
@@ -59,6 +59,7 @@ def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deleti
 
 
 def issue_receipt(owner: Person, versions: Sequence[Going], deletion: Deletion, now: datetime) -> Receipt:
+    """What it returns has no key, since its row may still be waiting to be sent; go by its public id."""
     fields = {"organisation_id": owner.organisation_id, "person_id": owner.pk, **deletion["receipt"]}
     fields["kind"] = fields.pop("way")
     receipt = Receipt(**fields | {"requested_at": datetime.fromisoformat(fields["requested_at"])})
@@ -72,9 +73,8 @@ def issue_receipt(owner: Person, versions: Sequence[Going], deletion: Deletion, 
     survivors = dict.fromkeys(deletion["versions"]) | {
         each.id: each.record_key for each in versions if not each.is_whole
     }
-    receipt.pk = call_sql("deletion_save_receipt", fields, stages, survivors)[0].key
+    send_sql("deletion_save_receipt", fields, stages, survivors)
     for stage in receipt.opened:
-        stage.receipt = receipt
         start(stage, now)
     return receipt
 

@@ -62,7 +62,8 @@ def delete(principal: Principal, request: Request, *, seal: str | None = None) -
         log_access(principal, action, records=0 if attempt.replayed else receipt.primary_deleted)
         attempt.record()  # Now, so that it shares a round trip with the look at what is still held.
         shown = show_receipt(principal, receipt)
-    return show_receipt(principal, receipt) if try_caches(receipt) else shown
+    tried = try_caches(receipt)
+    return shown if tried is receipt else show_receipt(principal, tried)
 
 
 def _note_place(attempt: Attempt, plan: Plan) -> None:

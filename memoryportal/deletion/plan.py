@@ -16,7 +16,7 @@ from memoryportal.core.assertions import Channel, Place, TurnPlace
 from memoryportal.core.deletion_rules import guards_after, quoted_turns
 from memoryportal.core.records import Scope
 from memoryportal.db.calls import call_sql
-from memoryportal.deletion.models import DeletionKind, Retained
+from memoryportal.deletion.models import DeletionKind, Retained, Store
 from memoryportal.deletion.remains import Places, still_held
 from memoryportal.deletion.stores.kind import Loss
 from memoryportal.deletion.stores.registry import PlannedStage, reach_of
@@ -46,7 +46,7 @@ class Target:
 
 
 class Going(NamedTuple):
-    """A version that goes: a row of deletion_find."""
+    """A version that goes: see deletion_load."""
 
     key: int
     id: str
@@ -68,6 +68,12 @@ class Going(NamedTuple):
     def may_have_copies_without_id(self) -> bool:
         """What only the person has typed, the application has never had."""
         return any(channel != Channel.PORTAL for channel in self.channels_without_id)
+
+
+class Loaded(NamedTuple):
+    versions: list[Going]
+    stores: list[Store]
+    has_backups: bool
 
 
 @dataclass(frozen=True)
@@ -134,7 +140,7 @@ class Plan:
 def make_plan(owner: Person, target: Target) -> Plan:
     """It changes nothing. To carry it out, hold the owner's lock from before it is made."""
     now, is_erasure = timezone.now(), target.kind == DeletionKind.ERASURE
-    versions = find_versions(owner, target)
+    versions, stores, has_backups = load(owner, target)
     cited = [place for version in versions for place in version.cited]
     quoted = [place for version in versions if version.record_key in target.with_turns_of for place in version.cited]
     turns = sorted({*target.turns, *not_yet_deleted(owner, quoted_turns(quoted))})
@@ -154,8 +160,9 @@ def make_plan(owner: Person, target: Target) -> Plan:
         has_conversation_parts=bool(turns or losing_text or target.conversations),
         has_external_ids=any(version.external_ids for version in versions),
         lacks_external_ids=any(version.may_have_copies_without_id for version in versions),
+        has_backups=has_backups,
     )
-    stages, unreached = reach_of(owner.organisation_id, loss)
+    stages, unreached = reach_of(stores, loss)
     admitted = {
         # An erasure keeps no conversation's id to look up later.
         Retained.SOURCE_CONVERSATION: is_erasure and still_held(owner, [places])[0].cited_elsewhere,
@@ -180,11 +187,14 @@ def make_plan(owner: Person, target: Target) -> Plan:
     )
 
 
-def find_versions(owner: Person, target: Target) -> list[Going]:
-    if not (target.records or target.versions):
-        return []
-    rows = call_sql("deletion_find", owner.pk, list(target.records), list(target.versions), target.kind in _PICKED)
-    return [Going(**row._asdict() | {"cited": list(map(tuple, row.cited))}) for row in rows]
+def load(owner: Person, target: Target) -> Loaded:
+    keys = list(target.records), list(target.versions)
+    (found,) = call_sql("deletion_load", owner.organisation_id, owner.pk, *keys, target.kind in _PICKED)
+    versions = [
+        Going(**row | {"wording": bytes.fromhex(row["wording"]), "cited": list(map(tuple, row["cited"]))})
+        for row in found.versions
+    ]
+    return Loaded(versions, [Store(**row) for row in found.stores], found.has_backups)
 
 
 def _places(owner: Person, target: Target, cited: list[Place], found: Found) -> Places:

@@ -102,12 +102,14 @@ def show_receipts(principal: Principal, receipts: Sequence[Receipt]) -> list[Rec
     fetched = [receipt.public_id for receipt in receipts if not receipt.opened]
     in_ledger = set(fetched) - not_yet_copied(fetched) if fetched else set()
     own = {
-        each.pk: Places.from_json(each.places)
+        each.public_id: Places.from_json(each.places)
         for each in receipts
         if each.places and principal.is_about(each.person_id)
     }
     held = dict(zip(own, still_held(principal.person, list(own.values())) if own else [], strict=True))
-    return [_view(principal, each, held.get(each.pk), in_ledger=each.public_id in in_ledger) for each in receipts]
+    return [
+        _view(principal, each, held.get(each.public_id), in_ledger=each.public_id in in_ledger) for each in receipts
+    ]
 
 
 def _find(principal: Principal, receipt_id: str) -> Receipt:

@@ -38,15 +38,14 @@ def start(stage: Stage, now: datetime) -> None:
         enqueue(stage, at=now + timedelta(seconds=2 * SECONDS_BEFORE_ANSWER) if kind.is_tried_at_once else None)
 
 
-def try_caches(receipt: Receipt) -> bool:
-    """Call it after the commit. Returns whether the receipt may have changed."""
+def try_caches(receipt: Receipt) -> Receipt:
+    """Call it after the commit. Returns the receipt as it is afterwards: the same object, if there was none to try."""
     caches = [name for name, kind in REMOTE_KINDS.items() if kind.is_tried_at_once]
     if receipt.opened and all(stage.kind not in caches for stage in receipt.opened):
-        return False
-    receipt.opened = None  # They are about to change.
-    for stage in _queued().filter(receipt=receipt, kind__in=caches):
+        return receipt
+    for stage in _queued().filter(receipt__public_id=receipt.public_id, kind__in=caches):
         _attempt(stage, seconds=SECONDS_BEFORE_ANSWER)
-    return True
+    return Receipt.objects.of(receipt.person).get(public_id=receipt.public_id)
 
 
 # The retry here is for our own failures, such as a lost database. A store's failure is scheduled below.

@@ -53,8 +53,7 @@ def erase_subject(principal: Principal, request: ErasureRequest) -> ReceiptView:
             case = end_access(person, reason=request.reason, opened_by=principal.actor_id)
             shared = Version.objects.of(person).filter(live(), scope=Scope.ORG).values_list("public_id", flat=True)
             receipt = erase(principal, person, case, keep=list(shared) if request.shared == "keep" else [])
-    try_caches(receipt)
-    return show_receipt(principal, receipt)
+    return show_receipt(principal, try_caches(receipt))
 
 
 def erase(principal: Principal, person: Person, case: Case, *, keep: Collection[str]) -> Receipt:

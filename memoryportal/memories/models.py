@@ -172,6 +172,7 @@ class Version(Personal, Citation):
                 condition=Q(is_current=True, scope="org"),
                 name="shared_list",
             ),
+            models.Index(fields=["person"], condition=Q(is_current=False), name="earlier_versions"),
             models.Index(fields=["wording"], name="versions_by_wording"),
             models.Index(fields=["replaces"], condition=Q(replaces__isnull=False), name="versions_by_predecessor"),
             models.Index(fields=["import_id"], condition=Q(import_id__isnull=False), name="versions_by_import"),

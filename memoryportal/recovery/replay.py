@@ -11,7 +11,7 @@ from memoryportal.core.errors import Conflict
 from memoryportal.deletion.carrying_out import issue_receipt, remove_rows
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.of_records import records_of
-from memoryportal.deletion.plan import Target, find_versions
+from memoryportal.deletion.plan import Target, load
 from memoryportal.departures.access import deactivate, reactivate
 from memoryportal.departures.erasure import clear_account, split_records
 from memoryportal.ledger.models import Entry, EntryKind
@@ -61,7 +61,7 @@ def _delete(owner: Person, entry: Entry) -> None:
         conversations=deletion["conversations"],
         import_id=deletion["import_id"],
     )
-    versions = find_versions(owner, target)
+    versions = load(owner, target).versions
     remove_rows(owner, target, versions, deletion, entry.at)
     if target.import_id:
         remove_import_marks(owner, target.import_id)
@@ -99,7 +99,7 @@ def _reactivate(person: Person, entry: Entry) -> None:
 def _erase(person: Person, entry: Entry) -> None:
     """The erasure's own deletion entry came first. Whatever else the backup holds of them goes now."""
     target, kept = split_records(person, entry.facts["kept"])
-    remove_versions([version.key for version in find_versions(person, target)], records=target.records)
+    remove_versions([version.key for version in load(person, target).versions], records=target.records)
     clear_account(person, kept=kept, receipt_id=entry.facts["receipt_id"])
 
 

@@ -1,28 +1,31 @@
 -- These fetch and save. What a deletion takes, and what its receipt says, is decided in plan.py and remains.py.
 
--- All versions of the `whole` records, and the `alone` ones by themselves, with the places that each cites.
+-- All versions of the `whole` records and the `alone` ones by themselves, each as a plan.Going; and the stores.
 -- Subqueries leave the planner no choice: a join that was planned on emptied tables can take quadratic time.
-CREATE FUNCTION deletion_find(whose bigint, whole bigint[], alone bigint[], with_text boolean) RETURNS TABLE (
-    key bigint, id text, record_key bigint, record_id text, is_whole boolean, is_current boolean, text text,
-    data_json text, wording bytea, scope text, namespace text, external_ids text[], channels_without_id text[],
-    has_vector boolean, cited json
+CREATE FUNCTION deletion_load(
+    organisation bigint, whose bigint, whole bigint[], alone bigint[], with_text boolean,
+    OUT versions json, OUT stores json, OUT has_backups boolean
 ) LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
-    RETURN QUERY
-    SELECT v.id, v.public_id COLLATE "default", v.record_id,
-           (SELECT r.public_id FROM memories_record r WHERE r.id = v.record_id), v.is_whole, v.is_current,
-           CASE WHEN with_text THEN v.text ELSE '' END, CASE WHEN with_text THEN v.data_json END,
-           v.wording, v.scope, v.namespace,
-           array_remove(v.external_id || v.more_external_ids, NULL),
-           ARRAY(SELECT DISTINCT channel FROM memories_assertion WHERE version_id = v.id AND external_id IS NULL),
-           EXISTS (SELECT FROM memories_vector WHERE version_id = v.id),
-           (SELECT coalesce(json_agg(json_build_array(cited_conversation, cited_turn)) FILTER (WHERE is_first), '[]')
-            FROM memories_evidence WHERE version_id = v.id)
-    FROM (SELECT *, true AS is_whole FROM memories_version m WHERE m.record_id = ANY(whole)
-          UNION ALL
-          SELECT *, false FROM memories_version m WHERE m.id = ANY(alone) AND m.record_id <> ALL(whole)) v
-    WHERE v.person_id + 0 = whose  -- The sum keeps the planner from starting with all of the person's versions.
-    ORDER BY v.id;
+    SELECT coalesce(json_agg(going ORDER BY going.key), '[]') INTO versions FROM (
+        SELECT v.id AS key, v.public_id AS id, v.record_id AS record_key,
+               (SELECT r.public_id FROM memories_record r WHERE r.id = v.record_id) AS record_id,
+               v.is_whole, v.is_current, CASE WHEN with_text THEN v.text ELSE '' END AS text,
+               CASE WHEN with_text THEN v.data_json END AS data_json,
+               encode(v.wording, 'hex') AS wording, v.scope, v.namespace,
+               array_remove(v.external_id || v.more_external_ids, NULL) AS external_ids,
+               ARRAY(SELECT DISTINCT channel FROM memories_assertion WHERE version_id = v.id AND external_id IS NULL)
+                   AS channels_without_id,
+               EXISTS (SELECT FROM memories_vector WHERE version_id = v.id) AS has_vector,
+               ARRAY(SELECT json_build_array(cited_conversation, cited_turn) FROM memories_evidence
+                     WHERE version_id = v.id AND is_first IS TRUE) AS cited
+        FROM (SELECT *, true AS is_whole FROM memories_version m WHERE m.record_id = ANY(whole)
+              UNION ALL
+              SELECT *, false FROM memories_version m WHERE m.id = ANY(alone) AND m.record_id <> ALL(whole)) v
+        WHERE v.person_id + 0 = whose  -- The sum keeps the planner from starting with all of the person's versions.
+    ) going;
+    SELECT coalesce(json_agg(s), '[]') INTO stores FROM deletion_store s WHERE organisation_id = organisation;
+    has_backups := EXISTS (SELECT FROM accounts_installation WHERE backed_up);
 END $$;
 
 CREATE FUNCTION deletion_find_named(whose bigint, id text)
@@ -56,21 +59,13 @@ BEGIN
     versions := ARRAY(SELECT public_id FROM memories_version WHERE public_id = ANY(ids) AND person_id + 0 = whose);
 END $$;
 
-CREATE FUNCTION deletion_find_stores(organisation bigint, OUT declared json, OUT has_backups boolean)
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    SELECT coalesce(json_agg(s), '[]') INTO declared FROM deletion_store s WHERE organisation_id = organisation;
-    has_backups := EXISTS (SELECT FROM accounts_installation WHERE backed_up);
-END $$;
-
--- Returns the receipt's key. After a restore, a version can be in the ledger twice: once from each history.
-CREATE FUNCTION deletion_save_receipt(receipt jsonb, stages jsonb, versions jsonb, OUT key bigint)
+-- After a restore, a version can be in the ledger twice: once from each history.
+CREATE FUNCTION deletion_save_receipt(receipt jsonb, stages jsonb, versions jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     r deletion_receipt := jsonb_populate_record(NULL::deletion_receipt, receipt);
 BEGIN
     r.id := nextval('deletion_receipt_id_seq');
-    key := r.id;
     INSERT INTO deletion_receipt SELECT r.*;
     INSERT INTO deletion_deletedversion (organisation_id, person_id, public_id, receipt_id, surviving_record)
     SELECT r.organisation_id, r.person_id, version.key, r.id, version.value::bigint

@@ -26,7 +26,7 @@ class Loss:
     has_conversation_parts: bool  # Turns or conversations, held here or not.
     has_external_ids: bool
     lacks_external_ids: bool  # The application wrote some of it under no id of its own.
-    has_backups: bool = False  # `backup` has been used.
+    has_backups: bool  # `backup` has been used.
 
 
 @dataclass(frozen=True)

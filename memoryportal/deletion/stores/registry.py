@@ -1,10 +1,8 @@
 """Every kind of store, and what they make of one deletion."""
 
-from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
-from memoryportal.db.calls import call_sql
 from memoryportal.deletion.models import Retained, Store
 from memoryportal.deletion.stores.database_files import DatabaseFiles
 from memoryportal.deletion.stores.indexes import SearchIndex, VectorIndex
@@ -32,11 +30,9 @@ class PlannedStage(NamedTuple):
         return self.kind in REMOTE_KINDS
 
 
-def reach_of(organisation_key: int, loss: Loss) -> tuple[list[PlannedStage], list[Retained]]:
+def reach_of(declared: list[Store], loss: Loss) -> tuple[list[PlannedStage], list[Retained]]:
     """The stages of a deletion, and what they cannot reach."""
-    (found,) = call_sql("deletion_find_stores", organisation_key)
-    stores = [*_OUR_OWN, *(Store(**row) for row in found.declared)]
-    loss = replace(loss, has_backups=found.has_backups)
+    stores = [*_OUR_OWN, *declared]
     stores.sort(key=lambda store: (KINDS[store.kind].rank, store.retention_days or 0, store.pk or 0))
     reached = [store for store in stores if KINDS[store.kind].is_reached(store, loss)]
     left = (kind.left_behind([store for store in stores if store.kind == name], loss) for name, kind in KINDS.items())

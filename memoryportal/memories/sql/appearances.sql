@@ -19,8 +19,10 @@ BEGIN
         FROM conversations_conversation c WHERE c.person_id = whose AND memories_matches(c.title, clues, patterns) ORDER BY c.id;
         RETURN QUERY
         SELECT NULL, NULL::int, v.public_id COLLATE "default", false
-        FROM memories_version own JOIN memories_version v ON v.record_id = own.record_id
-        WHERE own.person_id = whose AND own.is_current AND v.wording <> ALL(wordings)
+        FROM (SELECT * FROM memories_version WHERE person_id = whose AND is_current
+              UNION ALL
+              SELECT * FROM memories_version WHERE person_id = whose AND NOT is_current) v
+        WHERE v.wording <> ALL(wordings)
           AND (memories_matches(v.text, clues, patterns)
                OR v.data_json ~* ANY(patterns) OR nullif(v.metadata, '{}')::text ~* ANY(patterns));
     END IF;
