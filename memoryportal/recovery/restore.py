@@ -143,7 +143,7 @@ def _migrate(targets: list[tuple[str, str]] | None) -> None:
 
 
 def _run_deferred_checks(action: str, *_details: object) -> None:
-    """The migrations share a transaction here, and a table with checks pending from one cannot be altered by the next."""
+    """The migrations share a transaction here, and none can alter a table on which another left checks pending."""
     if action == "apply_success":
         connection.check_constraints()
 
