@@ -47,6 +47,7 @@ INSTALLED_APPS = [
     "memoryportal.conversations",
     "memoryportal.memories",
     "memoryportal.deletion",
+    "memoryportal.review",
     "memoryportal.transfer",
     "memoryportal.alerts",
     "memoryportal.departures",
@@ -61,6 +62,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "memoryportal.web.middleware.limited_uploads",
+    "memoryportal.web.sent_twice.forms_act_once",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -166,6 +168,7 @@ LANGUAGE_COOKIE_NAME, LANGUAGE_COOKIE_AGE, LANGUAGE_COOKIE_SAMESITE = "memorypor
 LOCALE_PATHS = [ASSETS / "locale"]
 TIME_ZONE = "UTC"
 USE_TZ = True
+USE_THOUSAND_SEPARATOR = True  # A number in an attribute or an address needs `unlocalize`.
 
 # No link is ever built from the Host header, so any name may reach the server.
 ALLOWED_HOSTS = ["*"]

@@ -15,8 +15,9 @@ from memoryportal.db.schema import pending_changes
     [
         "DROP FUNCTION memories_count",
         "COMMENT ON FUNCTION memories_count IS 'memoryportal routine of another release'",
-        """CREATE OR REPLACE FUNCTION memories_count(reader bigint, now timestamptz)
-           RETURNS TABLE (in_namespace text, of_derivation text, records bigint) LANGUAGE plpgsql AS 'BEGIN END'""",
+        """CREATE OR REPLACE FUNCTION memories_count(reader bigint, now timestamptz, since timestamptz)
+           RETURNS TABLE (in_namespace text, of_derivation text, records bigint, shared bigint, unconfirmed bigint,
+                          newer bigint, checksum numeric) LANGUAGE plpgsql AS 'BEGIN END'""",
     ],
 )
 def test_a_routine_that_differs_from_its_source_is_noticed_and_installed_again(hers, her_pages, tampering):
@@ -28,7 +29,7 @@ def test_a_routine_that_differs_from_its_source_is_noticed_and_installed_again(h
     call_command("migrate", verbosity=0)
 
     assert pending_changes() == []
-    assert run_sql("SELECT records FROM accounts_person, memories_count(id, now())") == [(1,)]
+    assert run_sql("SELECT records FROM accounts_person, memories_count(id, now(), now())") == [(1,)]
 
 
 def test_only_the_scoped_managers_reach_past_a_person():

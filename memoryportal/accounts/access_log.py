@@ -2,15 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db.models import Count, Max, Min, Q, QuerySet
+from django.utils import timezone
 
 from memoryportal.accounts.models import Person, Reason
-from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.accounts.principal import PORTAL, Ability, Principal
 from memoryportal.accounts.trails import log_if_staff
 from memoryportal.audit.models import AccessEntry, Action
+from memoryportal.db.calls import call_sql
 from memoryportal.db.paging import Page, newest_first
+
+VISIT_PAUSE = timedelta(minutes=30)  # A longer gap in a person's use of the portal ends a visit.
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,24 @@ class StaffVisit:
     deletions: int
 
 
-def list_visits(principal: Principal, *, cursor: str | None = None, limit: int = 50) -> Page[Visit]:
-    page = newest_first(_about(principal), by=("at", "pk"), cursor=cursor, limit=limit)
+class LastVisits(NamedTuple):
+    own: datetime | None  # The end of the one before this.
+    staff: datetime | None
+
+
+def last_visits(principal: Principal) -> LastVisits:
+    principal.require(Ability.READ)
+    (found,) = call_sql("audit_last_visits", principal.person.public_id, timezone.now(), VISIT_PAUSE)
+    return LastVisits(found.own, found.staff)
+
+
+def list_visits(
+    principal: Principal, *, cursor: str | None = None, limit: int = 50, with_own: bool = True
+) -> Page[Visit]:
+    """Without `with_own`, what the person did themselves in the portal is left out."""
+    entries = _about(principal)
+    entries = entries if with_own else entries.exclude(via=PORTAL, actor=principal.person.public_id)
+    page = newest_first(entries, by=("at", "pk"), cursor=cursor, limit=limit)
     log_if_staff(principal)
     return Page(with_names(page.items), page.next_cursor)
 

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
@@ -71,9 +71,9 @@ def live_credentials() -> QuerySet[Credential]:
     )
 
 
-def find_credential(secret: str, kinds: Collection[Kind]) -> Credential | None:
+def find_credential(secret: str, kinds: Collection[Kind], *, live_at: datetime | None = None) -> Credential | None:
     """With its organisation and person. Every request starts here, and the ORM would take five times as long."""
-    for row in read_first(_FIND, {"digest": _digest(secret), "now": timezone.now()}):
+    for row in read_first(_FIND, {"digest": _digest(secret), "now": live_at or timezone.now()}):
         values = iter(row)
         parts: list[Any] = [
             model.from_db("default", (), [*islice(values, len(model._meta.concrete_fields))])

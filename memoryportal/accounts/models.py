@@ -32,7 +32,12 @@ class Organisation(models.Model):
     signing_secret = models.TextField(default=new_secret)  # For calls to evidence_url and alert_webhook.
     oidc_subject_claim = models.TextField(default="sub")
     scim_subject_attribute = models.TextField(default="userName")
+    refuse = models.TextField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def refused_flags(self) -> list[str]:
+        return self.refuse.split(",") if self.refuse else []
 
 
 class Issuer(models.Model):
@@ -168,6 +173,15 @@ class SignInAttempt(models.Model):
     target = models.BinaryField(db_index=True)
     origin = models.BinaryField(db_index=True)
     at = models.DateTimeField()
+
+
+class SentForm(models.Model):
+    """A form that has been sent, so that sending it again does nothing more. See accounts.sent_forms."""
+
+    page = models.BinaryField(primary_key=True)  # A fingerprint of the token of the page that held it,
+    request = models.BinaryField()  # and of what was sent.
+    at = models.DateTimeField(db_index=True)
+    answer = models.BinaryField(null=True)  # Encrypted. Null while the first request is at work.
 
 
 class Kind(models.TextChoices):

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from memoryportal.accounts.models import Organisation
 from memoryportal.core.errors import Conflict, Invalid, NotFound
+from memoryportal.core.hints.flags import Flag
 from memoryportal.core.limits import Email, Input, Label, WebAddress, checked, printable_field
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
@@ -25,6 +26,13 @@ def _day_or_month(value: str) -> date:
         return date.fromisoformat(value if len(value) > len("2026-03") else f"{value}-01")
     except ValueError:
         raise ValueError("must be a date such as 2026-03-01") from None
+
+
+def _flags(value: str) -> str:
+    named = set(value.lower().replace(",", " ").split())
+    if not named <= set(Flag):
+        raise ValueError(f"must be flags with commas between them, from {', '.join(Flag)}")
+    return ",".join(flag for flag in Flag if flag in named)
 
 
 class OrganisationSettings(Input):
@@ -44,6 +52,7 @@ class OrganisationSettings(Input):
     alert_email: Email | None = None
     oidc_subject_claim: Label = "sub"
     scim_subject_attribute: Literal["userName", "externalId", "email"] = "userName"
+    refuse: Annotated[str, AfterValidator(_flags)] | None = None
 
 
 # The rest decide who someone is, where people type their password, or what the server calls, so are the operator's.

@@ -47,7 +47,7 @@ def inspect_link(secret: str, kind: Kind = Kind.LINK) -> Credential:
     """Looks without using the link up, because mail scanners open every address they see."""
     link = find_credential(secret, [kind])
     if link is None:
-        raise _spent()
+        raise spent_link()
     return link
 
 
@@ -55,7 +55,7 @@ def use_up(secret: str, kind: Kind) -> Credential:
     link = inspect_link(secret, kind)
     # The condition is checked again under the row's lock, so of two simultaneous uses one finds nothing to update.
     if not Credential.objects.filter(pk=link.pk, expires_at=link.expires_at).update(expires_at=link.created_at):
-        raise _spent()
+        raise spent_link()
     return link
 
 
@@ -88,5 +88,5 @@ def end_all_sign_ins() -> None:
     Credential.objects.filter(kind__in=SIGN_IN_KINDS, expires_at__gt=now).update(expires_at=now)
 
 
-def _spent() -> Gone:
+def spent_link() -> Gone:
     return Gone("This link has been used or has expired; ask for a new one.", code="link_spent")

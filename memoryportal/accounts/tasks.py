@@ -6,6 +6,7 @@ from procrastinate.contrib.django import app
 from memoryportal.accounts.installation import installation_id
 from memoryportal.accounts.models import Credential
 from memoryportal.accounts.passwords import forget_old_attempts
+from memoryportal.accounts.sent_forms import forget_old_forms
 from memoryportal.audit.sealing import seal
 
 
@@ -15,6 +16,7 @@ def forget_spent_credentials(timestamp: int) -> None:
     """An application may mint a token for every conversation. A revoked row stays, since others die by it."""
     Credential.objects.filter(expires_at__lt=timezone.now() - timedelta(days=1), revoked_at=None).delete()
     forget_old_attempts()
+    forget_old_forms()
 
 
 @app.periodic(cron="* * * * * */15")

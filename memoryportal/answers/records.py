@@ -5,6 +5,7 @@ from pydantic import Field, computed_field
 
 from memoryportal.answers.base import Answer, Time, when_known
 from memoryportal.core.drafts import DerivationName
+from memoryportal.core.hints.flags import Flag
 from memoryportal.memories.visibility import OwnRecord, VisibleRecord
 
 
@@ -104,6 +105,7 @@ class Record(SharedRecord):
     expires_at: Time | None
     confirmed_at: Time | None
     pinned: bool
+    flags: list[Flag] = Field(description="Hints at what the text may hold, from word lists and patterns.")
     source: SourceClaim | None
     metadata: dict[str, Any]
     data: Any

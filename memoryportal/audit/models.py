@@ -16,6 +16,8 @@ class Action(models.TextChoices):
     ROLE = "role"
     DEPARTURE = "departure"
     DEPARTURE_CANCELLED = "departure_cancelled"
+    CHECK_UP_BEGUN = "check_up_begun"
+    CHECK_UP_FINISHED = "check_up_finished"
 
 
 class AccessEntry(models.Model):
@@ -35,6 +37,11 @@ class AccessEntry(models.Model):
         indexes = [
             models.Index(fields=["subject", "at"], name="access_by_subject"),
             models.Index(fields=["organisation_id", "at"], name="access_by_organisation"),
+            # The top of a statement looks these up, among any number of an assistant's rows.
+            models.Index(
+                fields=["subject", "at"], condition=models.Q(via="portal", actor=models.F("subject")), name="own_visits"
+            ),
+            models.Index(fields=["subject", "at"], condition=models.Q(reason_id__isnull=False), name="staff_visits"),
         ]
 
 

@@ -76,6 +76,10 @@ class Filters(Paging, total=False):
     written_by: str | None
     conversation_id: str | None
     q: str | None
+    confirmed: bool | None
+    flag: str | None
+    not_my_words: bool | None
+    since: datetime | None
     evidence_limit: int | None
 
 
@@ -158,6 +162,14 @@ def correct(id: str, text: str, *, evidence_limit: int | None = None) -> Call[mo
 
 def confirm(id: str, *, evidence_limit: int | None = None) -> Call[models.Changed]:
     return Call("POST", f"/memory/{_part(id)}/confirm", models.Changed, evidence_limit=evidence_limit)
+
+
+def confirm_many(ids: Sequence[str]) -> Call[models.Confirmed]:
+    return Call("POST", "/memory/confirm", models.Confirmed, {"ids": ids})
+
+
+def review(*, limit: int | None = None, evidence_limit: int | None = None) -> Call[models.Review]:
+    return Call("GET", "/review", models.Review, {"limit": limit, "evidence_limit": evidence_limit})
 
 
 def restore(id: str, *, evidence_limit: int | None = None) -> Call[models.Changed]:

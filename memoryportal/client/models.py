@@ -93,6 +93,7 @@ class Record(Answer):
     expires_at: datetime | None = None
     confirmed_at: datetime | None = None
     pinned: bool = False
+    flags: list[str] = []
     metadata: dict[str, Any] = {}
     data: Any = None
     assertion_count: int | None = None
@@ -113,6 +114,27 @@ class TurnAppearance(TurnRef):
 class Appearances(Answer):
     turns: list[TurnAppearance]
     records: list[str]
+
+
+class ReviewSummary(Answer):
+    total: int
+    shared: int
+    inferred: int
+    unconfirmed: int
+
+
+class ReviewItem(Answer):
+    reason: str
+    records: list[Record]
+
+
+class Review(Answer):
+    summary: ReviewSummary
+    items: list[ReviewItem]
+
+
+class Confirmed(Answer):
+    confirmed: int
 
 
 class Changed(Answer):

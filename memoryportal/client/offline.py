@@ -28,6 +28,7 @@ _ROUTES: dict[str, Callable[..., Json]] = {
     "POST /recall": Account.recall,
     "POST /memory/used": Account.used,
     "POST /memory/delete": Account.delete_many,
+    "POST /memory/confirm": Account.confirm_many,
     "GET /memory/{}": Account.get,
     "POST /memory/{}/correct": Account.correct,
     "POST /memory/{}/confirm": Account.confirm,

@@ -16,7 +16,7 @@ from memoryportal.core.drafts import Draft
 from memoryportal.core.errors import Forbidden, Gone, Invalid, NotFound
 from memoryportal.core.holdings import Holdings, Stored
 from memoryportal.core.ids import new_id
-from memoryportal.core.limits import ConversationId, Cue, Label, PageSize, Text, checked
+from memoryportal.core.limits import ConversationId, Cue, Ids, Label, PageSize, Text, checked
 from memoryportal.core.records import HeldRecord, HeldVersion, Origin
 from memoryportal.core.turns import NewTurns
 from memoryportal.core.wording import plain_wording
@@ -95,6 +95,14 @@ class Account:
         require_current(current := self._find(id_), "id")
         self._holdings.confirm(current, self._moment())
         return {"record": self._shown(current)}
+
+    def confirm_many(self, given: Json) -> Json:
+        versions = {self._find(id_) for id_ in checked(Ids, given["ids"], name="ids")}
+        for version in versions:
+            require_current(version, "ids")
+        for version in versions:
+            self._holdings.confirm(version, self._moment())
+        return {"confirmed": len(versions)}
 
     def get(self, given: Json, id_: str) -> Json:
         current = self._holdings.current_of(self._find(id_))

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from memoryportal.core.assertions import Assertion, Reference
+from memoryportal.core.hints.flags import flags_of
 from memoryportal.core.ids import new_id
 from memoryportal.core.records import HeldVersion, Scope
 
@@ -45,6 +46,7 @@ def record_answer(version: HeldVersion, person_id: str, quote: Quoter) -> Json:
         },
         **{name: _time(getattr(version, name)) for name in ("written_at", "event_time", "confirmed_at")},
         "record_id": version.record.id,
+        "flags": flags_of(version.text),
         "visible_to": "you only" if version.scope == Scope.USER else "everyone in your organisation",
         "derivation": lead.derivation,
         "written_by": lead.written_by,

@@ -4,7 +4,7 @@ The server loads only the part that bears on the writes in hand. The offline fix
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memoryportal.core.asking import Asked, Marks
 from memoryportal.core.assertions import CitedTurn, Place
 from memoryportal.core.records import Change, HeldRecord, HeldVersion, Origin
-from memoryportal.core.write_rules import Decision, Existing, Outcome, decide
+from memoryportal.core.write_rules import Decision, Existing, Outcome, decide, refused_in
 
 
 class Stored(NamedTuple):
@@ -29,8 +29,8 @@ class Changes:
 
 
 class Holdings:
-    def __init__(self, marks: Marks, *, may_share: bool = True) -> None:
-        self.marks, self.may_share = marks, may_share
+    def __init__(self, marks: Marks, *, may_share: bool = True, refused: Collection[str] = ()) -> None:
+        self.marks, self.may_share, self.refused = marks, may_share, refused
         self.versions: dict[str, HeldVersion] = {}
         self.guards: dict[bytes, datetime] = {}
         self.turns: dict[Place, CitedTurn] = {}
@@ -97,7 +97,7 @@ class Holdings:
             if (each.event_time, each.happened_at) == (new.event_time, new.happened_at) and each.says_the_same_as(new)
         )
         found = named, current, next(twins, None), next(in_history, None)
-        return Existing(self.may_share, *found, self.guards, self.turns, self.marks)
+        return Existing(self.may_share, self.refused, *found, self.guards, self.turns, self.marks)
 
     def _holder_of_key(self, new: HeldVersion) -> HeldVersion | None:
         holder = self._by_key.get((new.scope, new.namespace, new.key)) if new.key else None
@@ -127,7 +127,8 @@ class Holdings:
         if expired := self._holder_of_key(new):
             expired.key = None
             self._note(expired)
-        earlier = [each for each in asked.earlier if each.wording not in self.guards]
+        unguarded = (each for each in asked.earlier if each.wording not in self.guards)
+        earlier = [each for each in unguarded if not refused_in(each.text, self.refused)]
         for each in earlier:
             each.record, each.scope, each.namespace, each.key = new.record, new.scope, new.namespace, new.key
             self._note(each)

@@ -1,6 +1,6 @@
 """The rules of a write, a correction and a restore, in the order in which they apply. Nothing here does any I/O."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -8,6 +8,7 @@ from enum import StrEnum
 from memoryportal.core.asking import Asked, Marks, require_current
 from memoryportal.core.assertions import Channel, Derivation, Place, Turns
 from memoryportal.core.errors import Conflict, Forbidden, Invalid
+from memoryportal.core.hints.flags import flags_of
 from memoryportal.core.records import Change, HeldVersion, Scope
 from memoryportal.core.wording import as_seen
 
@@ -24,6 +25,7 @@ class Existing:
     """What one person already holds that bears on one request."""
 
     may_share: bool
+    refused: Collection[str]  # The flags that the organisation will not have stored.
     named: HeldVersion | None  # The version that the request names, or the holder of its key,
     current: HeldVersion | None  # and that record's current version.
     twin: HeldVersion | None  # Another live record with the same text, in the same scope and namespace.
@@ -51,6 +53,9 @@ def decide(existing: Existing, asked: Asked) -> Decision:
             raise Invalid(f"{name}: a new version keeps its record's {name}, so leave it out.")
     if (current or new).scope == Scope.ORG and not existing.may_share:
         raise Forbidden("scope: this organisation has sharing off, so write it as user.", code="sharing_off")
+    if flags := refused_in(new.text, existing.refused):
+        detail = f"text: may come under {', '.join(flags)}, which this organisation refuses to store; leave that out."
+        raise Invalid(detail, code="refused_by_policy")
 
     if current and new.change != Change.WRITTEN:
         return _revise(current, existing, asked)
@@ -69,6 +74,10 @@ def decide(existing: Existing, asked: Asked) -> Decision:
         raise Conflict(detail, code="pinned")
     require_current(existing.named or current, "supersedes")
     return Decision(Outcome.SUPERSEDED, displaces=current, lifts_guard=True)
+
+
+def refused_in(text: str, refused: Collection[str]) -> list[str]:
+    return [flag for flag in flags_of(text) if flag in refused] if refused else []
 
 
 def _revise(current: HeldVersion, existing: Existing, asked: Asked) -> Decision:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -59,6 +59,7 @@ class Going(NamedTuple):
     wording: bytes
     scope: str
     namespace: str
+    written_at: str | None
     external_ids: list[str]
     channels_without_id: list[str]  # Of its assertions that have no external id.
     has_vector: bool
@@ -150,7 +151,8 @@ def make_plan(owner: Person, target: Target) -> Plan:
     guards = guards_after(marks_of(owner), (each.wording for each in versions), cited_by_whole) if target.guard else []
     wordings = [Wording(each.id, each.text, each.data_json, each.wording) for each in versions]
     found = search_for(owner, wordings, by_rare_words=target.kind in _PICKED)
-    places = _places(owner, target, cited, found)
+    written = sorted(each.written_at for each in versions if each.written_at and (each.is_current or not each.is_whole))
+    places = replace(_places(owner, target, cited, found), written=written[:1] + written[-1:])
 
     loss = Loss(
         now,

@@ -49,6 +49,7 @@ class ReceiptView:
     retained: list[str]
     still_held: StillHeld | None  # None if the receipt kept no places, or they are not this reader's to know.
     erased_person: str | None
+    written: list[datetime]  # When the oldest and the newest of what went was written. For its owner alone.
 
     @property
     def failing(self) -> list[Stage]:
@@ -142,6 +143,7 @@ def _view(principal: Principal, receipt: Receipt, held: StillHeld | None, *, in_
         # Staff see only cited turns, so they are not told which others hold the words.
         still_held=replace(held, turns=[], titles=[]) if held and principal.impersonation else held,
         erased_person=receipt.person.public_id if receipt.kind == DeletionKind.ERASURE else None,
+        written=list(map(datetime.fromisoformat, receipt.places.get("written", ()))) if held and receipt.places else [],
     )
     return view if view.erased_person or principal.is_about(receipt.person_id) else _without_provenance(view)
 

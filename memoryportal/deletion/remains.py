@@ -14,7 +14,7 @@ from memoryportal.deletion.models import Retained
 
 @dataclass(frozen=True)
 class Places:
-    """Ids only, so that it can go in a receipt and the ledger."""
+    """Ids and times only, so that it can go in a receipt and the ledger."""
 
     cited: Sequence[str] = ()  # Conversations that what went cited.
     searched: bool = False  # For all of its rare words. If so, the rest is all that was found.
@@ -22,6 +22,7 @@ class Places:
     versions: Sequence[str] = ()
     twins: Sequence[str] = ()
     titles: Sequence[str] = ()
+    written: Sequence[str] = ()  # When the oldest and the newest of what went was written. It tells receipts apart.
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Places":

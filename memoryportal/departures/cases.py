@@ -8,17 +8,18 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from memoryportal.accounts.credentials import issue
+from memoryportal.accounts.credentials import find_credential, issue
 from memoryportal.accounts.impersonation import Purpose, impersonate_in_session, stop_viewing
 from memoryportal.accounts.models import Credential, Kind, Person
 from memoryportal.accounts.people import lock_membership, require_active
 from memoryportal.accounts.principal import EXPORT_LINK, Ability, Principal
-from memoryportal.accounts.sign_in import use_up
+from memoryportal.accounts.sign_in import spent_link, use_up
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Conversation
 from memoryportal.core.errors import Conflict, Forbidden, NotFound
 from memoryportal.core.ids import is_id
+from memoryportal.core.records import UNDATED
 from memoryportal.deletion.carrying_out import carry_out
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.plan import Target, make_plan
@@ -34,6 +35,7 @@ from memoryportal.operations.models import Operation
 from memoryportal.staff.console import person_with_id
 
 EXPORT_LINK_LIFE = timedelta(days=7)
+EXPORT_RESUMABLE_FOR = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,15 @@ def redeem_export_link(secret: str, *, visitor: Person | None) -> Principal:
         raise Forbidden("This link is for the leaver; view as them to take a copy of your own.", code="leavers_link")
     Case.objects.filter(person=link.holder, closed_at=None).update(exported_at=timezone.now())
     return replace(Principal.of(link), actor=None, case_id=case.pk if case else None)
+
+
+def resume_export(secret: str) -> Principal:
+    """For the browser that has just used the link, and whose second click broke off the first download."""
+    link = find_credential(secret, [Kind.EXPORT], live_at=UNDATED)
+    case = open_case_of(link.holder) if link else None
+    if not (link and case and case.exported_at and timezone.now() - case.exported_at < EXPORT_RESUMABLE_FOR):
+        raise spent_link()
+    return replace(Principal.of(link), actor=None, case_id=case.pk)
 
 
 @transaction.atomic

@@ -27,6 +27,7 @@ from memoryportal.memories.authorless import disown
 from memoryportal.memories.models import Guard, IdempotencyKey, Scope, Version, live
 from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Event, Operation
+from memoryportal.review.overview import forget_reviews
 from memoryportal.transfer.models import ImportedRow, Upload
 from memoryportal.transfer.uploads import discard
 
@@ -87,6 +88,7 @@ def clear_account(person: Person, *, kept: Collection[int], receipt_id: str) -> 
     for model in (Conversation, Guard, IdempotencyKey, ImportedRow):
         model.objects.of(person).delete()
     discard(Upload.objects.of(person))
+    forget_reviews(person)
     Receipt.objects.of(person).update(places=None)
     Credential.objects.filter(person=person).delete()
     Impersonation.objects.filter(subject=person, ended_at=None).update(ended_at=now)

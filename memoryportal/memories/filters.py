@@ -1,19 +1,27 @@
 """Which records a list holds."""
 
-import re
-
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import BooleanField, Case, Exists, Func, OuterRef, Q, QuerySet, When
 
 from memoryportal.accounts.principal import Principal
 from memoryportal.core.drafts import DerivationName, ScopeName
-from memoryportal.core.limits import ConversationId, Input, Label, Search
+from memoryportal.core.hints.flags import Flag, flags_of
+from memoryportal.core.limits import ConversationId, Input, Label, Moment, Search
 from memoryportal.memories.lookup import citing
-from memoryportal.memories.models import Posting, Version, live
-from memoryportal.memories.search_index import term_id
-from memoryportal.memories.terms import terms_of
+from memoryportal.memories.models import Version, live
+from memoryportal.memories.searching import matching_words
 
-_PROVENANCE = ("key", "external_id", "derivation", "written_by", "conversation_id")
-_MOST_INDEXED_TERMS = 8
+_PROVENANCE = {
+    *("key", "external_id", "derivation", "written_by", "conversation_id"),
+    *("confirmed", "flag", "not_my_words"),
+}
+# The record rests only on words of the assistant, a tool or someone else.
+RESTS_ON_OTHERS = Case(
+    When(
+        Q(typed=False, cites_own_words=False, cited_turn__isnull=False),
+        then=Func("person", "pk", function="memories_cites_only_others", output_field=BooleanField()),
+    ),
+    default=False,
+)
 
 
 class RecordFilter(Input):
@@ -25,6 +33,10 @@ class RecordFilter(Input):
     written_by: Label | None = None
     conversation_id: ConversationId | None = None
     q: Search | None = None
+    confirmed: bool | None = None
+    flag: Flag | None = None
+    not_my_words: bool | None = None
+    since: Moment | None = None
 
     @property
     def is_whole_namespace(self) -> bool:
@@ -32,7 +44,7 @@ class RecordFilter(Input):
 
     @property
     def is_by_place_alone(self) -> bool:
-        return not (self.q or any(getattr(self, field) for field in _PROVENANCE))
+        return not (self.q or self.since or self._is_by_provenance)
 
     def own(self, principal: Principal) -> QuerySet[Version]:
         exact = {"scope", "namespace", "key", "derivation", "written_by"}
@@ -41,35 +53,31 @@ class RecordFilter(Input):
             found = found.filter(Q(external_id=self.external_id) | Q(more_external_ids__contains=[self.external_id]))
         if self.conversation_id:
             found = found.filter(citing(principal.person, self.conversation_id))
+        if self.since:
+            found = found.filter(listed_at__gte=self.since)
+        if self.confirmed is not None:
+            found = found.filter(confirmed_at__isnull=not self.confirmed)
+        if self.not_my_words is not None:
+            found = found.alias(rests_on_others=RESTS_ON_OTHERS).filter(rests_on_others=self.not_my_words)
+        words = matching_words(self.q or "")
         if principal.impersonation and self.q:  # A complaint often quotes a wording that has been replaced since.
-            return found.filter(
-                Exists(Version.objects.owned_by(principal).filter(self._words(), record=OuterRef("record")))
-            )
-        return found.filter(self._words())
+            words = Q(Exists(Version.objects.owned_by(principal).filter(words, record=OuterRef("record"))))
+        found = found.filter(words)
+        if self.flag:  # Flags are not stored, so that today's rules apply to every record.
+            texts = found.values_list("pk", "text")
+            found = found.filter(pk__any=[key for key, text in texts if self.flag in flags_of(text)])
+        return found
 
     def colleagues(self, principal: Principal) -> QuerySet[Version]:
         found = Version.objects.shared_with(principal)
         # Whether a colleague's record matched such a filter would itself give its provenance away.
-        if self.scope == "user" or any(getattr(self, field) for field in _PROVENANCE):
+        if self.scope == "user" or self._is_by_provenance:
             return found.none()
-        return found.filter(live(), self._words(), **self.model_dump(include={"namespace"}, exclude_none=True))
+        if self.since:  # By the day, which is all that a colleague may know of the time.
+            found = found.filter(listed_day__gte=self.since.replace(hour=0, minute=0, second=0, microsecond=0))
+        place = self.model_dump(include={"namespace"}, exclude_none=True)
+        return found.filter(live(), matching_words(self.q or ""), **place)
 
-    def _words(self) -> Q:
-        """Each word must begin a word of the text as typed, or be in its index, which knows stems and accents."""
-        matches = Q()
-        for word in dict.fromkeys((self.q or "").split()):
-            matches &= _as_typed(word) | _indexed(word)
-        return matches
-
-
-def _as_typed(word: str) -> Q:
-    if word[0].isascii() and word[0].isalnum():
-        return Q(text__iregex=f"(^|[^[:alnum:]]){re.escape(word)}")
-    return Q(text__icontains=word)  # Many scripts do not mark where a word begins.
-
-
-def _indexed(word: str) -> Q:
-    terms = set(terms_of(word))
-    if not word.isalnum() or len(terms) > _MOST_INDEXED_TERMS:  # "C++" must not find everything about C.
-        return Q()
-    return Q(*(Exists(Posting.objects.filter(version_id=OuterRef("pk"), term=term_id(term))) for term in terms))
+    @property
+    def _is_by_provenance(self) -> bool:
+        return any(getattr(self, field) is not None for field in _PROVENANCE)

@@ -27,7 +27,8 @@ class Keys(NamedTuple):
 
 def holdings_of(person: Person) -> Holdings:
     """Empty, until `load` adds to it."""
-    return Holdings(marks_of(person), may_share=person.organisation.sharing == "on")
+    organisation = person.organisation
+    return Holdings(marks_of(person), may_share=organisation.sharing == "on", refused=organisation.refused_flags)
 
 
 def load(

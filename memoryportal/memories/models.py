@@ -162,7 +162,7 @@ class Version(Personal, Citation):
             # With the included columns, the counts above a statement read an index alone.
             models.Index(
                 fields=["person", "listed_at", "public_id"],
-                include=["namespace", "derivation", "scope", "expires_at"],
+                include=["namespace", "derivation", "scope", "expires_at", "confirmed_at", "id", "last_number"],
                 condition=Q(is_current=True),
                 name="own_list",
             ),

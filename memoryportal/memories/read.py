@@ -1,11 +1,13 @@
 """Lists and shows records. Each public function is one request's read, and leaves one row in the access log."""
 
+from collections import Counter
 from collections.abc import Collection
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, F, Q, QuerySet, Value
 from django.utils import timezone
 
 from memoryportal.accounts.principal import Ability, Principal
@@ -15,7 +17,7 @@ from memoryportal.db.calls import call_sql
 from memoryportal.db.paging import Page, Position, beyond, read_cursor
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.lookup import readable_versions
-from memoryportal.memories.models import UNDATED, Version
+from memoryportal.memories.models import UNDATED, Scope, Version
 from memoryportal.memories.visibility import (
     OwnRecord,
     VisibleRecord,
@@ -30,6 +32,20 @@ class Order(StrEnum):
     NEWEST = "newest"
     OLDEST = "oldest"
     MOST_RETRIEVED = "retrieved"
+
+
+@dataclass(frozen=True)
+class Counts:
+    total: int
+    shared: int
+    unconfirmed: int
+    newer: int  # Than the time that was given.
+    checksum: int  # With no filter, it changes when any record is added, replaced, repeated or removed.
+    by_namespace: Counter[str] = field(default_factory=Counter)
+    by_derivation: Counter[str] = field(default_factory=Counter)
+
+
+_SUMMED = ("records", "shared", "unconfirmed", "newer", "checksum")
 
 
 def list_records(
@@ -100,9 +116,9 @@ def scan(
 ) -> list[int]:
     """Own and colleagues' records are two short index scans, merged; each is sorted by what this reader may see."""
 
-    def first_of(versions: QuerySet[Version], field: str) -> list[tuple[Any, str, int]]:
-        rows = beyond(versions, position, by=(field, "public_id"), descending=descending)
-        return list(rows.values_list(field, "public_id", "pk")[:limit])
+    def first_of(versions: QuerySet[Version], column: str) -> list[tuple[Any, str, int]]:
+        rows = beyond(versions, position, by=(column, "public_id"), descending=descending)
+        return list(rows.values_list(column, "public_id", "pk")[:limit])
 
     by_use = order == Order.MOST_RETRIEVED  # Use is provenance, so this order has no place for a colleague's record.
     found = first_of(matching.own(principal), "record__use_count" if by_use else "listed_at")
@@ -111,14 +127,29 @@ def scan(
     return [key for *_, key in sorted(found, reverse=descending)[:limit]]
 
 
-def count_own(principal: Principal, matching: RecordFilter) -> dict[tuple[str, str], int]:
-    """By namespace and derivation. It shows no content, and so is not logged."""
+def count_own(principal: Principal, matching: RecordFilter, *, since: datetime | None = None) -> Counts:
+    """It shows no content, and so is not logged."""
     if not matching.model_dump(exclude_none=True):  # Every statement asks this, and the ORM would triple its time.
         principal.require(Ability.READ)
-        rows = call_sql("memories_count", principal.person.pk, timezone.now())
-        return {(row.in_namespace, row.of_derivation): row.records for row in rows}
-    counted = matching.own(principal).values_list("namespace", "derivation").annotate(records=Count("*")).order_by()
-    return {(namespace, derivation): records for namespace, derivation, records in counted}
+        rows = call_sql("memories_count", principal.person.pk, timezone.now(), since)
+    else:
+        rows = list(
+            matching.own(principal)
+            .values(in_namespace=F("namespace"), of_derivation=F("derivation"))
+            .annotate(
+                records=Count("*"),
+                shared=Count("pk", filter=Q(scope=Scope.ORG)),
+                unconfirmed=Count("pk", filter=Q(confirmed_at=None)),
+                newer=Count("pk", filter=Q(listed_at__gte=since)) if since else Value(0),
+                checksum=Value(0),
+            )
+            .values_list("in_namespace", "of_derivation", *_SUMMED, named=True)
+        )
+    counts = Counts(*(int(sum(getattr(row, name) for row in rows)) for name in _SUMMED))
+    for row in rows:
+        counts.by_namespace[row.in_namespace] += row.records
+        counts.by_derivation[row.of_derivation] += row.records
+    return counts
 
 
 def count_colleagues(principal: Principal, matching: RecordFilter) -> int:

@@ -19,6 +19,7 @@ from django.utils import timezone
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.evidence_elsewhere import fetch
 from memoryportal.conversations.quotes import Quote, quote_of
+from memoryportal.core.hints.flags import Flag, flags_of
 from memoryportal.db.batching import ask_sql
 from memoryportal.db.calls import call_sql
 from memoryportal.memories.models import Channel, Derivation, Evidence, Scope
@@ -96,6 +97,10 @@ class OwnRecord:
     more_evidence: list[Quote]
     predates: date | None  # When origins began to be recorded, if this record is from before then.
     source_user: str
+
+    @property
+    def flags(self) -> list[Flag]:
+        return flags_of(self.text)
 
     @property
     def origin_unrecorded(self) -> bool:

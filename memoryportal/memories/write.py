@@ -1,5 +1,6 @@
 """Writes, corrects, restores and confirms. Each locks the person, loads, lets core/write_rules.py decide, and saves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -15,7 +16,7 @@ from memoryportal.audit.models import Action
 from memoryportal.core.asking import Asked, Writer, ask_to_correct, ask_to_restore, ask_to_write, require_current
 from memoryportal.core.assertions import Channel
 from memoryportal.core.drafts import Draft
-from memoryportal.core.errors import Gone
+from memoryportal.core.errors import Gone, NotFound
 from memoryportal.core.holdings import Holdings, Stored
 from memoryportal.core.records import HeldVersion
 from memoryportal.core.write_rules import Outcome as Outcome
@@ -80,15 +81,35 @@ def restore_version(principal: Principal, version_id: str, *, evidence_limit: in
 
 @transaction.atomic
 def confirm_record(principal: Principal, version_id: str, *, evidence_limit: int | None = None) -> OwnRecord:
-    """Stores no text, so it needs no consent."""
     principal.require(Ability.WRITE)
     person = lock_person(principal.person)
-    (holdings, current), now = _holding(principal, person, version_id), timezone.now()
-    require_current(current, "id")
-    holdings.confirm(current, now)
-    save(person, holdings, now)
-    log_access(principal, Action.VIEW, records=1)
+    (current,) = _confirm(principal, person, [own_version(principal, version_id).public_id], "id")
     return _shown(principal, current, evidence_limit)
+
+
+@transaction.atomic
+def confirm_records(principal: Principal, ids: Sequence[str], *, those_left: bool = False) -> int:
+    """All or none. With `those_left`, for what a page has shown, any that has changed or gone since is passed over."""
+    principal.require(Ability.WRITE)
+    person = lock_person(principal.person)
+    own = dict(readable_versions(principal, ids).filter(person=person).values_list("public_id", "is_current"))
+    for position, id_ in enumerate(() if those_left else ids):
+        if id_ not in own:
+            raise NotFound(f"ids.{position}: is no record of yours, so nothing was confirmed; leave it out.")
+    return len(_confirm(principal, person, [id_ for id_ in own if own[id_] or not those_left], "ids"))
+
+
+def _confirm(principal: Principal, person: Person, ids: Sequence[str], field_name: str) -> list[HeldVersion]:
+    """It stores no text, so it needs no consent."""
+    holdings, now = holdings_of(person), timezone.now()
+    load(person, holdings, ids=ids)
+    versions = [holdings.versions[id_] for id_ in ids]
+    for version in versions:
+        require_current(version, field_name)
+        holdings.confirm(version, now)
+    save(person, holdings, now)
+    log_access(principal, Action.VIEW, records=len(versions))
+    return versions
 
 
 def _store(attempt: Attempt, person: Person, holdings: Holdings, asked: Asked, now: datetime) -> Stored:

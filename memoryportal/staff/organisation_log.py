@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from pydantic import Field
 
-from memoryportal.accounts.access_log import Visit, with_names
+from memoryportal.accounts.access_log import VISIT_PAUSE, Visit, with_names
 from memoryportal.accounts.principal import PORTAL, Ability, Principal
 from memoryportal.audit.models import AccessEntry, Action
 from memoryportal.core.limits import Input, Search
@@ -20,14 +20,13 @@ from memoryportal.staff.console import search_people
 FEWEST_PEOPLE = 5
 OUTCOME_DAYS = 90
 
-# A visit is one person's own use of the portal, with no pause longer than half an hour.
 _OUTCOMES = """
 WITH steps AS (
     SELECT subject, at, action,
-           coalesce(at - lag(at) OVER (PARTITION BY subject ORDER BY at) > interval '30 minutes', true)::int AS begins
+           coalesce(at - lag(at) OVER (PARTITION BY subject ORDER BY at) > %(pause)s, true)::int AS begins
     FROM audit_accessentry
     WHERE organisation_id = %(organisation)s AND at > %(since)s AND via = %(portal)s AND actor = subject
-      AND action IN ('list', 'view', 'conversation', 'delete', 'delete_all')
+      AND action IN ('list', 'view', 'conversation', 'delete', 'delete_all', 'check_up_begun', 'check_up_finished')
 ), numbered AS (
     SELECT subject, action, sum(begins) OVER (PARTITION BY subject ORDER BY at) AS visit FROM steps
 ), visits AS (
@@ -35,7 +34,9 @@ WITH steps AS (
     FROM numbered GROUP BY subject, visit
 )
 SELECT count(DISTINCT subject), count(*) FILTER (WHERE pruned AND NOT wiped), count(*) FILTER (WHERE wiped),
-       count(*) FILTER (WHERE NOT pruned AND NOT wiped)
+       count(*) FILTER (WHERE NOT pruned AND NOT wiped),
+       (SELECT count(*) FROM steps WHERE action = 'check_up_begun'),
+       (SELECT count(*) FROM steps WHERE action = 'check_up_finished')
 FROM visits
 """
 
@@ -56,6 +57,8 @@ class Outcomes:
     pruned: int
     wiped: int
     nothing: int
+    check_ups_begun: int
+    check_ups_finished: int
 
     @property
     def visits(self) -> int:
@@ -84,7 +87,7 @@ def outcomes_of(principal: Principal) -> Outcomes | None:
     principal.require(Ability.ADMINISTER)
     since = timezone.now() - timedelta(days=OUTCOME_DAYS)
     ((people, *counts),) = run_sql(
-        _OUTCOMES, {"organisation": principal.organisation.pk, "since": since, "portal": PORTAL}
+        _OUTCOMES, {"organisation": principal.organisation.pk, "since": since, "portal": PORTAL, "pause": VISIT_PAUSE}
     )
     return Outcomes(*counts) if people >= FEWEST_PEOPLE else None
 

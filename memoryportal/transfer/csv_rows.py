@@ -29,7 +29,10 @@ csv.field_size_limit(item_limits.MOST_BYTES)  # So that an overlong text is repo
 def csv_rows(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
     header_line, separator, columns = _find_header(lines)
     if unknown := [printable_field(column) for column in columns if column and column not in _COLUMNS]:
-        yield header_line, Note(f"These columns are not the data file's, and were left out: {', '.join(unknown)}.")
+        yield (
+            header_line,
+            Note(f"These columns are not the data file's, and were left out: {', '.join(unknown)}.", "unknown_columns"),
+        )
     row_lines = _RowLines(lines, separator)
     reader = csv.reader(row_lines, delimiter=separator, strict=True, skipinitialspace=True)
     while True:

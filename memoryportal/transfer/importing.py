@@ -72,7 +72,7 @@ class Reading:
         records: set[int] = set()
         for place, line in self._lines():
             if isinstance(line, Note):
-                self._report.note(place, line.message)
+                self._report.note(place, line)
             elif isinstance(line, Invalid):
                 if line.code == "no_person" and self._source.format != OURS:
                     raise Invalid(f"{place.file} does not say whose it is; name its owner with --person.")

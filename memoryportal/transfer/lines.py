@@ -149,6 +149,7 @@ class Note:
     """Something about a file that is worth saying and stops nothing."""
 
     message: str
+    code: str
 
 
 def parse_line(row: Any, *, default_person: str | None) -> Line:

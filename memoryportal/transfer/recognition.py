@@ -41,7 +41,10 @@ class Source:
 
     def lines(self, *, default_person: str | None) -> Iterator[tuple[Place, Line | Invalid | Note]]:
         for name in self.passed_over:
-            yield Place(name, 1), Note(f"{name} holds no memory or conversation that can be read, and was left out.")
+            yield (
+                Place(name, 1),
+                Note(f"{name} holds no memory or conversation that can be read, and was left out.", "empty_file"),
+            )
         for place, row in FORMATS[self.format].read(self.documents):
             try:
                 line = row if isinstance(row, Invalid | Note) else parse_line(row, default_person=default_person)

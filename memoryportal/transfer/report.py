@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 
 from memoryportal.core.errors import Refusal
 from memoryportal.core.ids import new_id
-from memoryportal.transfer.lines import Place, Problem
+from memoryportal.transfer.lines import Note, Place, Problem
 
 MOST_PROBLEMS_LISTED = 1_000
 
@@ -28,6 +28,6 @@ class Report:
         if len(self.errors) < MOST_PROBLEMS_LISTED:
             self.errors.append(Problem.at(place, reason.detail, reason.code))
 
-    def note(self, place: Place, message: str) -> None:
+    def note(self, place: Place, note: Note) -> None:
         if len(self.notes) < MOST_PROBLEMS_LISTED:
-            self.notes.append(Problem.at(place, message))
+            self.notes.append(Problem.at(place, note.message, note.code))

@@ -98,7 +98,7 @@ def _objects(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
         raise Invalid("it was exported by a newer Memory Portal; upgrade this one.")
     if wrapped := [name for name in _WRAPPED_ROWS if outline.get(name) == []]:
         if outline.get("next"):
-            yield 1, Note("This is one page of several; fetch and import the others too.")
+            yield 1, Note("This is one page of several; fetch and import the others too.", "one_page")
         for name in wrapped:
             file.seek(start)
             yield from numbered(JsonStream(file, wrapped=_WRAPPED_ROWS).wrapped_items(name))

@@ -78,10 +78,13 @@ def time_zone(request: PortalRequest) -> HttpResponse:
     return redirect("settings")
 
 
-@page("POST")
+@page("GET", "POST")
 def clear_all_guards(request: PortalRequest) -> HttpResponse:
+    request.principal.require(Ability.CLEAR_GUARDS)
+    if request.method != "POST":
+        return render(request, "accounts/ask_to_unblock.html")
     clear_guards(request.principal)
-    messages.success(request, _("Fingerprints cleared."))
+    messages.success(request, _("The assistant may learn these things again."))
     return redirect("settings")
 
 
@@ -105,7 +108,7 @@ def revoke_token(request: PortalRequest, id: str) -> HttpResponse:
 
 @page("GET")
 def who_looked(request: PortalRequest) -> HttpResponse:
-    visits = list_visits(request.principal, cursor=request.GET.get("after"))
+    visits = list_visits(request.principal, cursor=request.GET.get("after"), with_own="own" in request.GET)
     return render(
         request, "accounts/who_looked.html", {"page": visits, "staff_visits": list_staff_visits(request.principal)}
     )

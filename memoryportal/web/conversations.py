@@ -11,7 +11,7 @@ from memoryportal.core.limits import LARGEST_INTEGER
 from memoryportal.memories.annotated_transcripts import get_annotated_transcript
 from memoryportal.memories.transcripts import list_conversations
 from memoryportal.web.lines import Line, place
-from memoryportal.web.pages import PortalRequest, page
+from memoryportal.web.pages import PortalRequest, page, way_to_list
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,13 @@ def conversation(request: PortalRequest, id: str) -> HttpResponse:
         )
         for turn in annotated.transcript.turns
     ]
-    context = {"annotated": annotated, "transcript": annotated.transcript, "rows": rows, "overall": lines_of(None)}
+    context: dict[str, object] = {
+        "annotated": annotated,
+        "transcript": annotated.transcript,
+        "rows": rows,
+        "overall": lines_of(None),
+    }
+    context["list_address"] = way_to_list(request)
     return render(request, "conversations/conversation.html", context)
 
 

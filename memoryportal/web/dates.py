@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
-from django.utils.translation import get_language, pgettext
+from django.utils.translation import get_language, gettext, pgettext
 
 
 @cache
@@ -22,11 +22,16 @@ def day(value: date, *, language: str | None = None) -> SafeString:
 
 
 def moment(value: datetime) -> SafeString:
-    return _time_element(timezone.localtime(value), pgettext("date format", "j F Y, H:i T"))
+    return _with_zone(timezone.localtime(value), pgettext("date format", "j F Y, H:i"))
 
 
 def clock(value: datetime) -> SafeString:
-    return _time_element(timezone.localtime(value), pgettext("date format", "H:i T"))
+    return _with_zone(timezone.localtime(value), pgettext("date format", "H:i"))
+
+
+def _with_zone(local: datetime, pattern: str) -> SafeString:
+    zone = gettext("world time") if local.tzname() == "UTC" else local.tzname()
+    return _time_element(local, pattern, after=f" {zone}")
 
 
 @lru_cache(4_096)
@@ -34,6 +39,6 @@ def _day_in(language: str, value: date) -> SafeString:
     return _time_element(value, pgettext("date format", "j F Y"))
 
 
-def _time_element(value: date, pattern: str) -> SafeString:
+def _time_element(value: date, pattern: str, *, after: str = "") -> SafeString:
     machine = value.isoformat(timespec="minutes") if isinstance(value, datetime) else value.isoformat()
-    return format_html('<time datetime="{}">{}</time>', machine, dateformat.format(value, pattern))
+    return format_html('<time datetime="{}">{}</time>', machine, dateformat.format(value, pattern) + after)

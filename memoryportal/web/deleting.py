@@ -20,9 +20,10 @@ from memoryportal.memories.lookup import no_such_record
 from memoryportal.memories.read import get_selection
 from memoryportal.transfer.everything import Everything
 from memoryportal.transfer.undoing import OneImport
+from memoryportal.web.glance import filter_label
+from memoryportal.web.listing import Listing
 from memoryportal.web.offers import as_ticked, offer_with
 from memoryportal.web.pages import PortalRequest, page, way_back
-from memoryportal.web.statement import Listing
 
 
 @page("GET", "POST")
@@ -41,14 +42,16 @@ def selected(request: PortalRequest) -> HttpResponse:
 @page("GET", "POST")
 def matching(request: PortalRequest) -> HttpResponse:
     request.principal.require(Ability.DELETE)
-    wanted = Listing(False, request.GET).matching
+    listing = Listing(False, request.GET)
+    wanted = listing.matching
     if not wanted.model_fields_set:
         return redirect("delete-everything")
     if done := _carry_out(request, Matching(wanted, _blocks(request)), without_seal=""):
         return done
     plan = plan_deletion(request.principal, Matching(wanted))
     log_if_staff(request.principal)
-    return _ask(request, "matching", matching=wanted, plan=plan, seal=plan.seal)
+    filters = [filter_label(*each) for each in listing.filters.items()]
+    return _ask(request, "matching", matching=wanted, filters=filters, plan=plan, seal=plan.seal)
 
 
 @page("GET", "POST")

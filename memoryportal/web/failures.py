@@ -29,6 +29,11 @@ _EXPLANATIONS = {
     "storage_inactive": _("Your organisation has switched memory off, so nothing new can be kept."),
     "sharing_off": _("Your organisation has switched sharing off."),
     "not_current": _("This memory changed a moment ago. Check the new version, then try again."),
+    "moved_on": _("That memory was changed, deleted or settled in the meantime, so nothing was done to it."),
+    "refused_by_policy": _(
+        "Your organisation does not let the assistant keep this kind of thing, so it was not saved."
+    ),
+    "still_working": _("This is still being worked on. Wait a moment, then reload the page."),
     "already_current": _("That is already the current version."),
     "link_spent": _("This link has been used or has expired. Ask for a new one where you got it."),
     "leavers_link": _("This link is for the person who is leaving, so it does not work while you are signed in."),

@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
@@ -14,46 +14,22 @@ from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from memoryportal.accounts.consent import is_memory_on
 from memoryportal.transfer import uploads
 from memoryportal.transfer.models import Upload, UploadState
+from memoryportal.web.import_problems import FAILURES, LEFT_OUT, describe_note, describe_row
 from memoryportal.web.pages import PortalRequest, page
+from memoryportal.web.sent_twice import acts_once
 
 ITEMS_A_PAGE = 200
-_LEFT_OUT = {
-    "duplicate": _("Already here, or repeated in the file"),
-    "deleted_here": _("You deleted it here"),
-    "deleted_there": _("It had been deleted there"),
-    "expired": _("It has expired"),
-    "not_saved": _("The assistant tried to save it, but that was declined or failed"),
-    "forget_request": _("A request to forget something, not a fact"),
-    "edited_away": _("From a message that was edited or regenerated"),
-    "about_nobody": _("Not about a person"),
-    "no_text": _("It has no text"),
-    "pinned": _("It would replace a memory that you corrected or confirmed"),
-    "no_current": _("An earlier version of a memory that is not in the file"),
-}
-_FAILURES = {
-    "cut_short": _("The file is cut short or damaged. Download it again."),
-    "unknown_kind": _("We do not know this kind of file. If it is a plain list, paste it instead."),
-    "not_a_list": _("That is part of an export, not a list. Choose its file instead."),
-    "not_text": _("The file is not text that we can read. Save it as UTF-8."),
-    "mixed_formats": _("These files come from several products. Import each product’s by themselves."),
-    "unpacks_too_large": _("The zip unpacks to more than 4 GB. Unpack it and choose its JSON files."),
-    "unusual_zip": _("The zip is packed in an unusual way. Unpack it and choose its JSON files."),
-    "item_too_large": _(
-        "One item in the file is larger than 64 MB or holds more than a million values. Split it, or take it out."
-    ),
-    "nested_too_deep": _("One item in the file is nested more than 100 levels deep. Take it out."),
-    "too_many_items": _("The file has more than 100,000 memories and conversations. Ask the operator to import it."),
-    "nothing_to_import": _("The file holds no memory and no conversation."),
-    "consent_required": _("Memory is off, so nothing new can be kept. You can turn it on in Settings."),
-    "server_error": _("Something went wrong on our side. Upload the file again; nothing comes in twice."),
-}
 
 
 # The check of the form's token reads the whole body, so here it waits until the visitor is known.
 @csrf_exempt
 @page("GET", "POST")
 @csrf_protect
-def upload(request: PortalRequest) -> HttpResponse:
+def upload(request: PortalRequest) -> HttpResponseBase:
+    return (acts_once(_upload) if request.content_type == "multipart/form-data" else _upload)(request)
+
+
+def _upload(request: PortalRequest) -> HttpResponse:
     earlier, error = uploads.list_uploads(request.principal).exclude(state=UploadState.FAILED, done=0)[:20], None
     if request.method == "POST":
         pasted = request.POST.get("list", "").strip()
@@ -79,7 +55,7 @@ def progress(request: PortalRequest, id: str) -> HttpResponse:
         return HttpResponse(headers={"HX-Refresh": "true"})
     if found.state == UploadState.READY:
         return render(request, "transfer/preview.html", _preview(request, found))
-    failure = _FAILURES.get(found.failure or "", _("The file could not be read. Check its columns and dates."))
+    failure = FAILURES.get(found.failure or "", _("The file could not be read. Check its columns and dates."))
     context = {"upload": found, "is_running": is_running, "failure": failure}
     return render(request, "transfer/progress.html#bar" if request.htmx else "transfer/progress.html", context)
 
@@ -106,7 +82,7 @@ def _preview(request: PortalRequest, upload: Upload) -> dict[str, Any]:
     preview = uploads.get_preview(request.principal, upload)
     left_out: Counter[str] = Counter()
     for code, count in preview.left_out.items():
-        left_out[str(_LEFT_OUT.get(code, _("It could not be read")))] += count
+        left_out[str(LEFT_OUT.get(code, _("It could not be read")))] += count
     return {
         "upload": upload,
         "preview": preview,
@@ -114,5 +90,6 @@ def _preview(request: PortalRequest, upload: Upload) -> dict[str, Any]:
         "ticked": preview.ticked(upload),
         "found": {kind: sum(item.kind == kind for item in preview.items) for kind in ("memory", "conversation")},
         "left_out": left_out.most_common(),
-        "unreadable": [problem for problem in preview.problems if problem.code not in _LEFT_OUT],
+        "unreadable": [(each.line, describe_row(each)) for each in preview.problems if each.code not in LEFT_OUT],
+        "notes": list(map(describe_note, preview.notes)),
     }

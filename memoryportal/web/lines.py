@@ -1,16 +1,22 @@
 """One memory as a page shows it: a row of a statement, or a note beside a turn. Either is one htmx swap target."""
 
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from django.forms import Form
 from django.template.loader import render_to_string
+from django.utils.formats import number_format
 from django.utils.translation import ngettext
 
 from memoryportal.accounts.consent import is_memory_on
 from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.conversations.quotes import Quote
+from memoryportal.core.hints.flags import Flag, flags_of
+from memoryportal.core.hints.secrets import masked, secrets_in
 from memoryportal.host.home import public_url
 from memoryportal.memories.models import Derivation
 from memoryportal.memories.visibility import OwnRecord, VisibleRecord
+from memoryportal.web.glance import FLAG_NAMES
 from memoryportal.web.offers import Offer
 from memoryportal.web.origins import origin_of
 
@@ -43,6 +49,9 @@ class Line:
     form: Form | None = None
     offer: Offer | None = None
     focus: bool = False
+    is_compact: bool = False
+    is_ticked: bool = False
+    hides_secrets: bool = False
 
     def __post_init__(self) -> None:
         self.own = own = self.record if isinstance(self.record, OwnRecord) else None
@@ -53,19 +62,48 @@ class Line:
         if own and self.beside:
             self.anchor += f"-{self.beside.partition('@')[0]}"
             cited = next((q for q in own.all_evidence if place(q.conversation_id, q.turn) == self.beside), cited)
+        self.flags = own.flags if own else []
+        self.text, self.earlier_text = self.record.text, own.updated_from.text if own and own.updated_from else ""
+        self.secrets: list[str] = []
+        if own and self.hides_secrets:
+            cited = self._hide_secrets(cited)
         self.origin = origin_of(own, cited, self.principal) if own else None
+
+    def _hide_secrets(self, cited: Quote | None) -> Quote | None:
+        """The text, its earlier wording and its quote may each give away what the others hold."""
+        beside = [self.earlier_text, cited.quote if cited else None]
+        holding = [words for words in beside if words and Flag.SECRET in flags_of(words)]
+        if Flag.SECRET in self.flags or holding:
+            self.secrets = [secret for words in (self.text, *holding) for secret in secrets_in(words)]
+            self.text, self.earlier_text = masked(self.text, self.secrets), masked(self.earlier_text, self.secrets)
+            return cited and cited._replace(
+                quote=cited.quote and masked(cited.quote, self.secrets),
+                title=cited.title and masked(cited.title, self.secrets),
+            )
+        return cited
+
+    @property
+    def flag_names(self) -> list[str]:
+        return [str(FLAG_NAMES[flag]) for flag in self.flags]
+
+    @property
+    def way_back(self) -> str:
+        """For a link to another page, from which the person will return to this filter and page."""
+        return _as_query(self.back) if self.back.startswith(("/?", "/shared", "/check-up")) else ""
 
     @property
     def retrievals(self) -> str:
         times = self.own.use_count if self.own else 0
-        return ngettext("Retrieved once", "Retrieved %(times)s times", times) % {"times": times}
+        return ngettext("Looked up once", "Looked up %(times)s times", times) % {"times": number_format(times)}
 
     @property
     def more_sources(self) -> str:
         more = self.own.source_count - bool(self.own.evidence) if self.own else 0
         if not more:
             return ""
-        return ngettext("Details and one more source", "Details and %(more)s more sources", more) % {"more": more}
+        return ngettext("Details and one more source", "Details and %(more)s more sources", more) % {
+            "more": number_format(more)
+        }
 
     @property
     def text_field(self) -> str:
@@ -89,11 +127,11 @@ class Line:
     def can_confirm(self) -> bool:
         if self.own is None or self.own.confirmed_at or not self.may.write:
             return False
-        return self.own.derivation != Derivation.STATED or bool(self.origin and self.origin.not_yours)
+        return self.own.derivation != Derivation.STATED or bool(self.flags or (self.origin and self.origin.not_yours))
 
     @property
     def offer_fields(self) -> str:
-        return render_to_string("deletion/offer.html", {"offer": self.offer})
+        return render_to_string("deletion/offer.html", {"offer": self.offer, "secrets": self.secrets})
 
     @property
     def can_delete(self) -> bool:
@@ -102,3 +140,7 @@ class Line:
 
 def place(conversation_id: str, turn: int | None) -> str:
     return f"{'all' if turn is None else turn}@{conversation_id}"
+
+
+def _as_query(back: str) -> str:
+    return f"back={quote(back, safe='')}"

@@ -52,8 +52,8 @@ _STATED_BY = {
     "other": (gettext_noop("by someone else, not by you"), gettext_noop("by someone else, not by them")),
 }
 _GAPS = {
-    TurnState.DELETED.value: gettext_noop("The source turn has been deleted."),
-    TurnState.EXPIRED.value: gettext_noop("The source turn has expired."),
+    TurnState.DELETED.value: gettext_noop("The message that it came from has been deleted."),
+    TurnState.EXPIRED.value: gettext_noop("The message that it came from has expired."),
     UNAVAILABLE: gettext_noop(
         "The application that holds the source did not answer, so we cannot show the words just now."
     ),
@@ -88,7 +88,7 @@ def _cited(cited: Quote, to_staff: bool) -> Origin:
     elif cited.derivation == Derivation.INFERRED:
         kind, label, lead = "inferred", _("Inferred"), _lead(_TAKEN_FROM, cited, to_staff)
     elif cited.derivation == Derivation.UNKNOWN:
-        kind, label, lead = "unknown", _("Stated or inferred: not recorded"), _lead(_TAKEN_FROM, cited, to_staff)
+        kind, label, lead = "unknown", _("Taken"), _lead(_TAKEN_FROM, cited, to_staff)
     elif cited.is_persons_own:
         kind, label = "said", _("They said") if to_staff else _("You said")
         lead = _("this, but we can no longer show the words") if cited.quote is None else ""
@@ -101,7 +101,7 @@ def _uncited(claim: OwnRecord | ShownAssertion, to_staff: bool) -> Origin:
     corrected = claim.act == Act.CORRECTED
     if claim.channel == Channel.PORTAL:
         label = _("They typed") if to_staff else _("You typed")
-        return Origin("said", label, _("this correction here") if corrected else _("this here"))
+        return Origin("said", label, _("this change here") if corrected else _("this here"))
     if claim.derivation == Derivation.STATED:
         if claim.typed:
             return Origin("claimed", _("Stated"), _("by typing it in a portal, according to the imported file"))
@@ -113,7 +113,7 @@ def _uncited(claim: OwnRecord | ShownAssertion, to_staff: bool) -> Origin:
         return Origin("inferred", _("Inferred"), gap=_("No source was given, so we cannot show from what."))
     label = _("origin not recorded")
     if claim.act == Act.KEPT:
-        return Origin("unknown", label, gap=_("It came from an import that has been undone."))
+        return Origin("unknown", label, gap=_("It came from an import that has since been deleted."))
     if claim.imported_from:
         label = _("origin not recorded (imported from %(product)s)") % {"product": claim.imported_from}
     elif isinstance(claim, OwnRecord) and claim.predates:

@@ -105,6 +105,12 @@ def way_back(request: HttpRequest, default: str = "/") -> str:
     return back if is_local_path(back) else default
 
 
+def way_to_list(request: HttpRequest) -> str:
+    """The statement, with its filter and page, or the check-up, from which this page was reached."""
+    back = way_back(request, default="")
+    return back if urlsplit(back).path in ("/", "/shared", "/check-up") else ""
+
+
 def sign_in_page(request: HttpRequest, *, then: str, form: SignInForm | None = None, status: int = 200) -> HttpResponse:
     organisation = _visitors_organisation(request)
     context = {

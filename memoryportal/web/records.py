@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRefresh
 
 from memoryportal.accounts.principal import Ability
-from memoryportal.core.errors import Conflict, Forbidden
+from memoryportal.core.errors import Conflict, Forbidden, Invalid
 from memoryportal.core.limits import LARGEST_INTEGER
 from memoryportal.deletion import on_request
 from memoryportal.deletion.of_records import OneRecord
@@ -24,10 +24,11 @@ from memoryportal.memories.visibility import OwnRecord, VisibleRecord, with_fetc
 from memoryportal.memories.write import confirm_record, correct_record, restore_version
 from memoryportal.web.failures import explain
 from memoryportal.web.forms import TextForm
+from memoryportal.web.glance import Glance
 from memoryportal.web.lines import Line
+from memoryportal.web.listing import Listing
 from memoryportal.web.offers import Offer, as_ticked, offer_with
-from memoryportal.web.pages import PortalRequest, page, way_back
-from memoryportal.web.statement import Listing
+from memoryportal.web.pages import PortalRequest, page, way_back, way_to_list
 from memoryportal.web.story import SOURCES_OF_AN_EARLIER_VERSION, history_context, window_of
 
 _BESIDE = re.compile(r"(?:([0-9]{1,10})|all)@([A-Za-z0-9._:-]+)")
@@ -50,14 +51,14 @@ def correct(request: PortalRequest, id: str) -> HttpResponse:
     if form.is_valid():
         try:
             corrected = correct_record(request.principal, id, text=form.cleaned_data["text"], evidence_limit=0)
-        except (Conflict, Forbidden) as refusal:
+        except (Conflict, Forbidden, Invalid) as refusal:
             if refusal.code == "not_author":
                 raise
             form.add_error("text", explain(refusal))  # In the form, so that what was typed is not lost.
         else:
             if corrected.id == id:
                 return _changed(request, corrected, _("Nothing was changed, so it is marked as right."))
-            return _changed(request, corrected, _("Memory corrected."))
+            return _changed(request, corrected, _("Memory changed."))
     return _show(request, _history(request, id), panel="correct", form=form)
 
 
@@ -68,7 +69,9 @@ def confirm(request: PortalRequest, id: str) -> HttpResponse:
 
 @page("POST")
 def restore(request: PortalRequest, id: str) -> HttpResponse:
-    return _changed(request, restore_version(request.principal, id, evidence_limit=0), _("Earlier version restored."))
+    return _changed(
+        request, restore_version(request.principal, id, evidence_limit=0), _("The earlier wording is back.")
+    )
 
 
 @page("GET", "POST")
@@ -83,7 +86,7 @@ def delete(request: PortalRequest, id: str) -> HttpResponse:
         return _ask_to_delete(request, id, changed=True)
     if not request.htmx:
         return redirect("receipt", receipt.receipt_id)
-    if receipt.turns_deleted or asked.others:  # Other lines on the page may show those words.
+    if receipt.turns_deleted or asked.others or "beside" in request.POST:  # Other lines may show those words.
         link = reverse("receipt", args=[receipt.receipt_id])
         messages.success(request, format_html('{} <a href="{}">{}</a>', _("Memory deleted."), link, _("View receipt")))
         return HttpResponseClientRefresh()
@@ -106,12 +109,16 @@ def _line(request: PortalRequest, shown: VisibleRecord, **state: Any) -> Line:
     if beside and isinstance(shown, OwnRecord):
         turn = min(int(beside[1]), LARGEST_INTEGER) if beside[1] else None
         (shown,) = with_citations_of(request.principal, [shown], beside[2], [turn])
+    back = way_back(request, default=reverse("record", args=[shown.id]))
+    listing = Listing.at(back) if request.htmx else None
     return Line(
         request.principal,
         shown,
-        back=way_back(request, default=reverse("record", args=[shown.id])),
+        back=back,
         beside=beside[0] if beside else "",
         in_place=bool(request.htmx),
+        is_compact=bool(listing and listing.is_compact),
+        hides_secrets=bool(listing) and "show" not in request.GET and state.get("panel") != "correct",
         **state,
     )
 
@@ -123,16 +130,20 @@ def _show(
     status = 422 if form and form.errors else 200
     if request.htmx:
         return render(request, "memories/swap.html", {"line": line}, status=status)
-    context = {"line": line, **history_context(history, request.principal, request.GET)}
+    context = {
+        "line": line,
+        "list_address": way_to_list(request),
+        **history_context(history, request.principal, request.GET),
+    }
     return render(request, "memories/record.html", context, status=409 if offer and offer.changed else status)
 
 
 def _changed(request: PortalRequest, changed: OwnRecord, status_text: str) -> HttpResponse:
     line = _line(request, with_fetched_quotes(request.principal, [changed])[0], focus=True)
-    if request.htmx and request.htmx.target in (None, line.anchor):
+    if request.htmx and request.htmx.target in (None, line.anchor) and not line.beside:
         return _swap(request, line=line, status_text=status_text)
     messages.success(request, status_text)
-    if request.htmx:  # It has joined another record, whose line may be on the page too.
+    if request.htmx:  # It may stand beside other turns too, or have joined another record that is on the page.
         return HttpResponseClientRefresh()
     address, _hash, fragment = line.back.partition("#")
     return redirect(f"{address}#{fragment or line.anchor}" if Listing.at(address) or fragment else address)
@@ -141,5 +152,6 @@ def _changed(request: PortalRequest, changed: OwnRecord, status_text: str) -> Ht
 def _swap(request: PortalRequest, **context: Any) -> HttpResponse:
     """The line's replacement, with fresh counts if it stands in a statement."""
     listing = Listing.at(way_back(request, default="/memories"))
-    totals = listing.totals(request.principal) if listing else {}
-    return render(request, "memories/swap.html", {**totals, **context})
+    glance = listing and Glance(request.principal, listing)
+    figures = {"listing": listing, "glance": glance, "total": glance.total} if glance else {}
+    return render(request, "memories/swap.html", {**figures, **context})

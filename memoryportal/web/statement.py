@@ -1,104 +1,76 @@
 """The statement, and the Shared page, which is the same list with colleagues' records in it."""
 
-from collections import Counter
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.formats import number_format
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
-from memoryportal.accounts.consent import is_memory_on
-from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.accounts.principal import Ability
 from memoryportal.core.drafts import DEFAULT_NAMESPACE, Draft
-from memoryportal.core.errors import Forbidden
-from memoryportal.core.limits import checked
-from memoryportal.memories.filters import RecordFilter
-from memoryportal.memories.read import Order, count_colleagues, count_own, list_records
-from memoryportal.memories.write import Outcome, write_memory
+from memoryportal.core.errors import Forbidden, Invalid
+from memoryportal.core.limits import Ids, checked
+from memoryportal.memories.read import list_records
+from memoryportal.memories.write import Outcome, confirm_records, write_memory
 from memoryportal.transfer.everything import holds_more_than_records
 from memoryportal.web.failures import explain
 from memoryportal.web.forms import AddForm
+from memoryportal.web.glance import Glance
 from memoryportal.web.lines import Line
-from memoryportal.web.pages import PortalRequest, page
-
-
-@dataclass(frozen=True)
-class Listing:
-    """What a statement's address asks for."""
-
-    is_shared: bool
-    query: QueryDict
-
-    @classmethod
-    def at(cls, address: str) -> "Listing | None":
-        parts = urlsplit(address)
-        return cls(parts.path == "/shared", QueryDict(parts.query)) if parts.path in ("/", "/shared") else None
-
-    @property
-    def path(self) -> str:
-        return "/shared" if self.is_shared else "/"
-
-    @property
-    def order(self) -> Order:
-        offered = [Order.NEWEST, Order.OLDEST] if self.is_shared else list(Order)
-        return next((order for order in offered if order == self.query.get("sort")), Order.NEWEST)
-
-    @cached_property
-    def matching(self) -> RecordFilter:
-        asked = {
-            "q": self.query.get("q", "").strip(),
-            "derivation": not self.is_shared and self.query.get("origin"),
-            "namespace": self.query.get("namespace"),
-            "scope": self.is_shared and "org",
-        }
-        matching: RecordFilter = checked(RecordFilter, {name: value for name, value in asked.items() if value})
-        return matching
-
-    @property
-    def is_narrowed(self) -> bool:
-        return bool(self.matching.model_fields_set - {"scope"})
-
-    def totals(self, principal: Principal) -> dict[str, Any]:
-        matching = self.matching
-        counted = count_own(principal, matching.model_copy(update={"derivation": None}))
-        counts: Counter[str] = Counter()
-        for (_namespace, derivation), records in counted.items():
-            counts[derivation] += records
-        everything = sum(counts.values()) + (count_colleagues(principal, matching) if self.is_shared else 0)
-        total = counts.get(matching.derivation, 0) if matching.derivation else everything
-        return {"listing": self, "counts": {**counts, "all": everything}, "total": total, "counted": counted}
+from memoryportal.web.listing import Listing
+from memoryportal.web.pages import PortalRequest, page, way_back
 
 
 @page("GET")
 def statement(request: PortalRequest) -> HttpResponse:
-    return _show(request, Listing(False, request.GET), AddForm(), here=request.get_full_path())
+    return _show(request, Listing(False, request.GET), AddForm())
 
 
 @page("GET")
 def shared(request: PortalRequest) -> HttpResponse:
-    return _show(request, Listing(True, request.GET), AddForm(), here=request.get_full_path())
+    return _show(request, Listing(True, request.GET), AddForm())
 
 
 @page("POST")
 def add(request: PortalRequest) -> HttpResponse:
     request.principal.require(Ability.WRITE)
-    form = AddForm(request.POST)
+    form, listing = AddForm(request.POST), Listing.at(way_back(request)) or Listing(False, QueryDict())
     if form.is_valid():
         try:
             written = write_memory(request.principal, _draft(form), evidence_limit=0)
-        except Forbidden as refusal:
+        except (Forbidden, Invalid) as refusal:
             form.add_error("text", explain(refusal))
         else:
             is_new = written.outcome != Outcome.DUPLICATE
             messages.success(
                 request, _("Memory added.") if is_new else _("You already had that memory. It is now marked as right.")
             )
-            return redirect("/")
-    return _show(request, Listing(False, QueryDict()), form, here="/", status=422)
+            return redirect(listing.here)
+    return _show(request, listing, form, status=422)
+
+
+@page("POST")
+def selected(request: PortalRequest) -> HttpResponse:
+    """What is done with the ticked lines. A deletion asks first, on a page of its own."""
+    ids, back = request.POST.getlist("memory"), way_back(request)
+    if "delete" in request.POST:
+        request.principal.require(Ability.DELETE)
+        return redirect(f"{reverse('delete-selected')}?{urlencode({'back': back, 'memory': ids}, doseq=True)}")
+    request.principal.require(Ability.WRITE)
+    if not ids:
+        messages.info(request, _("Nothing is selected. Tick the box beside each memory that is right."))
+        return redirect(back)
+    done = confirm_records(request.principal, checked(Ids, ids), those_left=True)
+    if done:
+        said = ngettext("One memory is marked as right.", "%(number)s memories are marked as right.", done)
+        messages.success(request, said % {"number": number_format(done)})
+    if done < len(set(ids)):
+        messages.info(request, _("Some had been changed or deleted since you ticked them, and were left as they are."))
+    return redirect(back)
 
 
 def _draft(form: AddForm) -> Draft:
@@ -113,8 +85,8 @@ def _draft(form: AddForm) -> Draft:
     return draft
 
 
-def _show(request: PortalRequest, listing: Listing, form: AddForm, *, here: str, status: int = 200) -> HttpResponse:
-    principal = request.principal
+def _show(request: PortalRequest, listing: Listing, form: AddForm, *, status: int = 200) -> HttpResponse:
+    principal, glance = request.principal, Glance(request.principal, listing)
     found = list_records(
         principal,
         listing.matching,
@@ -124,23 +96,16 @@ def _show(request: PortalRequest, listing: Listing, form: AddForm, *, here: str,
         before=listing.query.get("before"),
         evidence_limit=0,
     )
-    totals = listing.totals(principal)
-    counted = count_own(principal, RecordFilter()) if listing.is_narrowed else totals["counted"]
+    look = {"is_compact": listing.is_compact, "is_ticked": "ticked" in listing.query, "hides_secrets": True}
     context = {
-        **totals,
+        "listing": listing,
+        "glance": glance,
+        "total": glance.total,
         "page": found,
-        "lines": [Line(principal, record, back=here) for record in found.items],
-        "namespaces": [] if listing.is_shared else _fullest_namespaces(counted),
-        "memory_is_on": is_memory_on(principal.person),
-        "can_add": principal.can(Ability.WRITE) and is_memory_on(principal.person) and not listing.is_shared,
+        "lines": [Line(principal, record, back=listing.here, **look) for record in found.items],
+        "can_add": principal.can(Ability.WRITE) and glance.memory_is_on and not listing.is_shared,
         "form": form,
-        "holds_more": not counted and holds_more_than_records(principal.person),
+        "add_to": form["namespace"].value() or listing.searched.namespace,
+        "holds_more": not (glance.total or listing.is_narrowed) and holds_more_than_records(principal.person),
     }
     return render(request, "memories/statement.html", context, status=status)
-
-
-def _fullest_namespaces(counted: dict[tuple[str, str], int]) -> list[str]:
-    sizes: Counter[str] = Counter()
-    for (namespace, _derivation), records in sorted(counted.items()):
-        sizes[namespace] += records
-    return [namespace for namespace, _records in sizes.most_common(100)]

@@ -6,6 +6,7 @@ from typing import Any
 from django import template
 from django.utils.safestring import SafeString
 
+from memoryportal.core.hints.secrets import masked
 from memoryportal.memories.history import ShownAssertion
 from memoryportal.memories.visibility import OwnRecord
 from memoryportal.web import dates
@@ -34,8 +35,18 @@ def memory_line(context: template.Context, line: Line) -> str:
 
 
 @register.simple_tag
-def memory_origin(origin: Origin) -> str:
-    return SafeString(macros().origin(origin, False))
+def memory_origin(origin: Origin, way_back: str = "") -> str:
+    return SafeString(macros().origin(origin, False, way_back))
+
+
+@register.simple_tag
+def memory_facts(line: Line) -> str:
+    return SafeString(macros().facts(line))
+
+
+@register.filter
+def without_secrets(text: str, known: list[str] | None = None) -> str:
+    return masked(text, known or ())
 
 
 @register.simple_tag

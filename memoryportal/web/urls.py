@@ -4,6 +4,7 @@ from django.views.i18n import set_language
 from memoryportal.web import (
     about,
     account,
+    check_up,
     conversations,
     deleting,
     health,
@@ -20,6 +21,9 @@ urlpatterns = [
     path("", statement.statement, name="statement"),
     path("shared", statement.shared, name="shared"),
     path("memories/add", statement.add, name="add"),
+    path("check-up", check_up.question, name="check-up"),
+    path("check-up/done", check_up.done, name="check-up-done"),
+    path("memories/selected", statement.selected, name="selected"),
     path("memories/delete-selected", deleting.selected, name="delete-selected"),
     path("memories/delete-matching", deleting.matching, name="delete-matching"),
     path("memories/delete-everything", deleting.everything, name="delete-everything"),

@@ -20,14 +20,14 @@ def tab_to(page, target):
 def test_pruning_by_keyboard_alone_and_back_shows_no_deleted_text(open_as):
     page = open_as("member", viewport={"width": 640, "height": 450}, device_scale_factor=2)  # 1280 wide, at 200%.
     tab_to(page, line(page, INFERENCE).get_by_role("link", name="Planning the island survey"))
-    tab_to(page, line(page, INFERENCE).get_by_role("button", name="Correct"))
+    tab_to(page, line(page, INFERENCE).get_by_role("button", name="Change…"))
     expect(page.get_by_label("What should it say?")).to_be_focused()
     page.keyboard.press("ControlOrMeta+a")
     page.keyboard.type(CORRECTION)
-    tab_to(page, page.get_by_role("button", name="Save correction"))
+    tab_to(page, page.get_by_role("button", name="Save the change"))
     expect(line(page, CORRECTION)).to_be_focused()
-    expect(page.get_by_role("status")).to_have_text("Memory corrected.")
-    tab_to(page, line(page, CORRECTION).get_by_role("button", name="Delete"))
+    expect(page.get_by_role("status")).to_have_text("Memory changed.")
+    tab_to(page, line(page, CORRECTION).get_by_role("button", name="Delete…"))
     expect(page.get_by_role("heading", name="Delete this memory?")).to_be_focused()
     assert_accessible(page)
     tab_to(page, page.get_by_role("button", name="Delete memory"))

@@ -39,8 +39,8 @@ def test_every_way_to_delete_asks_first_and_gives_one_receipt(open_as, javascrip
     expect(page.locator("main")).to_contain_text("2 memories stay, without their quotes.")
     confirm("Delete this conversation?", "Delete conversation", "One conversation deleted.")
 
-    press(line(page, "Avoids the cliff path in high wind."), "Delete")
-    page.get_by_label("Delete the quoted turns too").check()
+    press(line(page, "Avoids the cliff path in high wind."), "Delete…")
+    page.get_by_label("Also delete these words from the chat").check()
     press(page, "Delete memory")
     expect(page.locator("main")).to_contain_text("emory deleted")
     page.goto("/conversations/route-review")
@@ -67,21 +67,21 @@ def test_the_receipt_follows_its_stages_can_be_paused_and_prints_on_one_page(ope
     with RecordingWebhook() as webhook:
         webhook.status = 202
         operator.run("store", "add", "--org", "pellam", "team_notes", "--webhook", webhook.url)
-        press(line(page, "Wants distances in kilometres."), "Delete")
+        press(line(page, "Wants distances in kilometres."), "Delete…")
         press(page, "Delete memory")
         page.get_by_role("link", name="View receipt").click()
         notes = page.locator(".step", has_text="Team notes")
         expect(notes).to_contain_text("will tell us when it has finished", timeout=15_000)
 
-    page.get_by_label("Pause updates").check()
+    page.get_by_label("Stop this page refreshing itself").check()
     demo.client(demo.announced["key"]).post(
         f"/v1/deletion-jobs/{webhook.calls[0]['job_id']}/complete"
     ).raise_for_status()
     page.wait_for_timeout(3_000)
     expect(notes).to_contain_text("Queued")
-    page.get_by_label("Pause updates").uncheck()
+    page.get_by_label("Stop this page refreshing itself").uncheck()
 
-    expect(notes).to_contain_text("Reported purged")
+    expect(notes).to_contain_text("Reported as removed")
     expect(page.get_by_role("status")).to_have_text("4 of 7 steps done")
     for words in ("not a cryptographic proof", "Answers may not change", "A reworded fact from another turn"):
         expect(page.locator("main")).to_contain_text(words)

@@ -21,6 +21,6 @@ def test_upload_choose_watch_and_undo(open_as):
     expect(page.locator(".facts dd")).to_have_text(["2", "1"])
     assert_accessible(page)
 
-    page.get_by_role("link", name="Undo this import…").click()
-    page.get_by_role("button", name="Undo import").click()
-    expect(heading).to_contain_text("One import undone.")
+    page.get_by_role("link", name="Delete all that this import brought in…").click()
+    page.get_by_role("button", name="Delete what was imported").click()
+    expect(heading).to_contain_text("What one import brought in was deleted.")

@@ -23,7 +23,7 @@ def test_follow_an_inference_correct_it_restore_it_delete_it_and_read_the_receip
     check = assert_accessible if javascript else lambda page: None  # axe is itself a script.
     check(page)
 
-    line(page, INFERENCE).get_by_role("link", name="Planning the island survey, turn 3").click()
+    line(page, INFERENCE).get_by_role("link", name="Chat “Planning the island survey”, message 3").click()
     expect(page.locator(".turn:target mark")).to_have_text(
         "What does a cottage on Skarrow cost to rent over the winter?"
     )
@@ -35,19 +35,19 @@ def test_follow_an_inference_correct_it_restore_it_delete_it_and_read_the_receip
     loads = []
     page.on("load", lambda _: loads.append(page.url))
 
-    press(line(page, INFERENCE), "Correct")
+    press(line(page, INFERENCE), "Change…")
     expect(page.get_by_label("What should it say?")).to_be_focused()
     check(page)
     page.get_by_label("What should it say?").fill(CORRECTION)
-    press(page, "Save correction")
+    press(page, "Save the change")
     expect(line(page, CORRECTION)).to_contain_text("Replaced an earlier version from 14 September 2026")
     expect(page.locator("#filters")).to_contain_text("Inferred 3")
     check(page)
 
-    press(line(page, CORRECTION), "Restore this version")
+    press(line(page, CORRECTION), "Go back to this earlier wording")
     expect(line(page, INFERENCE)).to_contain_text("from your words")
 
-    press(line(page, INFERENCE), "Delete")
+    press(line(page, INFERENCE), "Delete…")
     expect(page.get_by_role("heading", name="Delete this memory?")).to_be_focused()
     check(page)
     press(page, "Delete memory")
@@ -80,12 +80,12 @@ def test_confirm_cancel_and_add_in_place(open_as):
     expect(line(page, "Draws with a dip pen.")).to_contain_text("You typed")
 
     page.goto("/conversations/island-survey#turn-3")
-    press(line(page, INFERENCE), "Delete")
+    press(line(page, INFERENCE), "Delete…")
     page.get_by_role("link", name="Cancel").click()
     expect(page.locator("li.kept:focus")).to_contain_text(INFERENCE)
-    press(line(page, INFERENCE), "Correct")
+    press(line(page, INFERENCE), "Change…")
     page.get_by_label("What should it say?").fill("   ")
-    press(page, "Save correction")
+    press(page, "Save the change")
     expect(page.locator(".error")).to_have_text("Write what the assistant should remember.")
     assert_accessible(page)
 
@@ -120,11 +120,11 @@ def test_every_page_is_accessible_and_the_demo_shows_every_state(open_as):
         "by Bram, not by you",
         "The source conversation has been deleted",
         "The source is held elsewhere",
-        "origin not recorded (written before March 2026)",
+        "origin not recorded (written before November 2025)",
         "Date not recorded",
         "Replaced an earlier version from 7 April 2026",
-        "Everyone at Pellam Mapworks",
-        "Never retrieved",
+        "Shared with everyone at Pellam Mapworks",
+        "Never looked up",
         "No use recorded since",
         "You confirmed this",
     ):

@@ -33,7 +33,7 @@ def test_support_answers_where_did_it_get_this(open_as):
     winter.get_by_role("link", name="Link to send").click()
     expect(page.get_by_role("status")).to_have_text("Link copied")
     sent = page.evaluate("navigator.clipboard.readText()")
-    follow(winter.page, "Planning the island survey, turn 3")
+    follow(winter.page, "Chat “Planning the island survey”, message 3")
     expect(page.locator("#turn-3")).to_contain_text("cottage")
     assert_accessible(page)
     page.goto(sent)

@@ -37,7 +37,7 @@ def test_old_turns_expire_and_their_memories_say_so(hers, odile, pellam, strange
 
     assert [turn["state"] for turn in ok(hers.get("/conversations/a"))["turns"]] == ["expired", "available"]
     assert (hers.record(record)["evidence"]["state"], tables_containing("Quillon")) == ("expired", set())
-    assert "The source turn has expired." in words_of(signed_in(odile).get("/"))
+    assert "The message that it came from has expired." in words_of(signed_in(odile).get("/"))
     assert tables_containing("Strangerword") == {"conversations_turn"}
 
 

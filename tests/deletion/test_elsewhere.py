@@ -156,7 +156,7 @@ def test_a_turn_that_only_an_earlier_version_cites_is_offered(hers, her_pages, a
 
 def test_one_turn_is_removed_from_its_conversations_page(hers, her_pages, door):
     assert 'href="/conversations/a/turns/1/delete"' in her_pages.get("/conversations/a").content.decode()
-    form = OpenForm(her_pages, "/conversations/a/turns/1/delete", "Delete turn")
+    form = OpenForm(her_pages, "/conversations/a/turns/1/delete", "Delete message")
 
     first, again = form.send(), form.send()
 

@@ -13,6 +13,8 @@ from memoryportal.db.calls import run_sql
 from memoryportal.deletion.ageing import expire_records, expire_turns, prune, unused_legacy
 from memoryportal.deletion.stores import add_retention
 from memoryportal.recovery.archive import our_models
+from memoryportal.review.check_up import next_question
+from memoryportal.review.models import CheckUp
 from memoryportal.transfer.uploads import start_upload
 from tests.clients import ok, tables_containing
 
@@ -64,6 +66,9 @@ TABLE = {
     "memories.VectorSweep":       ". . . . . . . . . . . . . . .",
     "transfer.Upload":            ". . . . . - - . . . . . - . .",
     "transfer.UnfinishedImport":  ". . . . . . . . . . . . . . .",
+    "accounts.SentForm":          ". . . . . . . . . . . . . . .",
+    "review.Tally":               ". . . . . - - . . . . . - . .",
+    "review.CheckUp":             ". . . . . - - . . . . . - . .",
 }  # fmt: skip
 # Words in the earlier version, the current version, the turns, and the imported record, that must then be nowhere.
 GONE = {
@@ -135,6 +140,8 @@ def test_what_a_deletion_does(hers, his, odile, bram, pellam, admin, api, load, 
     ok(hers.post("/recall", {"cue": "Currentword", "namespace": "n"}, headers={"Idempotency-Key": "k"}))
     start_upload(Principal.operator(odile), [BytesIO(b"Pending")], is_list=True)
     run_sql(A_VECTOR_EACH)
+    next_question(Principal.operator(odile))
+    CheckUp.objects.of(odile).get_or_create(organisation=pellam, person=odile)
     for model in our_models():
         if not model._base_manager.exists():
             any_row_of(model, {Organisation: pellam, Person: admin})

@@ -292,7 +292,7 @@ def test_a_retried_erasure_never_calls_a_store_without_the_subject(pellam, hers,
     work()
 
     assert [call["subject"] for call in webhook.calls] == ["odile"] * 3
-    assert "Reported purged" in words_of(pages.get(page))
+    assert "Reported as removed" in words_of(pages.get(page))
 
 
 def test_removing_a_store_fails_its_queued_stages(pellam, hers, webhook, work):

@@ -43,7 +43,7 @@ def test_what_is_missing_stays_unknown(load, user_token):
     assert ok(newcomer.get("/consent"))["history"][0]["via"] == "operator"
     page = words_of(signed_in(Person.objects.get(subject="newcomer")).get("/"))
     assert "No use recorded since" in page
-    assert "Never retrieved" not in page
+    assert "Never looked up" not in page
 
 
 def test_nothing_deleted_or_superseded_since_comes_back(load, hers):

@@ -64,7 +64,7 @@ def test_the_browsers_language_is_the_default_and_the_switch_overrules_it(hers, 
     assert switched.url == "/?sort=oldest"
     page = browser.get("/", headers=german)
     assert b'<html lang="ar" dir="rtl">' in page.content
-    assert "Never retrieved" not in words_of(page)
+    assert "Never looked up" not in words_of(page)
     assert browser.post("/language", {"language": "es", "next": "https://elsewhere.example/"}).url == "/"
 
 

@@ -12,7 +12,7 @@ BEGIN
                (SELECT r.public_id FROM memories_record r WHERE r.id = v.record_id) AS record_id,
                v.is_whole, v.is_current, CASE WHEN with_text THEN v.text ELSE '' END AS text,
                CASE WHEN with_text THEN v.data_json END AS data_json,
-               encode(v.wording, 'hex') AS wording, v.scope, v.namespace,
+               encode(v.wording, 'hex') AS wording, v.scope, v.namespace, v.written_at,
                array_remove(v.external_id || v.more_external_ids, NULL) AS external_ids,
                ARRAY(SELECT DISTINCT channel FROM memories_assertion WHERE version_id = v.id AND external_id IS NULL)
                    AS channels_without_id,

@@ -100,11 +100,26 @@ BEGIN
     RETURN QUERY SELECT * FROM memories_show(reader, keys, most_evidence);
 END $$;
 
-CREATE FUNCTION memories_count(reader bigint, now timestamptz)
-RETURNS TABLE (in_namespace text, of_derivation text, records bigint) LANGUAGE tuned_plpgsql STABLE AS $$
+-- It reads the index own_list alone. read.count_own is the same count for any filter.
+CREATE FUNCTION memories_count(reader bigint, now timestamptz, since timestamptz)
+RETURNS TABLE (in_namespace text, of_derivation text, records bigint, shared bigint, unconfirmed bigint, newer bigint,
+               checksum numeric)
+LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
-    RETURN QUERY SELECT namespace, derivation, count(*) FROM memories_version
+    RETURN QUERY
+    SELECT namespace, derivation, count(*), count(*) FILTER (WHERE scope = 'org'), count(*) - count(confirmed_at),
+           count(*) FILTER (WHERE listed_at >= since), sum(id + last_number)
+    FROM memories_version
     WHERE person_id = reader AND is_current AND (expires_at IS NULL OR expires_at > now) GROUP BY 1, 2;
+END $$;
+
+-- Whether each place that a version cites is a turn, held here now or once, that someone other than the person spoke.
+CREATE FUNCTION memories_cites_only_others(whose bigint, version_key bigint) RETURNS boolean
+LANGUAGE tuned_plpgsql STABLE AS $$
+BEGIN
+    RETURN NOT EXISTS (
+        SELECT FROM memories_evidence e LEFT JOIN conversations_quote(whose, e.cited_conversation, e.cited_turn, 0, 1) q ON true
+        WHERE e.version_id = version_key AND e.is_first IS TRUE AND coalesce(q.role, 'user') = 'user');
 END $$;
 
 -- BM25 with k1 = 1.2 and b = 0.75. Terms' scores are summed as integers, because a sum of floats depends on its

@@ -53,7 +53,7 @@ def conversation(
         yield Invalid("This conversation has no message with text.", code="no_text")
         return
     if any(len(text) > TURN_LENGTH for _, text, _ in turns):
-        yield Note("A message of more than 200,000 characters was cut to that length.")
+        yield Note("A message of more than 200,000 characters was cut to that length.", "message_cut")
     numbered = [
         {"turn": number, "role": role, "text": text[:TURN_LENGTH], "at": at or None}
         for number, (role, text, at) in enumerate(turns, start=1)

@@ -19,6 +19,7 @@ from memoryportal.staff.console import person_with_id
 from memoryportal.transfer.export.as_json import export_response
 from memoryportal.web.forms import ReasonForm
 from memoryportal.web.pages import SESSION_COOKIE, PortalRequest, own_page, public_page
+from memoryportal.web.sent_twice import is_repeat
 
 DECISIONS_SHOWN = 200
 
@@ -84,6 +85,8 @@ def erase(request: PortalRequest, id: str) -> HttpResponse:
 
 @public_page("GET", "POST")
 def fetch_export(request: HttpRequest, secret: str) -> HttpResponseBase:
+    if is_repeat(request):
+        return export_response(cases.resume_export(secret))
     if request.method == "POST":
         session = find_credential(request.COOKIES.get(SESSION_COOKIE, ""), [Kind.SESSION])
         return export_response(cases.redeem_export_link(secret, visitor=session.person if session else None))

@@ -55,7 +55,8 @@ def outcomes(request: PortalRequest) -> HttpResponse:
             _("Deleted nothing"): found.nothing,
         }
         bars = [(label, visits, round(100 * visits / found.visits)) for label, visits in shares.items()]
-    return render(request, "console/outcomes.html", {"bars": bars, "days": OUTCOME_DAYS, "fewest": FEWEST_PEOPLE})
+    context = {"outcomes": found, "bars": bars, "days": OUTCOME_DAYS, "fewest": FEWEST_PEOPLE}
+    return render(request, "console/outcomes.html", context)
 
 
 def _wanted(request: PortalRequest) -> LogFilter:

@@ -64,7 +64,7 @@ def end_viewing(request: PortalRequest) -> HttpResponse:
 @page("POST")
 def open_investigation(request: PortalRequest, id: str) -> HttpResponse:
     investigate(request.principal, id, reason=request.POST.get("reason", ""))
-    messages.success(request, _("Each retrieval of this memory is now listed, for 30 days."))
+    messages.success(request, _("Each look-up of this memory is now listed, for 30 days."))
     return redirect("record", id)
 
 

@@ -1,0 +1,80 @@
+"""The review's counts for the top of a statement. They are kept until anything that they rest on changes."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+from procrastinate.contrib.django import app
+from procrastinate.exceptions import AlreadyEnqueued
+
+from memoryportal.accounts.models import Person, Status
+from memoryportal.accounts.principal import Principal
+from memoryportal.db.calls import call_sql
+from memoryportal.memories.filters import RecordFilter
+from memoryportal.memories.read import Counts, count_own
+from memoryportal.review.models import CheckUp, Tally
+from memoryportal.review.survey import Survey, survey
+
+MOST_WHILE_WAITING = 1_000  # Records. With more, the page shows the last counts and a job makes new ones.
+
+
+@dataclass(frozen=True)
+class Overview:
+    reasons: Counter[str]  # How many items the review has of each,
+    hints: Counter[str]  # and how many records have each flag, confirmed or not.
+    is_resumable: bool
+    as_of: datetime | None = None  # Set if something has changed since these were counted.
+
+    @property
+    def worth_a_look(self) -> int:
+        return self.reasons.total()
+
+
+def overview_of(principal: Principal, counts: Counts) -> Overview:
+    """`counts` are of all the person's records."""
+    if not counts.total:
+        return Overview(Counter(), Counter(), is_resumable=False)
+    (kept,) = call_sql("review_kept", principal.person.pk, principal.person.public_id)
+    stamp = _stamp(counts, kept.last_activity)
+    if kept.stamp != stamp and (kept.stamp is None or counts.total <= MOST_WHILE_WAITING):
+        return Overview(*map(Counter, _keep(principal.person, stamp, survey(principal))), kept.is_resumable)
+    if kept.stamp != stamp:
+        job = count_again.configure(queueing_lock=f"tally {principal.person.pk}")
+        with suppress(AlreadyEnqueued), transaction.atomic():
+            job.defer(person_key=principal.person.pk)
+    return Overview(*map(Counter, kept.counts), kept.is_resumable, None if kept.stamp == stamp else kept.made_at)
+
+
+def survey_and_keep(principal: Principal) -> Survey:
+    """The stamp is taken first, so that a change during the survey leaves it out of date."""
+    (kept,) = call_sql("review_kept", principal.person.pk, principal.person.public_id)
+    stamp = _stamp(count_own(principal, RecordFilter()), kept.last_activity)
+    _keep(principal.person, stamp, found := survey(principal))
+    return found
+
+
+@app.task(name="count_review_again")
+def count_again(person_key: int) -> None:
+    for person in Person.objects.filter(pk=person_key, status=Status.ACTIVE):
+        survey_and_keep(Principal.operator(person))
+
+
+def forget_reviews(person: Person) -> None:
+    Tally.objects.of(person).delete()
+    CheckUp.objects.of(person).delete()
+
+
+def _stamp(counts: Counts, last_activity: str) -> str:
+    """The hour is in it, since time makes records stale and an upgrade brings other rules."""
+    return f"{counts.total} {counts.unconfirmed} {counts.checksum} {last_activity} {timezone.now():%F %H}"
+
+
+def _keep(person: Person, stamp: str, found: Survey) -> list[dict[str, int]]:
+    counts = [dict(Counter(item.reason.value for item in found.items)), dict(found.hints)]
+    tally = Tally(stamp=stamp, made_at=timezone.now(), counts=counts)
+    fields = ["stamp", "made_at", "counts"]
+    Tally.objects.add(person, [tally], update_conflicts=True, unique_fields=["person"], update_fields=fields)
+    return counts

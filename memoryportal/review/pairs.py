@@ -1,0 +1,194 @@
+"""Finds records that say nearly the same, or the same thing with another value or a "not". It does no I/O.
+
+Each text is compared with a few others only, those that last used its rarest words or its topic, so the time is linear.
+"""
+
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import Stemmer
+
+from memoryportal.core.hints.lexicon import lexicon, plain_words, words_in
+
+LONGEST_TEXT = 400  # A longer one is no single fact, and only its beginning is compared.
+_KEYS_A_TEXT, _TEXTS_A_KEY = 3, 4
+_NAME_OR_NUMBER = re.compile(r"(?<=[^.!?] )[A-ZÀ-Þ]\w+|\w*\d\w*")
+_ENDING = re.compile(r"(?<=...)(?:en|[aeost]+)$")  # What German and Spanish change, and the English stemmer leaves.
+_FIRST_WORD = re.compile(r"\W*(\w+)")
+_MOST_STEMS_ON_A_TOPIC = 13  # Two longer texts touch on many things.
+# How two texts on a topic of the word lists can disagree. On any other topic, it is by naming another word of its list.
+_YES_OR_NO = {"meat", "partner", "car", "study"}  # By any denial.
+_SEVERAL = {"meat", "partner", "study", "pets", "children", "alcohol", "smoking"}  # By a short one, or a number.
+_ONE_VALUE = {"home", "employer", "age", "birthday", "name", "manager", "car"}  # By what follows the topic's words.
+_ONE_WAY = {"answers", "zone", "waking", "bedtime", "hours"}  # By any other word.
+
+
+class Pair(NamedTuple):
+    strength: float  # It only orders the pairs.
+    first: int  # Places in the list of texts; the first is the lower.
+    second: int
+    disagree: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    stems: frozenset[str]
+    values: frozenset[str]  # Those of the stems that are names, numbers or times.
+    numbers: frozenset[str]
+    is_negated: bool
+    is_a_choice: bool
+    topics: dict[str, "_Topic"]
+
+
+class _Topic(NamedTuple):
+    subject: frozenset[str]  # What stands before it, as in "her sister lives in".
+    said: str
+    rest: frozenset[str]
+    is_denied: bool
+    ends_the_text: bool
+
+
+def find_pairs(texts: Sequence[str], names: Collection[str]) -> list[Pair]:
+    """The strongest first. `names` are the person's own, which are no likeness between two texts."""
+    unsaid = plain_words("stop") | {word for name in names for word in words_in(name)} | _usual_subjects(texts)
+    reader = _Reader(unsaid)
+    readings = [reader.read(text[:LONGEST_TEXT]) for text in texts]
+    pairs = (
+        Pair(strength, first, second, disagree)
+        for first, second in _neighbours(readings)
+        for strength, disagree in [_compare(readings[first], readings[second])]
+        if strength
+    )
+    return sorted(pairs, key=lambda pair: (-pair.strength, pair.first, pair.second))
+
+
+def words_not_in(text: str, other: str) -> set[str]:
+    """The words by which a text differs from its partner, as `words_in` spells them."""
+    reader = _Reader(plain_words("stop"))
+    theirs = set(map(reader.stem, words_in(other)))
+    return {word for word in words_in(text) if reader.stem(word) not in theirs} - plain_words("stop")
+
+
+def _usual_subjects(texts: Sequence[str]) -> set[str]:
+    """An assistant may call the person by a name that we were never told. It opens many texts, as a verb does too."""
+    openings = Counter(found[1] for text in texts if (found := _FIRST_WORD.match(text)))
+    usual = [word for word, times in openings.items() if times >= max(len(texts) / 4, 8)]
+    return {word for each in usual for word in words_in(each) if not lexicon("topics").find([word, "in"])}
+
+
+class _Reader:
+    def __init__(self, unsaid: Collection[str]) -> None:
+        self._unsaid = {*unsaid, *plain_words("negations"), *plain_words("liking")}
+        self._english, self._arabic = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("arabic", 0)
+        self.stem = cache(self._stem)
+
+    def read(self, text: str) -> _Reading:
+        words = words_in(text)
+        numbers = [word for word in words if word in plain_words("numbers") or word[0].isdecimal()]
+        names = words_in(" ".join(_NAME_OR_NUMBER.findall(text)))
+        topics = {
+            found.label.removeprefix("no_"): _Topic(
+                self._stems(words[: found.start]),
+                " ".join(words[found.start : found.end]),
+                self._stems(words[found.end :]),
+                found.label.startswith("no_") == plain_words("negations").isdisjoint(words[: found.start]),
+                found.end == len(words),
+            )
+            for found in reversed(lexicon("topics").find(words))
+        }
+        return _Reading(
+            self._stems(words),
+            self._stems([*names, *numbers]),
+            self._stems(numbers),
+            is_negated=not plain_words("negations").isdisjoint(words),
+            is_a_choice=not plain_words("choosing").isdisjoint(words),
+            topics=topics,
+        )
+
+    def _stems(self, words: Sequence[str]) -> frozenset[str]:
+        return frozenset([self.stem(word) for word in words if word not in self._unsaid])
+
+    def _stem(self, word: str) -> str:
+        if word >= "\u0600":
+            return str(self._arabic.stemWord(word))
+        return _ENDING.sub("", self._english.stemWord(word)) if word.isalpha() else word
+
+
+def _neighbours(readings: Sequence[_Reading]) -> Iterator[tuple[int, int]]:
+    holders = Counter(stem for reading in readings for stem in reading.stems)
+    last: dict[object, deque[int]] = defaultdict(lambda: deque(maxlen=_TEXTS_A_KEY))
+    for place, reading in enumerate(readings):
+        shared = sorted((holders[stem], stem) for stem in reading.stems if holders[stem] > 1)
+        keys = [*shared[:_KEYS_A_TEXT], *reading.topics, reading.stems - reading.values]
+        yield from ((earlier, place) for earlier in {earlier for key in keys for earlier in last[key]})
+        for key in keys:
+            last[key].append(place)
+
+
+def _compare(one: _Reading, other: _Reading) -> tuple[float, bool]:
+    """A strength, which is 0 for no pair, and whether they seem to disagree."""
+    common = one.stems & other.stems
+    if not common and not (one.topics and other.topics):
+        return 0, False
+    alike = len(common) / len(one.stems | other.stems) if common else 0
+    on_a_topic = any(_differ_on(name, one, other) for name in one.topics.keys() & other.topics.keys())
+    if on_a_topic or (common and _differ_in_wording(one, other, common, alike)):
+        # A disagreement in few words is likelier to be real than one in many.
+        return 1 + alike + 4 / (4 + len(one.stems | other.stems)), True
+    is_one_fact = alike >= 0.7 or (len(common) >= 3 and alike >= 0.6 and common in (one.stems, other.stems))
+    return alike if is_one_fact else 0, False
+
+
+def _differ_in_wording(one: _Reading, other: _Reading, common: frozenset[str], alike: float) -> bool:
+    only_one, only_other = one.stems - common, other.stems - common
+    if one.is_negated != other.is_negated:
+        denied = one if one.is_negated else other
+        return len(common) >= 0.6 * len(denied.stems) and alike >= 0.15 and len(one.stems | other.stems) <= 10
+    if not (only_one and only_other):
+        return False
+    if only_one & one.numbers and only_other & other.numbers:
+        rest = len((only_one | only_other) - one.values - other.values)
+        return rest < len(common - one.values)
+    if one.is_a_choice and other.is_a_choice:
+        return len(common) >= 2 and alike >= 0.4
+    are_values = only_one <= one.values and only_other <= other.values
+    return (are_values and len(common) >= 2) or (len(common) >= 3 and len(only_one) == len(only_other) == 1)
+
+
+def _differ_on(name: str, one: _Reading, other: _Reading) -> bool:
+    first, second = one.topics[name], other.topics[name]
+    if len(one.stems | other.stems) > _MOST_STEMS_ON_A_TOPIC:
+        return False
+    if name in _YES_OR_NO and first.is_denied != second.is_denied:
+        return len(one.stems | other.stems) <= 10
+    if name in _SEVERAL:
+        if first.is_denied != second.is_denied:
+            return len((one if first.is_denied else other).stems) <= 2
+        return bool(one.numbers and other.numbers) and one.numbers != other.numbers and first.said == second.said
+    if name in _ONE_VALUE:
+        return _are_of_one_person(first, second) and _are_other_values(first, second)
+    if name == "answers" and not (first.subject and second.subject):  # As the first word, it is a verb.
+        return False
+    return not _is_part(one.stems, other.stems) and (name in _ONE_WAY or first.said != second.said)
+
+
+def _are_of_one_person(first: _Topic, second: _Topic) -> bool:
+    """With nothing after the topic's words, what stands before them is the value, as in "nach Köln gezogen"."""
+    if first.ends_the_text or second.ends_the_text:
+        return True
+    return first.subject == second.subject or not first.subject.isdisjoint(second.subject)
+
+
+def _are_other_values(first: _Topic, second: _Topic) -> bool:
+    mine, theirs = first.rest or first.subject, second.rest or second.subject
+    if not (mine and theirs):
+        return first.said != second.said
+    return _is_part(mine, theirs) == (first.is_denied != second.is_denied)
+
+
+def _is_part(one: frozenset[str], other: frozenset[str]) -> bool:
+    return one <= other or other <= one

@@ -1,0 +1,12 @@
+-- The kept counts, and when the person's records were last retrieved or their conversations last grew.
+CREATE FUNCTION review_kept(
+    whose bigint, named text,
+    OUT stamp text, OUT made_at timestamptz, OUT counts json, OUT is_resumable boolean, OUT last_activity text
+) LANGUAGE tuned_plpgsql STABLE AS $$
+BEGIN
+    SELECT t.stamp, t.made_at, t.counts INTO stamp, made_at, counts FROM review_tally t WHERE t.person_id = whose;
+    is_resumable := EXISTS (SELECT FROM review_checkup WHERE person_id = whose AND finished_at IS NULL AND steps <> '[]');
+    last_activity := concat(
+        extract(epoch FROM (SELECT max(at) FROM operations_event WHERE person = named)), ' ',
+        extract(epoch FROM (SELECT max(last_turn_at) FROM conversations_conversation WHERE person_id = whose)));
+END $$;

@@ -1,0 +1,86 @@
+"""Reads all of a person's records, and applies today's rules to them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+from django.db.models.functions import Coalesce, Greatest
+from django.utils import timezone
+
+from memoryportal.accounts.principal import Principal
+from memoryportal.accounts.trails import log_access
+from memoryportal.audit.models import Action
+from memoryportal.core.assertions import Derivation
+from memoryportal.core.hints.flags import flags_of
+from memoryportal.memories.filters import RESTS_ON_OTHERS, RecordFilter
+from memoryportal.memories.models import Version
+from memoryportal.memories.read import Counts, count_own
+from memoryportal.memories.visibility import OwnRecord, show_all_own, with_fetched_quotes
+from memoryportal.review.picking import Candidate, Item, pick
+
+NOT_MY_WORDS = "not_my_words"
+
+
+@dataclass(frozen=True)
+class Survey:
+    items: list[Item]
+    hints: Counter[str]  # How many records have each flag, and how many are not the person's words.
+
+
+@dataclass(frozen=True)
+class ShownItem:
+    item: Item
+    records: list[OwnRecord]
+
+
+@dataclass(frozen=True)
+class Review:
+    counts: Counts
+    items: list[ShownItem]
+
+    @property
+    def summary(self) -> dict[str, int]:
+        counts = self.counts
+        inferred = counts.by_derivation[Derivation.INFERRED]
+        return {"total": counts.total, "shared": counts.shared, "inferred": inferred, "unconfirmed": counts.unconfirmed}
+
+
+def get_review(principal: Principal, *, limit: int = 20, evidence_limit: int | None = None) -> Review:
+    items = survey(principal).items[:limit]
+    return Review(count_own(principal, RecordFilter()), show_items(principal, items, evidence_limit))
+
+
+def survey(principal: Principal) -> Survey:
+    person, candidates = principal.person, _candidates(RecordFilter().own(principal))
+    items = pick(candidates, names=[person.name, (person.subject or "").partition("@")[0]], now=timezone.now())
+    return Survey(items, _hints(candidates))
+
+
+def hints_among(principal: Principal, matching: RecordFilter) -> Counter[str]:
+    return _hints(_candidates(matching.own(principal)))
+
+
+def show_items(principal: Principal, items: Sequence[Item], evidence_limit: int | None) -> list[ShownItem]:
+    """Less any that has just lost a record. It leaves the request's row in the access log."""
+    keys = [record.key for item in items for record in item.records]
+    shown = {each.id: each for each in with_fetched_quotes(principal, show_all_own(principal, keys, evidence_limit))}
+    log_access(principal, Action.LIST, records=len(shown))
+    return [ShownItem(item, [shown[id_] for id_ in item.ids]) for item in items if shown.keys() >= {*item.ids}]
+
+
+def _candidates(versions: QuerySet[Version]) -> list[Candidate]:
+    began = Coalesce("record__counted_since", "written_at", "record__created_at")
+    rows: Any = versions.order_by("-listed_at", "-pk").values_list(
+        *("pk", "public_id", "text", "namespace", "derivation", "written_at", "confirmed_at", "record__use_count"),
+        Greatest("record__last_used_at", "written_at", began),
+        RESTS_ON_OTHERS,
+    )
+    return [Candidate(*row, flags=flags_of(row[2])) for row in rows]  # type: ignore[misc]
+
+
+def _hints(candidates: Sequence[Candidate]) -> Counter[str]:
+    hints = Counter(flag.value for each in candidates for flag in each.flags)
+    hints[NOT_MY_WORDS] = sum(each.rests_on_others for each in candidates)
+    return hints

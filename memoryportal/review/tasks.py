@@ -1,0 +1,3 @@
+"""The worker finds each package's jobs by this module."""
+
+from memoryportal.review.overview import count_again as count_again
