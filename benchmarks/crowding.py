@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks import data
 from benchmarks.against_peers import contender, requests
 from benchmarks.site import Ours, say
-from benchmarks.timing import Timings, interleaved, ratio
+from benchmarks.timing import Action, Contender, Timings, interleaved, ratio
 from memoryportal.db.calls import run_sql
 
 READER = ["reader"]
@@ -32,3 +32,28 @@ def compare(folder: Path, *, rounds: int) -> tuple[dict[str, Timings], dict[str,
             timings[f"{name}_{page}"] = interleaved({n: requests(s, READER, path) for n, s in sides.items()}, rounds)
         timings[f"{name}_recall"] = interleaved({n: contender(s, "recall", READER) for n, s in sides.items()}, rounds)
     return timings, {name: ratio(each, "many", "few") for name, each in timings.items()}
+
+
+def compare_reviews(folder: Path, *, rounds: int) -> tuple[dict[str, Timings], dict[str, float]]:
+    """The statement is also timed straight after a write, when the review's counts are out of date."""
+    say("Loading people with 100, 1,000 and 10,000 records…")
+    ours = {size: Ours(f"own-{size}").load(folder, data.lines_of("reader", size)) for size in (100, 1_000, 10_000)}
+    run_sql("VACUUM ANALYZE")
+    timings = {
+        "review": interleaved({str(n): requests(ours[n], READER, "/v1/review") for n in (1_000, 10_000)}, rounds),
+        "statement": interleaved({str(n): requests(each, READER, "/") for n, each in ours.items()}, 10 * rounds),
+        "statement_after_a_write": interleaved({str(n): _after_a_write(o) for n, o in ours.items()}, rounds, run=1),
+    }
+    return timings, {
+        "review_10000_vs_1000": ratio(timings["review"], "10000", "1000"),
+        "statement_10000_vs_100": ratio(timings["statement"], "10000", "100"),
+        "after_a_write_10000_vs_100": ratio(timings["statement_after_a_write"], "10000", "100"),
+    }
+
+
+def _after_a_write(ours: Ours) -> Contender:
+    def prepare(number: int) -> Action:
+        contender(ours, "write", READER)(number)()
+        return ours.request("reader", "/")
+
+    return prepare

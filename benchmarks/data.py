@@ -8,6 +8,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from memoryportal.core.errors import Invalid
+
 RECORDS_A_PERSON = 100
 TURNS_A_CONVERSATION = 10
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aou"]
@@ -64,3 +66,15 @@ def write_lines(path: Path, lines: Iterable[dict[str, Any]]) -> Path:
     with path.open("w") as file:
         file.writelines(json.dumps(line) + "\n" for line in lines)
     return path
+
+
+def read_lines(path: Path) -> list[dict[str, Any]]:
+    rows = []
+    for number, line in enumerate(path.read_bytes().splitlines(), start=1):
+        try:
+            rows += [json.loads(line)] if line.strip() else []
+        except ValueError:
+            raise Invalid(f"Line {number} of {path} is not JSON; give one object on each line.") from None
+    if not rows:
+        raise Invalid(f"{path} is empty; name a folder with the data.")
+    return rows

@@ -1,13 +1,12 @@
 """hit@10: the share of questions for which one of the first ten records cites a turn that holds the answer."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from django.test import override_settings
 
+from benchmarks.data import read_lines
 from benchmarks.site import Ours, say
-from memoryportal.core.errors import Invalid
 from memoryportal.memories.recall import RecallRequest, recall
 from memoryportal.memories.vectors import prepare_vectors
 from memoryportal.memories.visibility import OwnRecord
@@ -15,9 +14,9 @@ from memoryportal.memories.visibility import OwnRecord
 
 def measure(folder: Path, source: Path, model: str) -> dict[str, Any]:
     """The people whom a question is about count as one subject."""
-    questions = _lines(source / "questions.jsonl")
+    questions = read_lines(source / "questions.jsonl")
     subject_of = {person: min(question["people"]) for question in questions for person in question["people"]}
-    lines = [line for line in _lines(source / "people.jsonl") if line.get("type", "memory") == "memory"]
+    lines = [line for line in read_lines(source / "people.jsonl") if line.get("type", "memory") == "memory"]
     say("Importing, with vectors…")
     with override_settings(SEMANTIC_MODEL=model):
         prepare_vectors()
@@ -33,15 +32,3 @@ def measure(folder: Path, source: Path, model: str) -> dict[str, Any]:
         with override_settings(SEMANTIC_MODEL=setting):
             shares[name] = round(100 * sum(map(is_hit, questions)) / len(questions), 1)
     return {"questions": len(questions), "model": model, "hit_at_10": shares}
-
-
-def _lines(path: Path) -> list[dict[str, Any]]:
-    rows = []
-    for number, line in enumerate(path.read_bytes().splitlines(), start=1):
-        try:
-            rows += [json.loads(line)] if line.strip() else []
-        except ValueError:
-            raise Invalid(f"Line {number} of {path} is not JSON; give one object on each line.") from None
-    if not rows:
-        raise Invalid(f"{path} is empty; name a folder with the data.")
-    return rows

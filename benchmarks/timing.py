@@ -14,14 +14,14 @@ WARM_UP = 15
 RUN = 5  # Calls in a row. One at a time would mostly measure the refilling of the processor's caches.
 
 
-def interleaved(contenders: Mapping[str, Contender], rounds: int) -> Timings:
+def interleaved(contenders: Mapping[str, Contender], rounds: int, *, run: int = RUN) -> Timings:
     """Each one's p50 and p95, in milliseconds, and the mean number of records that it returned."""
     samples: dict[str, list[float]] = defaultdict(list)
     returned: dict[str, list[int]] = defaultdict(list)
     order = random.Random(0)
-    for first in range(0, WARM_UP + rounds, RUN):
+    for first in range(0, WARM_UP + rounds, run):
         for name in order.sample(list(contenders), len(contenders)):
-            for action in [contenders[name](number) for number in range(first, first + RUN)]:
+            for action in [contenders[name](number) for number in range(first, first + run)]:
                 started = time.perf_counter()
                 result = action()
                 samples[name].append((time.perf_counter() - started) * 1000)
