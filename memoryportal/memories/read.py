@@ -145,7 +145,8 @@ def count_own(principal: Principal, matching: RecordFilter, *, since: datetime |
             )
             .values_list("in_namespace", "of_derivation", *_SUMMED, named=True)
         )
-    counts = Counts(*(int(sum(getattr(row, name) for row in rows)) for name in _SUMMED))
+    records, shared, unconfirmed, newer, checksum = (int(sum(getattr(row, name) for row in rows)) for name in _SUMMED)
+    counts = Counts(records, shared, unconfirmed, newer, checksum)
     for row in rows:
         counts.by_namespace[row.in_namespace] += row.records
         counts.by_derivation[row.of_derivation] += row.records

@@ -151,8 +151,7 @@ def _steps_of(check_up: CheckUp) -> list[Step]:
 def _ending(principal: Principal, steps: Sequence[Step], items: Sequence[Item]) -> Ending:
     receipts = [get_receipt(principal, step.receipt_id) for step in steps if step.receipt_id]
     records = Counter(step.choice.value for step in steps if not step.receipt_id for _ in step.ids)
-    records[Choice.SKIPPED] = sum(
-        step.choice == Choice.SKIPPED for step in steps
-    )  # A pair counts once, as in `waiting`.
+    # A skipped pair counts once, as it does in `waiting`.
+    records[Choice.SKIPPED] = sum(step.choice == Choice.SKIPPED for step in steps)
     records[Choice.DELETED] = sum(receipt.primary_deleted for receipt in receipts)
     return Ending(records, receipts, len(items))

@@ -40,12 +40,14 @@ def overview_of(principal: Principal, counts: Counts) -> Overview:
     (kept,) = call_sql("review_kept", principal.person.pk, principal.person.public_id)
     stamp = _stamp(counts, kept.last_activity)
     if kept.stamp != stamp and (kept.stamp is None or counts.total <= MOST_WHILE_WAITING):
-        return Overview(*map(Counter, _keep(principal.person, stamp, survey(principal))), kept.is_resumable)
+        reasons, hints = _keep(principal.person, stamp, survey(principal))
+        return Overview(Counter(reasons), Counter(hints), kept.is_resumable)
     if kept.stamp != stamp:
         job = count_again.configure(queueing_lock=f"tally {principal.person.pk}")
         with suppress(AlreadyEnqueued), transaction.atomic():
             job.defer(person_key=principal.person.pk)
-    return Overview(*map(Counter, kept.counts), kept.is_resumable, None if kept.stamp == stamp else kept.made_at)
+    reasons, hints = kept.counts
+    return Overview(Counter(reasons), Counter(hints), kept.is_resumable, None if kept.stamp == stamp else kept.made_at)
 
 
 def survey_and_keep(principal: Principal) -> Survey:

@@ -131,5 +131,5 @@ def _carry_out(request: PortalRequest, asked: Request, *, without_seal: str | No
 
 def _ask(request: PortalRequest, what: str, **context: Any) -> HttpResponse:
     changed = _is_confirmed(request)
-    context = {"back": way_back(request), "changed": changed, **context}
+    context = {"back": way_back(request), "changed": changed, "secrets": [], **context}
     return render(request, f"deletion/ask_{what}.html", context, status=409 if changed else 200)

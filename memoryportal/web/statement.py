@@ -1,5 +1,6 @@
 """The statement, and the Shared page, which is the same list with colleagues' records in it."""
 
+from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import messages
@@ -96,7 +97,11 @@ def _show(request: PortalRequest, listing: Listing, form: AddForm, *, status: in
         before=listing.query.get("before"),
         evidence_limit=0,
     )
-    look = {"is_compact": listing.is_compact, "is_ticked": "ticked" in listing.query, "hides_secrets": True}
+    look: dict[str, Any] = {
+        "is_compact": listing.is_compact,
+        "is_ticked": "ticked" in listing.query,
+        "hides_secrets": True,
+    }
     context = {
         "listing": listing,
         "glance": glance,

@@ -43,7 +43,7 @@ def test_a_receipt_names_what_is_left_until_it_goes(hers, her_pages, door):
     assert receipt["still_held"]["turns"] == [{"conversation_id": "a", "turn": 2}, {"conversation_id": "b", "turn": 1}]
     page = words_of(her_pages.get(f"/receipts/{receipt['receipt_id']}"))
     assert "Some of its words still stand here" in page
-    assert "a: its unusual words or numbers stand in turn 2" in page
+    assert "a: its unusual words or numbers stand in message 2" in page
     assert CODE not in page
 
     ok(hers.post("/conversations/a/turns/delete", {"turns": [2]}))
@@ -63,7 +63,11 @@ def test_the_page_offers_every_place_under_one_receipt(hers, her_pages, door):
     page = words_of(form.send("turns", "2@a", "1@b", other["id"]))
 
     assert tables_containing(f"{CODE}.") == tables_containing("48-213") == set()
-    assert ("2 memories deleted" in page, "The words of 3 turns" in page, "still stand" in page) == (True, True, False)
+    assert ("2 memories deleted" in page, "The words of 3 messages" in page, "still stand" in page) == (
+        True,
+        True,
+        False,
+    )
     assert len(ok(hers.get("/receipts"))["receipts"]) == 1
 
 
@@ -161,7 +165,7 @@ def test_one_turn_is_removed_from_its_conversations_page(hers, her_pages, door):
     first, again = form.send(), form.send()
 
     assert first.redirect_chain == again.redirect_chain
-    assert ("One turn deleted." in words_of(first), "No memory was deleted." in words_of(first)) == (True, True)
+    assert ("One message deleted." in words_of(first), "No memory was deleted." in words_of(first)) == (True, True)
     assert hers.record(door)["evidence"]["state"] == "deleted"
     hers.say("a", 1, f"The door code is {CODE}.")
     assert [turn["text"] for turn in ok(hers.get("/conversations/a"))["turns"]] == [None, f"Noted: {CODE}.", "Thanks."]

@@ -33,6 +33,7 @@ def test_a_write_answers_the_record_with_its_provenance(hers, odile):
         "text": "Plans a move.",
         "scope": "user",
         "visible_to": "you only",
+        "flags": [],
         "derivation": "inferred",
         "evidence": {
             **turn,

@@ -39,7 +39,7 @@ def follow(browser, response, rel):
         ("inferred", {"role": "assistant"}, "Inferred from the assistant’s words, not yours: Words."),
         ("inferred", {"role": "other"}, "Inferred from someone else’s words, not yours: Words."),
         ("inferred", None, "Inferred No source was given"),
-        ("unknown", {}, "Stated or inferred: not recorded from your words: Words."),
+        ("unknown", {}, "Taken from your words: Words."),
         ("unknown", None, "origin not recorded We cannot tell"),
     ],
 )
@@ -79,7 +79,7 @@ def test_filters_count_what_the_search_matches(hers, browser):
     page = browser.get("/", {"q": "heron", "origin": "inferred"})
 
     assert listed(page) == ["heron 3", "heron two"]
-    assert "All 3 Stated 1 Inferred 2 Origin not recorded 0" in words_of(page)
+    assert "All 3 Unchecked 3 Said by someone 1 Inferred 2 Search" in words_of(page)
     assert "No memory matches" in words_of(browser.get("/", {"q": "stork"}))
 
 

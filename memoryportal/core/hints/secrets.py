@@ -70,7 +70,8 @@ def _key_patterns() -> list[re.Pattern[str]]:
 
     # Addresses of machines are no secrets, and Artifactory's pattern takes ordinary words in capitals.
     unwanted = ("IPPublicDetector", "ArtifactoryDetector")
-    detectors = [each for each in get_mapping_from_secret_type_to_class().values() if each.__name__ not in unwanted]
+    known: dict[str, type] = get_mapping_from_secret_type_to_class()
+    detectors = [each for each in known.values() if each.__name__ not in unwanted]
     return [_NEWER_KEYS, *(pattern for each in detectors for pattern in getattr(each(), "denylist", ()))]
 
 
