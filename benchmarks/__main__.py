@@ -1,6 +1,7 @@
 """`./run bench`. docs/performance.md gives the method and the results."""
 
 import argparse
+import gc
 import json
 import os
 import signal
@@ -45,6 +46,7 @@ def main() -> None:
         parser.error("--model goes with recall only")
     if options.chart and (options.chart.is_dir() or not os.access(options.chart.parent, os.W_OK)):
         parser.error("--chart needs a file name in a folder that exists and can be written to")
+    gc.set_threshold(50_000)  # As the server sets it. The peers run in this process, and gain the same.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that the throwaway database is stopped and removed.
     try:
         with redirect_stdout(sys.stderr):  # The peers print.

@@ -1,13 +1,15 @@
 """Finds records that say nearly the same, or the same thing with another value or a "not". It does no I/O.
 
-Each text is compared with a few others only, those that last used its rarest words or its topic, so the time is linear.
+Each text is compared with a few others only, those that last used two of its rarest words or its topic, so the time
+is linear.
 """
 
 import re
-from collections import Counter, defaultdict, deque
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import combinations, takewhile
 from typing import NamedTuple
 
 import Stemmer
@@ -15,16 +17,18 @@ import Stemmer
 from memoryportal.core.hints.lexicon import lexicon, plain_words, words_in
 
 LONGEST_TEXT = 400  # A longer one is no single fact, and only its beginning is compared.
-_KEYS_A_TEXT, _TEXTS_A_KEY = 3, 4
+_RAREST, _TEXTS_A_KEY = 4, 3
+_SHORT, _RARE = 2, 4  # One shared word is followed up in a text of so few stems, or if so few texts have it.
 _NAME_OR_NUMBER = re.compile(r"(?<=[^.!?] )[A-ZÀ-Þ]\w+|\w*\d\w*")
 _ENDING = re.compile(r"(?<=...)(?:en|[aeost]+)$")  # What German and Spanish change, and the English stemmer leaves.
 _FIRST_WORD = re.compile(r"\W*(\w+)")
 _MOST_STEMS_ON_A_TOPIC = 13  # Two longer texts touch on many things.
 # How two texts on a topic of the word lists can disagree. On any other topic, it is by naming another word of its list.
-_YES_OR_NO = {"meat", "partner", "car", "study"}  # By any denial.
-_SEVERAL = {"meat", "partner", "study", "pets", "children", "alcohol", "smoking"}  # By a short one, or a number.
+_YES_OR_NO = {"meat", "partner", "car", "study", "siblings"}  # By any denial.
+# By a short denial, or a number.
+_SEVERAL = {"meat", "partner", "study", "pets", "children", "siblings", "alcohol", "smoking"}
 _ONE_VALUE = {"home", "employer", "age", "birthday", "name", "manager", "car"}  # By what follows the topic's words.
-_ONE_WAY = {"answers", "zone", "waking", "bedtime", "hours"}  # By any other word.
+_ONE_WAY = {"answers", "zone", "waking", "bedtime", "hours", "commute", "household"}  # By any other word.
 
 
 class Pair(NamedTuple):
@@ -36,10 +40,13 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class _Reading:
+    words: tuple[str, ...]  # Without the person's name.
     stems: frozenset[str]
     values: frozenset[str]  # Those of the stems that are names, numbers or times.
     numbers: frozenset[str]
+    last: frozenset[str]  # The last stem, if there is one. A short fact is mostly about that.
     is_negated: bool
+    tells_of_a_change: bool
     is_a_choice: bool
     topics: dict[str, "_Topic"]
 
@@ -54,8 +61,7 @@ class _Topic(NamedTuple):
 
 def find_pairs(texts: Sequence[str], names: Collection[str]) -> list[Pair]:
     """The strongest first. `names` are the person's own, which are no likeness between two texts."""
-    unsaid = plain_words("stop") | {word for name in names for word in words_in(name)} | _usual_subjects(texts)
-    reader = _Reader(unsaid)
+    reader = _Reader({word for name in names for word in words_in(name)} | _usual_subjects(texts))
     readings = [reader.read(text[:LONGEST_TEXT]) for text in texts]
     pairs = (
         Pair(strength, first, second, disagree)
@@ -68,7 +74,7 @@ def find_pairs(texts: Sequence[str], names: Collection[str]) -> list[Pair]:
 
 def words_not_in(text: str, other: str) -> set[str]:
     """The words by which a text differs from its partner, as `words_in` spells them."""
-    reader = _Reader(plain_words("stop"))
+    reader = _Reader(())
     theirs = set(map(reader.stem, words_in(other)))
     return {word for word in words_in(text) if reader.stem(word) not in theirs} - plain_words("stop")
 
@@ -81,8 +87,9 @@ def _usual_subjects(texts: Sequence[str]) -> set[str]:
 
 
 class _Reader:
-    def __init__(self, unsaid: Collection[str]) -> None:
-        self._unsaid = {*unsaid, *plain_words("negations"), *plain_words("liking")}
+    def __init__(self, names: Collection[str]) -> None:
+        self._names = names
+        self._unsaid = {*names, *plain_words("stop"), *plain_words("negations"), *plain_words("liking")}
         self._english, self._arabic = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("arabic", 0)
         self.stem = cache(self._stem)
 
@@ -101,9 +108,12 @@ class _Reader:
             for found in reversed(lexicon("topics").find(words))
         }
         return _Reading(
+            tuple(word for word in words if word not in self._names),
             self._stems(words),
             self._stems([*names, *numbers]),
             self._stems(numbers),
+            self._stems([word for word in words if word not in self._unsaid][-1:]),
+            tells_of_a_change=not plain_words("changing").isdisjoint(words),
             is_negated=not plain_words("negations").isdisjoint(words),
             is_a_choice=not plain_words("choosing").isdisjoint(words),
             topics=topics,
@@ -120,13 +130,17 @@ class _Reader:
 
 def _neighbours(readings: Sequence[_Reading]) -> Iterator[tuple[int, int]]:
     holders = Counter(stem for reading in readings for stem in reading.stems)
-    last: dict[object, deque[int]] = defaultdict(lambda: deque(maxlen=_TEXTS_A_KEY))
+    of_short_texts = {stem for reading in readings if len(reading.stems) <= _SHORT for stem in reading.stems}
+    last: dict[int, tuple[int, ...]] = {}
     for place, reading in enumerate(readings):
-        shared = sorted((holders[stem], stem) for stem in reading.stems if holders[stem] > 1)
-        keys = [*shared[:_KEYS_A_TEXT], *reading.topics, reading.stems - reading.values]
-        yield from ((earlier, place) for earlier in {earlier for key in keys for earlier in last[key]})
-        for key in keys:
-            last[key].append(place)
+        shared = sorted([stem for stem in reading.stems if holders[stem] > 1], key=lambda stem: (holders[stem], stem))
+        keys = [*combinations(shared[:_RAREST], 2), *reading.topics, reading.stems - reading.values]
+        keys += [(stem,) for stem in shared[:_RAREST] if stem in of_short_texts or holders[stem] <= _RARE]
+        earlier = set[int]()
+        for key in map(hash, keys):  # Far less to keep than the keys. Two that collide cost one more comparison.
+            earlier.update(places := last.get(key, ()))
+            last[key] = (*places, place)[-_TEXTS_A_KEY:]
+        yield from ((each, place) for each in earlier)
 
 
 def _compare(one: _Reading, other: _Reading) -> tuple[float, bool]:
@@ -145,6 +159,9 @@ def _compare(one: _Reading, other: _Reading) -> tuple[float, bool]:
 
 def _differ_in_wording(one: _Reading, other: _Reading, common: frozenset[str], alike: float) -> bool:
     only_one, only_other = one.stems - common, other.stems - common
+    is_undone = one.is_negated != other.is_negated or one.tells_of_a_change != other.tells_of_a_change
+    if is_undone and common & (one.last | other.last | one.values) and len(one.stems | other.stems) <= 7:
+        return True
     if one.is_negated != other.is_negated:
         denied = one if one.is_negated else other
         return len(common) >= 0.6 * len(denied.stems) and alike >= 0.15 and len(one.stems | other.stems) <= 10
@@ -153,10 +170,20 @@ def _differ_in_wording(one: _Reading, other: _Reading, common: frozenset[str], a
     if only_one & one.numbers and only_other & other.numbers:
         rest = len((only_one | only_other) - one.values - other.values)
         return rest < len(common - one.values)
-    if one.is_a_choice and other.is_a_choice:
-        return len(common) >= 2 and alike >= 0.4
+    if one.is_a_choice and other.is_a_choice and len(common) >= 2:
+        return alike >= 0.4
     are_values = only_one <= one.values and only_other <= other.values
-    return (are_values and len(common) >= 2) or (len(common) >= 3 and len(only_one) == len(only_other) == 1)
+    if (are_values and len(common) >= 2) or (len(common) >= 3 and len(only_one) == len(only_other) == 1):
+        return True
+    return max(len(only_one), len(only_other)) <= min(len(common) + 1, 3) and _open_alike(one, other)
+
+
+def _open_alike(one: _Reading, other: _Reading) -> bool:
+    """As "commutes by" does, and "is interested in" does not: a person has many interests."""
+    side_by_side = zip(one.words, other.words, strict=False)
+    opening = [mine for mine, _ in takewhile(lambda both: both[0] == both[1], side_by_side)]
+    said = set(opening) - plain_words("stop") - plain_words("liking")
+    return len(opening) >= 2 and bool(said) and said.isdisjoint(plain_words("several"))
 
 
 def _differ_on(name: str, one: _Reading, other: _Reading) -> bool:

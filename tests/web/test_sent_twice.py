@@ -22,7 +22,14 @@ FORMS = [row for row in PAGES + STAFF_PAGES if row[0].startswith("POST")]
 # What tests/routes.py sends is refused before it acts. These are valid.
 BODIES = {
     "POST /settings/password": {"address": "odile@pellam.example", "password": "a long invented phrase"},
-    "POST /admin/prices": {"write": "0", "recall": "0.5", "export": "0", "delete": "0", "currency": "EUR", "environment": "test"},
+    "POST /admin/prices": {
+        "write": "0",
+        "recall": "0.5",
+        "export": "0",
+        "delete": "0",
+        "currency": "EUR",
+        "environment": "test",
+    },
 }
 
 

@@ -14,10 +14,15 @@ CUES = frozenset({"password", "code"})  # The first can be any words. The second
 _REACH = 12  # How many words may stand between a cue and its value.
 _LONGEST_KEY_READ = 400  # Some of the library's patterns take quadratic time.
 
-_MAY_HAVE_A_SHAPE = re.compile(r"\d\d|[^\s]{20}|PRIVATE KEY")
+_MAY_HAVE_A_SHAPE = re.compile(r"\d\d|[^\s]{20}|PRIVATE KEY|\w[!#$%&*]")
 _LONG_RUN = re.compile(r"\S{20,}")
 _PRIVATE_KEY = re.compile(r"-*BEGIN [A-Z0-9 ]{0,12}PRIVATE KEY.*", re.DOTALL)
 _NEWER_KEYS = re.compile(r"\b(?:sk-|[sr]k_test_|github_pat_|hf_|AIza|mp_[a-z]{2,13}_)(?=[\w-]*\d)[\w-]{20,}", re.ASCII)
+# Letters of both cases, a digit and a sign, as rules for passwords ask.
+_LIKE_A_PASSWORD = re.compile(
+    r"(?<!\S)(?=\S{0,30}\d)(?=\S{0,30}[a-z]{2})(?=\S{0,30}[A-Z])(?=\S{1,30}[!#$%&*])[\w!#$%&*@-]{8,30}(?=[.,;]?(?!\S))",
+    re.ASCII,
+)
 _NUMBER = re.compile(r"(?<![\w-])\d(?:[ \u00a0.-]?\d){8,40}(?!\d)")
 _CARD = re.compile(r"4\d{12}(?:\d{3}){0,2}|(?:5[1-5]|2[2-7]|6\d|35)\d{14}|3[47]\d{13}|3[068]\d{12}")
 _IBAN = re.compile(r"\b[A-Z]{2}\d\d(?:[ \u00a0-]?[A-Z0-9]){11,30}", re.IGNORECASE)
@@ -36,6 +41,7 @@ _ORDINARY = re.compile(
 )
 _DIGITS_AND_GAPS = re.compile(r"[\d #*-]+")
 _WORD_OR_WORDS = re.compile(r"[^\W\d_]+(?:[-'’/][^\W\d_]+)*!?")
+_QUOTED = re.compile(r'(?<=["“„«])[^\s"“”«»][^"“”«»]{3,80}(?=["“”»])')
 _SENTENCE_END = re.compile(r"[.;،؛,](?=\s|$)|$")
 
 
@@ -57,7 +63,7 @@ def masked(text: str, known: Iterable[str] = ()) -> str:
 def _by_shape(text: str) -> Iterator[Span]:
     if not _MAY_HAVE_A_SHAPE.search(text):
         return
-    yield from (found.span() for found in _PRIVATE_KEY.finditer(text))
+    yield from (found.span() for pattern in (_PRIVATE_KEY, _LIKE_A_PASSWORD) for found in pattern.finditer(text))
     for run in _LONG_RUN.finditer(text):
         if any(pattern.search(run[0][:_LONGEST_KEY_READ]) for pattern in _key_patterns()):
             yield _trimmed(run)
@@ -104,17 +110,21 @@ def _by_cue(text: str) -> Iterator[Span]:
             first, last = owners[cue.start][1], owners[cue.end - 1][1]
             before, after = pieces[max(first - 4, 0) : first], pieces[last + 1 : last + 1 + _REACH]
             values = [_trimmed(piece) for piece in (*before, *after) if _is_a_value(piece[0].strip(_AROUND))]
+            if cue.label == "password" and not values:
+                values = [found.span() for found in _QUOTED.finditer(text)][:1]
             yield from {*values, *_announced(text, cue, after, has_value=bool(values))}
 
 
 def _announced(text: str, cue: Found, after: list[re.Match[str]], *, has_value: bool) -> Iterator[Span]:
     """What follows "is": a PIN even if it could be a year, and a password even if it is plain words."""
+    if cue.label == "password" and after and (bare := after[0][0].strip(_AROUND)).isdecimal() and len(bare) > 3:
+        yield _trimmed(after[0])
     for link, value in pairwise(after):
         if link[0] in ":=" or plain_words("copulas").intersection(words_in(link[0])[-1:]):
             bare = value[0].strip(_AROUND)
             if bare.isdecimal() and len(bare) > 2:
                 yield _trimmed(value)
-            elif cue.label == "password" and not has_value and bare and not _describes(bare):
+            elif not has_value and bare and (_is_spelt_out(text[value.start() :]) or _is_a_password(cue, bare)):
                 end = _SENTENCE_END.search(text, value.start())
                 yield _trimmed(value)[0], len(text[: end.start() if end else None].rstrip(_AROUND))
             return
@@ -122,11 +132,17 @@ def _announced(text: str, cue: Found, after: list[re.Match[str]], *, has_value: 
             return
 
 
-def _describes(word: str) -> bool:
-    """As in "the password is stored in a vault"."""
+def _is_spelt_out(rest: str) -> bool:
+    words = words_in(rest[:60])[:3]
+    return len(words) == 3 and plain_words("numbers").issuperset(words)
+
+
+def _is_a_password(cue: Found, word: str) -> bool:
+    """It is none in "the password is stored in a vault"."""
     words = words_in(word)
     is_plain = len(words) == 1 and (words[0] in plain_words("stop") or words[0] in plain_words("about_a_password"))
-    return not words or is_plain or words[0] in plain_words("negations") or word.isdecimal()
+    describes = not words or is_plain or words[0] in plain_words("negations") or word.isdecimal()
+    return cue.label == "password" and not describes
 
 
 def _is_a_value(piece: str) -> bool:
