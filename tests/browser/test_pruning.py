@@ -41,7 +41,7 @@ def test_follow_an_inference_correct_it_restore_it_delete_it_and_read_the_receip
     page.get_by_label("What should it say?").fill(CORRECTION)
     press(page, "Save the change")
     expect(line(page, CORRECTION)).to_contain_text("Replaced an earlier version from 14 September 2026")
-    expect(page.locator("#filters")).to_contain_text("Inferred 3")
+    expect(page.locator("#filters")).to_contain_text("Inferred 25")
     check(page)
 
     press(line(page, CORRECTION), "Go back to this earlier wording")
@@ -54,7 +54,7 @@ def test_follow_an_inference_correct_it_restore_it_delete_it_and_read_the_receip
     if javascript:
         expect(page.locator(".receipt-line")).to_be_focused()
         expect(page.get_by_role("status")).to_have_text("Memory deleted.")
-        expect(page.locator("#total")).to_have_text("10 memories in all.")
+        expect(page.locator("#total")).to_have_text("196 memories in all.")
         assert loads == []
         check(page)
         page.get_by_role("link", name="View receipt").click()
@@ -114,6 +114,12 @@ def test_a_failure_during_an_action_is_shown(open_as, running_demo, request):
 
 def test_every_page_is_accessible_and_the_demo_shows_every_state(open_as):
     page = open_as("member", viewport=PHONE)
+    assert_accessible(page)
+    assert sum(each.bounding_box()["y"] + 40 < PHONE["height"] for each in page.locator("li.record").all()[:4]) >= 3
+    shown = page.locator(".ledger").inner_text()
+    while page.get_by_role("link", name="Next page").count():
+        page.get_by_role("link", name="Next page").click()
+        shown += page.locator(".ledger").inner_text()
     for state in (
         "You said",
         "from the assistant’s words, not yours",
@@ -128,7 +134,8 @@ def test_every_page_is_accessible_and_the_demo_shows_every_state(open_as):
         "No use recorded since",
         "You confirmed this",
     ):
-        expect(page.locator(".ledger")).to_contain_text(state)
+        assert state in shown
+    page.goto("/?q=studio&view=compact")
     assert_accessible(page)
 
     line(page, "Works in the print studio on Fridays.").get_by_role("link", name="Details").click()
