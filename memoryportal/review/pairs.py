@@ -159,8 +159,7 @@ def _compare(one: _Reading, other: _Reading) -> tuple[float, bool]:
 
 def _differ_in_wording(one: _Reading, other: _Reading, common: frozenset[str], alike: float) -> bool:
     only_one, only_other = one.stems - common, other.stems - common
-    is_undone = one.is_negated != other.is_negated or one.tells_of_a_change != other.tells_of_a_change
-    if is_undone and common & (one.last | other.last | one.values) and len(one.stems | other.stems) <= 7:
+    if len(one.stems | other.stems) <= 7 and (_undoes(one, other) or _undoes(other, one)):
         return True
     if one.is_negated != other.is_negated:
         denied = one if one.is_negated else other
@@ -176,6 +175,12 @@ def _differ_in_wording(one: _Reading, other: _Reading, common: frozenset[str], a
     if (are_values and len(common) >= 2) or (len(common) >= 3 and len(only_one) == len(only_other) == 1):
         return True
     return max(len(only_one), len(only_other)) <= min(len(common) + 1, 3) and _open_alike(one, other)
+
+
+def _undoes(one: _Reading, other: _Reading) -> bool:
+    """It denies, or tells of a change in, something that the other mentions: "has ruled out Oslo"."""
+    turns = one.is_negated > other.is_negated or one.tells_of_a_change > other.tells_of_a_change
+    return turns and not other.stems.isdisjoint(one.last | one.values)
 
 
 def _open_alike(one: _Reading, other: _Reading) -> bool:
