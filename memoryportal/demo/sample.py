@@ -54,7 +54,7 @@ def load_sample() -> Organisation:
         return existing
     organisation = create_organisation(SLUG, name="Pellam Mapworks")
     change_settings(organisation, SETTINGS)
-    add_retention(organisation, "traces", days=30)
+    add_retention(organisation, "assistant_logs", days=30)
     add_retention(organisation, "backups", days=90)
     with TemporaryDirectory() as folder:
         year = Path(folder, "year.jsonl")

@@ -17,10 +17,12 @@ from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.core.errors import Conflict
+from memoryportal.core.hints.flags import Flag
 from memoryportal.deletion.of_records import OneRecord
 from memoryportal.deletion.on_request import delete
 from memoryportal.deletion.receipts import ReceiptView, get_receipt
 from memoryportal.memories.filters import RecordFilter
+from memoryportal.memories.models import Version
 from memoryportal.memories.write import confirm_records, correct_record
 from memoryportal.review.models import CheckUp
 from memoryportal.review.overview import survey_and_keep
@@ -99,15 +101,17 @@ def keep(principal: Principal, ids: Sequence[str]) -> None:
 
 
 def skip(principal: Principal, ids: Sequence[str]) -> None:
-    _require_as_shown(principal, ids)
+    if all(version.confirmed_at for version in _require_as_shown(principal, ids)):
+        raise _moved_on()
     _note(principal, Step(Choice.SKIPPED, ids))
 
 
 def change(principal: Principal, version_id: str, text: str) -> None:
-    """The person has just written the new wording, so it counts as confirmed and is not asked about again."""
+    """The person has just written the new wording, so it is not asked about again, unless it may hold a secret."""
     _require_as_shown(principal, [version_id])
     changed = correct_record(principal, version_id, text=text, evidence_limit=0)
-    confirm_records(principal, [changed.id])
+    if Flag.SECRET not in changed.flags:
+        confirm_records(principal, [changed.id])
     _note(principal, Step(Choice.RIGHT if changed.id == version_id else Choice.CHANGED, [version_id]))
 
 
@@ -120,10 +124,16 @@ def remove(principal: Principal, asked: OneRecord, *, keeping: Sequence[str], se
     _note(principal, Step(Choice.DELETED, [asked.version_id], receipt.receipt_id))
 
 
-def _require_as_shown(principal: Principal, ids: Sequence[str]) -> None:
+def _require_as_shown(principal: Principal, ids: Sequence[str]) -> list[Version]:
     principal.require(Ability.WRITE)
-    if RecordFilter().own(principal).filter(public_id__any=ids).count() != len(ids):
-        raise Conflict("One of these records has been changed or deleted since it was shown.", code="moved_on")
+    versions = list(RecordFilter().own(principal).filter(public_id__any=ids))
+    if len(versions) != len(ids):
+        raise _moved_on()
+    return versions
+
+
+def _moved_on() -> Conflict:
+    return Conflict("One of these records has been changed, deleted or settled since it was shown.", code="moved_on")
 
 
 @transaction.atomic

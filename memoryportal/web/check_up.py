@@ -80,10 +80,11 @@ def _change(request: PortalRequest, ids: list[str]) -> HttpResponse | None:
             check_up.change(request.principal, ids[0], form.cleaned_data["text"])
         except (Conflict, Forbidden, Invalid) as refusal:
             if refusal.code == "moved_on":
-                raise
+                typed = _("You had typed: %(words)s") % {"words": form.cleaned_data["text"]}
+                return _ask(request, [], notice=f"{explain(refusal)} {typed}", status=409)
             form.add_error("text", explain(refusal))
         else:
-            messages.success(request, _("Saved, and marked as right."))
+            messages.success(request, _("Memory changed."))
             return None
     return _ask(request, ids, form=form, status=422)
 
@@ -94,13 +95,17 @@ def _ask(
     *,
     deleting: str | None = None,
     form: TextForm | None = None,
+    notice: str = "",
     status: int = 200,
 ) -> HttpResponse:
     found = check_up.next_question(request.principal, about=ids)
-    if found == NoQuestion.FINISHED:
+    if notice:  # It is shown in this answer, since one that outlived a redirect would lie in a cookie.
+        messages.info(request, notice)
+    if found == NoQuestion.FINISHED and not notice:
         return redirect("check-up-done")
     if not isinstance(found, Question):
-        return render(request, "review/done.html")
+        ending = check_up.last_ending(request.principal) if found == NoQuestion.FINISHED else None
+        return render(request, "review/done.html", {"ending": ending}, status=status)
     item = found.shown.item
     if ids and item.ids != ids:  # What was to be done to one record must not be offered for another.
         messages.info(request, explain(Conflict("", code="moved_on")))

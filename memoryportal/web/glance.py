@@ -114,7 +114,7 @@ def filter_label(name: str, value: str) -> str:
         ("scope", "org"): _("Shared"),
         ("not_my_words", "true"): _("Not my words"),
         ("confirmed", "false"): _("Unchecked"),
-        ("origin", "stated"): _("Said by someone"),
+        ("origin", "stated"): _("Said or typed"),
         ("origin", "inferred"): _("Inferred"),
         ("origin", "unknown"): _("Origin not recorded"),
     }

@@ -70,7 +70,7 @@ def test_filter_page_and_ticks_outlast_a_turned_page_and_a_visit_to_a_record(ope
 
     expect(line(page, text).get_by_role("checkbox")).to_be_checked()
     assert page.url.partition("#")[0] == address
-    expect(page.locator("#selection")).to_contain_text("Selected: 2 (on other pages: 1)")
+    expect(page.locator("#selection")).to_contain_text("Selected: 2 (not shown on this page: 1)")
     press(page, "These are right")
     expect(page.locator("main")).to_contain_text("2 memories are marked as right.")
     expect(page.locator("#selection")).to_be_hidden()
@@ -89,3 +89,17 @@ def test_no_german_select_is_cut_off(open_as):
 
     assert selects
     assert [text for select in selects for text in select.evaluate(too_narrow)] == []
+
+
+def test_a_double_click_does_not_answer_the_next_item_too(open_as):
+    page = open_as("member", java_script_enabled=False)
+    page.goto("/check-up")
+    press(page, "Skip for now")
+    press(page, "That’s right, keep it")
+    page.wait_for_load_state()
+    box = button(page, "That’s right, keep it").bounding_box()
+
+    page.mouse.click(box["x"] + 9, box["y"] + 9)
+
+    page.goto("/check-up")
+    expect(page.locator("#place")).to_contain_text("3 of")

@@ -131,7 +131,7 @@ def test_every_page_is_accessible_and_the_demo_shows_every_state(open_as):
         "Replaced an earlier version from 7 April 2026",
         "Shared with everyone at Pellam Mapworks",
         "Never looked up",
-        "No use recorded since",
+        "Not looked up since we began counting",
         "You confirmed this",
     ):
         assert state in shown

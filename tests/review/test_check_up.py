@@ -106,3 +106,27 @@ def test_a_long_statement_says_when_it_was_counted_until_a_job_counts_again(hers
 
     her_pages.post("/memories/delete-everything")
     assert not Tally.objects.of(odile).exists()
+
+
+def test_a_change_that_came_too_late_shows_what_was_typed(hers, her_pages):
+    shown = hers.write("Has asthma.", key="k")
+    her_pages.get("/check-up")
+    hers.write("Has diabetes.", key="k")
+
+    page = answer(her_pages, [shown], text="Had asthma as a child.")
+
+    assert ("You had typed: Had asthma as a child." in page, "Has diabetes." in page) == (True, True)
+
+
+def test_a_secret_typed_as_a_change_is_asked_about(hers, her_pages):
+    assert "may hold a password" in answer(her_pages, [hers.write("Has asthma.")], text="The PIN is 4821.")
+
+
+def test_an_old_tab_cannot_skip_what_was_marked_as_right(hers, her_pages):
+    first, second = hers.write("Is in debt."), hers.write("Has asthma.")
+    her_pages.get("/check-up")
+    answer(her_pages, [second], right="")
+
+    answer(her_pages, [second], skip="")
+
+    assert "Marked as right 2 Changed 0 Deleted 0 Skipped 0" in answer(her_pages, [first], right="")

@@ -128,3 +128,8 @@ def test_any_text_can_be_read(words):
     assert ("secret" in flags_of(text)) == bool(secrets_in(text))
     assert all(secret and secret in text for secret in secrets_in(text))
     assert all(pair[1:3] == (0, 1) for pair in find_pairs([text, text[1:]], []))
+
+
+def test_every_secret_in_a_line_is_masked():
+    assert masked("Card 4111 1111 1111 1111 CVV 123") == "Card •••••• CVV ••••••"
+    assert masked("The password is Pa55.word!x, and at the bank Zebra77.").count("••••••") == 2

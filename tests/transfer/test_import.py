@@ -42,7 +42,7 @@ def test_what_is_missing_stays_unknown(load, user_token):
     assert [record[name] for name in ("written_at", "written_by", "event_time", "source")] == [None] * 4
     assert ok(newcomer.get("/consent"))["history"][0]["via"] == "operator"
     page = words_of(signed_in(Person.objects.get(subject="newcomer")).get("/"))
-    assert "No use recorded since" in page
+    assert "Not looked up since we began counting" in page
     assert "Never looked up" not in page
 
 

@@ -79,7 +79,7 @@ def test_filters_count_what_the_search_matches(hers, browser):
     page = browser.get("/", {"q": "heron", "origin": "inferred"})
 
     assert listed(page) == ["heron 3", "heron two"]
-    assert "All 3 Unchecked 3 Said by someone 1 Inferred 2 Search" in words_of(page)
+    assert "All 3 Unchecked 3 Said or typed 1 Inferred 2 Search" in words_of(page)
     assert "No memory matches" in words_of(browser.get("/", {"q": "stork"}))
 
 

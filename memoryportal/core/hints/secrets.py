@@ -39,6 +39,7 @@ _ORDINARY = re.compile(
     |https?://.*|[\w.+-]+@[\w-]+\.[a-z.]+  # or an address.""",
     re.VERBOSE,
 )
+_WORD_AND_DIGITS = re.compile(r"[A-Za-z]{5,}\d+[a-z]?")  # Without a password's cue, it is taken for a product.
 _DIGITS_AND_GAPS = re.compile(r"[\d #*-]+")
 _WORD_OR_WORDS = re.compile(r"[^\W\d_]+(?:[-'’/][^\W\d_]+)*!?")
 _QUOTED = re.compile(r'(?<=["“„«])[^\s"“”«»][^"“”«»]{3,80}(?=["“”»])')
@@ -110,6 +111,8 @@ def _by_cue(text: str) -> Iterator[Span]:
             first, last = owners[cue.start][1], owners[cue.end - 1][1]
             before, after = pieces[max(first - 4, 0) : first], pieces[last + 1 : last + 1 + _REACH]
             values = [_trimmed(piece) for piece in (*before, *after) if _is_a_value(piece[0].strip(_AROUND))]
+            if cue.label == "password":
+                values += [_trimmed(piece) for piece in after if _WORD_AND_DIGITS.fullmatch(piece[0].strip(_AROUND))]
             if cue.label == "password" and not values:
                 values = [found.span() for found in _QUOTED.finditer(text)][:1]
             yield from {*values, *_announced(text, cue, after, has_value=bool(values))}
@@ -117,7 +120,7 @@ def _by_cue(text: str) -> Iterator[Span]:
 
 def _announced(text: str, cue: Found, after: list[re.Match[str]], *, has_value: bool) -> Iterator[Span]:
     """What follows "is": a PIN even if it could be a year, and a password even if it is plain words."""
-    if cue.label == "password" and after and (bare := after[0][0].strip(_AROUND)).isdecimal() and len(bare) > 3:
+    if cue.label == "password" and after and (bare := after[0][0].strip(_AROUND)).isdecimal() and len(bare) > 2:
         yield _trimmed(after[0])
     for link, value in pairwise(after):
         if link[0] in ":=" or plain_words("copulas").intersection(words_in(link[0])[-1:]):

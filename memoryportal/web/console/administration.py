@@ -62,7 +62,11 @@ def settings(request: PortalRequest) -> HttpResponse:
 def stores(request: PortalRequest) -> HttpResponse:
     declared = administration.stores_of(request.principal)
     retentions = " ".join(store["name"].lower() for store in declared if store["retention_days"] is not None)
-    context = {"stores": declared, "has_backups": "backup" in retentions, "has_traces": "trace" in retentions}
+    context = {
+        "stores": declared,
+        "has_backups": "backup" in retentions,
+        "has_traces": "trace" in retentions or "log" in retentions,
+    }
     return render(request, "console/stores.html", context)
 
 
