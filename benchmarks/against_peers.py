@@ -9,16 +9,16 @@ from django.test import override_settings
 
 from benchmarks import data
 from benchmarks.floor import Floor
+from benchmarks.given_vectors import GivenVectors
 from benchmarks.peers import Embeddings, LangGraph, Mem0
 from benchmarks.site import Ours, arguments_of, say
 from benchmarks.timing import Action, Contender, Timings, interleaved, ratio
 from memoryportal.db.calls import run_sql
-from memoryportal.memories.models import Version
-from memoryportal.memories.search_index import document_of
-from memoryportal.memories.vectors import add_vectors, prepare_vectors
+from memoryportal.memories.embeddings import model_name
+from memoryportal.memories.vectors import prepare_vectors
 from memoryportal.settings import DEFAULT_MODEL
 
-ROUNDS_APART = 1_000  # The floor works in our tables, so it takes rounds of its own.
+ROUNDS_APART = 1_250  # Contenders that work in our tables take rounds of their own, so that none warms another's pages.
 
 
 def compare(folder: Path, *, people: int, rounds: int) -> tuple[dict[str, Timings], dict[str, float]]:
@@ -26,12 +26,10 @@ def compare(folder: Path, *, people: int, rounds: int) -> tuple[dict[str, Timing
     subjects, address, embeddings = data.subjects(people), settings.PRIVATE_CLUSTER.address, Embeddings()
     say(f"Loading {people * data.RECORDS_A_PERSON:,} records into each store…")
     ours = Ours("bench").load(folder, (line for subject in subjects for line in data.lines_of(subject)))
-    with_meaning = subjects[: 1 + people // 50]
     with override_settings(SEMANTIC_MODEL=DEFAULT_MODEL):
         prepare_vectors()
-        add_vectors(
-            map(document_of, Version.objects.within(ours.organisation).filter(person__subject__in=with_meaning))
-        )
+        given = GivenVectors(embeddings, name=model_name())
+    given.store_for(ours)
     run_sql("VACUUM ANALYZE")
     stores = {
         "ours": ours,
@@ -41,7 +39,12 @@ def compare(folder: Path, *, people: int, rounds: int) -> tuple[dict[str, Timing
     }
     floor = Floor(address, ours)
     run_sql("CHECKPOINT")
+    return time_them(ours, stores, floor, given, subjects, rounds)
 
+
+def time_them(
+    ours: Ours, stores: dict[str, Any], floor: Floor, given: GivenVectors, subjects: list[str], rounds: int
+) -> tuple[dict[str, Timings], dict[str, float]]:
     timings = {}
     for operation in ("recall", "list", "write", "delete"):
         say(f"Timing {operation}…")
@@ -49,8 +52,11 @@ def compare(folder: Path, *, people: int, rounds: int) -> tuple[dict[str, Timing
         if operation in ("recall", "list"):
             contenders["floor"] = contender(floor, operation, subjects, first=ROUNDS_APART)
         if operation == "recall":
-            contenders["ours_semantic"] = partial(_semantic, contender(ours, operation, with_meaning))
+            contenders["ours_semantic"] = contender(given.recalling(ours), operation, subjects, first=2 * ROUNDS_APART)
+            with_model = contender(ours, operation, subjects, first=3 * ROUNDS_APART)
+            contenders["ours_semantic_with_model"] = partial(_with_the_model, with_model)
         timings[operation] = interleaved(contenders, rounds)
+        run_sql("TRUNCATE memories_vector")  # The rest is timed as with semantic recall off.
     pages = {"statement": "/", "api_list": "/v1/memory"}
     timings["page"] = interleaved({name: requests(ours, subjects, path) for name, path in pages.items()}, rounds)
     return timings, {
@@ -58,6 +64,7 @@ def compare(folder: Path, *, people: int, rounds: int) -> tuple[dict[str, Timing
             f"{name}_vs_best_peer": ratio(timings[name], "ours", "langgraph", "mem0")
             for name in ("recall", "write", "list")
         },
+        "semantic_recall_vs_langgraph": ratio(timings["recall"], "ours_semantic", "langgraph"),
         "delete_vs_mem0": ratio(timings["delete"], "ours", "mem0"),
         "statement_vs_api_list": ratio(timings["page"], "statement", "api_list"),
     }
@@ -71,5 +78,5 @@ def requests(ours: Ours, subjects: list[str], path: str) -> Contender:
     return lambda number: ours.request(subjects[number % len(subjects)], path)
 
 
-def _semantic(lexical: Contender, number: int) -> Action:
+def _with_the_model(lexical: Contender, number: int) -> Action:
     return override_settings(SEMANTIC_MODEL=DEFAULT_MODEL)(lexical(number))

@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 from benchmarks import data
 from benchmarks.timing import Action
@@ -77,7 +78,10 @@ def wait_for_port(port: int) -> None:
 
 
 class Ours:
-    """One organisation. Each method prepares an operation and returns it to be timed, as the peers' do."""
+    """One organisation. Each method prepares an operation and returns it to be timed, as the peers' do.
+
+    A recall and a write carry an idempotency key, as the client's always do.
+    """
 
     def __init__(self, slug: str) -> None:
         from memoryportal.accounts.organisations import create_organisation, find_organisation
@@ -95,7 +99,7 @@ class Ours:
         from memoryportal.memories.recall import RecallRequest, recall
 
         principal = self.principal(subject)
-        return lambda: recall(principal, RecallRequest(cue=cue)).hits
+        return lambda: recall(principal, RecallRequest(cue=cue), idempotency_key=str(uuid4())).hits
 
     def write(self, subject: str, text: str) -> Action:
         from memoryportal.core.drafts import Draft
@@ -103,7 +107,7 @@ class Ours:
 
         principal, evidence = self.principal(subject), {"conversation_id": "chat-0", "turn": 0}
         fields = {"text": text, "derivation": "inferred", "evidence": evidence}
-        return lambda: write_memory(principal, Draft.model_validate(fields))
+        return lambda: write_memory(principal, Draft.model_validate(fields), idempotency_key=str(uuid4()))
 
     def list(self, subject: str) -> Action:
         from memoryportal.memories.filters import RecordFilter

@@ -6,6 +6,7 @@ from pydantic import Field, computed_field
 from memoryportal.answers.base import Answer, Time, when_known
 from memoryportal.core.drafts import DerivationName
 from memoryportal.core.hints.flags import Flag
+from memoryportal.memories.recall import Hit, Match
 from memoryportal.memories.visibility import OwnRecord, VisibleRecord
 
 
@@ -109,6 +110,7 @@ class Record(SharedRecord):
     source: SourceClaim | None
     metadata: dict[str, Any]
     data: Any
+    matched: list[Match] | None = when_known()
     investigated_until: Time | None = when_known()
     investigation: Investigation | None = when_known()
     assertions: list[Assertion] | None = when_known()
@@ -128,7 +130,13 @@ def own_record(record: OwnRecord) -> Record:
     return answer
 
 
-def any_record(record: VisibleRecord, *, score: float | None = None) -> Record | SharedRecord:
-    answer = own_record(record) if isinstance(record, OwnRecord) else SharedRecord.model_validate(record)
-    answer.score = score
+def any_record(record: VisibleRecord) -> Record | SharedRecord:
+    return own_record(record) if isinstance(record, OwnRecord) else SharedRecord.model_validate(record)
+
+
+def recalled_record(hit: Hit) -> Record | SharedRecord:
+    answer = any_record(hit.record)
+    answer.score = hit.score
+    if isinstance(answer, Record):
+        answer.matched = hit.matched
     return answer

@@ -8,7 +8,15 @@ from pydantic import Field
 
 from memoryportal.answers.base import Answer
 from memoryportal.answers.policies import RECALL_POLICY, USE_POLICY, WRITE_POLICY, DataPolicy, new_version_policy
-from memoryportal.answers.records import Assertion, Investigation, Record, SharedRecord, any_record, own_record
+from memoryportal.answers.records import (
+    Assertion,
+    Investigation,
+    Record,
+    SharedRecord,
+    any_record,
+    own_record,
+    recalled_record,
+)
 from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
 from memoryportal.core.drafts import Draft
 from memoryportal.core.limits import LARGEST_INTEGER, Input, Text
@@ -115,8 +123,7 @@ def recall(
     """Best first, and each counts as retrieved once. An empty cue gives the newest. The cue is stored nowhere."""
     recalled = recalling.recall(request.auth, body, idempotency_key=key, evidence_limit=query.evidence_limit)
     request.answers_for = recalled.request_id
-    hits = [any_record(hit.record, score=hit.score) for hit in recalled.hits]
-    return Recalled(records=hits, request_id=recalled.request_id).response()
+    return Recalled(records=list(map(recalled_record, recalled.hits)), request_id=recalled.request_id).response()
 
 
 @router.post("/memory/used", response=Counted, summary="Report memories that you retrieved yourself")

@@ -1,11 +1,12 @@
 """The API from a shell. These commands need no database: only MEMORYPORTAL_URL and MEMORYPORTAL_TOKEN."""
 
+import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 memory = group("The API from a shell, with MEMORYPORTAL_URL and MEMORYPORTAL_TOKEN.")
 Scope = Literal["user", "org"] | None
 Derivation = Literal["stated", "inferred", "unknown"]
+Filter = Annotated[str | None, typer.Option(help='JSON, such as {"metadata.topic": "rail"}.')]
 
 
 @memory.command()
@@ -64,15 +66,20 @@ def write(
 @memory.command()
 def recall(
     cue: Annotated[str, typer.Argument()] = "",
-    namespace: str | None = None,
+    namespace: Annotated[list[str] | None, typer.Option(help="Several are ranked as one.")] = None,
     scope: Scope = None,
     limit: int | None = None,
+    filter: Filter = None,
     idempotency_key: str | None = None,
     as_json: Json = False,
 ) -> None:
     """Recall the memories that bear on a cue. Each counts as retrieved."""
     with _client() as client:
-        recalled = client.recall(cue, namespace=namespace, scope=scope, limit=limit, idempotency_key=idempotency_key)
+        names = namespace or []
+        place: Any = {"namespaces": names} if len(names) > 1 else {"namespace": next(iter(names), None)}
+        recalled = client.recall(
+            cue, **place, scope=scope, limit=limit, filter=_json_of(filter), idempotency_key=idempotency_key
+        )
         answer(as_json, recalled.as_sent(), _lines(recalled.records))
 
 
@@ -85,12 +92,20 @@ def list_(
     q: Annotated[str | None, typer.Option("--q", help="Words to look for.")] = None,
     limit: int | None = None,
     cursor: str | None = None,
+    filter: Filter = None,
     as_json: Json = False,
 ) -> None:
     """List one page of memories, newest first."""
     with _client() as client:
         page = client.list_page(
-            namespace=namespace, scope=scope, derivation=derivation, key=key, q=q, limit=limit, cursor=cursor
+            namespace=namespace,
+            scope=scope,
+            derivation=derivation,
+            key=key,
+            q=q,
+            limit=limit,
+            cursor=cursor,
+            filter=_json_of(filter),
         )
         document = {"records": [record.as_sent() for record in page.items], "next_cursor": page.next_cursor}
         answer(
@@ -191,3 +206,10 @@ def _lines(records: Iterable["Record"]) -> str:
         for record in records
     ]
     return "\n".join(map("\t".join, rows)) or "There are none."
+
+
+def _json_of(given: str | None) -> Any:
+    try:
+        return json.loads(given) if given else None
+    except (ValueError, RecursionError):
+        raise Invalid("--filter: must be JSON; put it in single quotes.") from None

@@ -11,10 +11,12 @@ from memoryportal.cli.database import ready
 from memoryportal.cli.output import Json, answer
 from memoryportal.cli.processes import supervised
 from memoryportal.cli.safety import require_safe_address
+from memoryportal.cli.vector_progress import show_until_caught_up
 from memoryportal.core.errors import Unavailable
 from memoryportal.host import home
 
 Port = Annotated[int, typer.Option(min=1, max=65535)]
+Semantic = Annotated[bool, typer.Option("--semantic", help="Also recall by meaning, with a small local model.")]
 Announcement = Callable[[], tuple[dict[str, Any], str]]
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -27,20 +29,29 @@ def serve(
     no_migrate: Annotated[bool, typer.Option("--no-migrate", help="Refuse a database that is not up to date.")] = False,
     no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave jobs to a separate `worker`.")] = False,
     as_json: Json = False,
+    semantic: Semantic = False,
 ) -> None:
     """Run the database, the web server and the job worker until SIGINT or SIGTERM."""
+    switch_semantic_on(semantic)
     require_safe_address(host)
     _serve(host, port, workers=workers, migrate=not no_migrate, jobs=not no_worker, as_json=as_json)
 
 
-def demo(port: Port = 8000, as_json: Json = False) -> None:
+def demo(port: Port = 8000, as_json: Json = False, semantic: Semantic = False) -> None:
     """Serve a fictional organisation, in a home of its own, and print sign-in links."""
+    switch_semantic_on(semantic)
     home.home_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     os.environ["MEMORYPORTAL_HOME"] = str(home.home_folder() / "demo")
     for shared_folder in ("MEMORYPORTAL_LEDGER", "MEMORYPORTAL_UPLOADS"):
         os.environ.pop(shared_folder, None)
     require_safe_address("127.0.0.1")
     _serve("127.0.0.1", port, workers=1, migrate=True, as_json=as_json, extras=_demo_links)
+
+
+def switch_semantic_on(wanted: bool) -> None:
+    """Call it before the settings are read. Child processes inherit it, and a model that is named stays."""
+    if wanted and os.environ.get("MEMORYPORTAL_SEMANTIC", "").strip().lower() in ("", "0", "off", "false"):
+        os.environ["MEMORYPORTAL_SEMANTIC"] = "1"
 
 
 def _serve(
@@ -70,6 +81,7 @@ def _serve(
         url = home.public_url()
         home.remember_url(url)  # For commands that are run without MEMORYPORTAL_URL.
         answer(as_json, {"url": url, **document}, f"Memory Portal is at {url}. Ctrl-C stops it.{text}")
+        show_until_caught_up(lambda: children.still_running(after=0.2))
         while children.still_running(after=0.2):
             pass
 

@@ -13,6 +13,7 @@ from django.utils.module_loading import autodiscover_modules
 
 from memoryportal.cli.database import ready
 from memoryportal.cli.processes import stop_with_parent
+from memoryportal.cli.serving import Semantic, switch_semantic_on
 from memoryportal.core.errors import Unavailable
 
 logger = logging.getLogger(__name__)
@@ -21,8 +22,9 @@ logger = logging.getLogger(__name__)
 SLOTS = {"default": 3, "stores": 6, "imports": 1}
 
 
-def worker(child: Annotated[bool, typer.Option("--child", hidden=True)] = False) -> None:
+def worker(child: Annotated[bool, typer.Option("--child", hidden=True)] = False, semantic: Semantic = False) -> None:
     """Run the job worker alone: other stores, the ledger, expiry and the nightly scrub."""
+    switch_semantic_on(semantic)
     if child:
         stop_with_parent()
     with ready(migrate=False if child else None), suppress(asyncio.CancelledError):

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from uuid import uuid4
 
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from memoryportal.client import models
 
@@ -56,10 +57,12 @@ class Occasion(TypedDict, total=False):
 
 class RecallFields(Occasion, total=False):
     namespace: str | None
+    namespaces: Sequence[str] | None
+    filter: Json | None
     scope: Scope | None
     limit: int | None
     event_time: datetime | None
-    metadata: Json | None
+    metadata: Json | None  # It filters nothing.
 
 
 class Paging(TypedDict, total=False):
@@ -80,6 +83,7 @@ class Filters(Paging, total=False):
     flag: str | None
     not_my_words: bool | None
     since: datetime | None
+    filter: Json | None
     evidence_limit: int | None
 
 
@@ -131,6 +135,7 @@ def write(
 def recall(
     cue: str, *, idempotency_key: str | None = None, evidence_limit: int | None = None, **fields: Unpack[RecallFields]
 ) -> Call[models.Recalled]:
+    """`metadata` is not a filter. To narrow by records' metadata, give `filter={"metadata.topic": "travel"}`."""
     body = {"cue": cue, **fields}
     return Call("POST", "/recall", models.Recalled, body, _key(idempotency_key), evidence_limit=evidence_limit)
 
@@ -140,7 +145,8 @@ def used(ids: Sequence[str], **occasion: Unpack[Occasion]) -> Call[models.Counte
 
 
 def records(**filters: Unpack[Filters]) -> Call[models.Page[models.Record]]:
-    return Call("GET", "/memory", models.Page[models.Record], filters)
+    as_text = filters.get("filter") and to_json(filters["filter"]).decode()
+    return Call("GET", "/memory", models.Page[models.Record], {**filters, "filter": as_text or None})
 
 
 def namespaces() -> Call[models.Namespaces]:

@@ -73,6 +73,7 @@ class Record(Answer):
     visible_to: str
     written_at: datetime | None
     score: float | None = None
+    matched: list[str] = []  # In a recall: any of "text", "source" and "meaning".
     record_id: str | None = None
     derivation: str | None = None
     evidence: Evidence | None = None

@@ -126,13 +126,16 @@ class Account:
 
     def recall(self, given: Json) -> Json:
         self._require_consent()
+        _only(given.keys() & {"filter", "namespaces"}, set())
         words = _words(checked(Cue, given["cue"], name="cue"))
         place = {"namespace": "default"} | {name: given[name] for name in ("namespace", "scope") if name in given}
         scored = [(len(words & _words(version.text)), version) for version in self._matching(place)]
         best = sorted((hit for hit in scored if hit[0] or not words), key=lambda hit: -hit[0])
         best = best[: checked(PageSize, given.get("limit", 10), name="limit")]
         self.used({"ids": [version.id for _, version in best]})
-        records = [{**self._shown(version), "score": score} for score, version in best]
+        records = [
+            {**self._shown(version), "score": score, "matched": ["text"] * bool(score)} for score, version in best
+        ]
         return {"records": records, "request_id": new_id("req"), "data_policy": policy("recall_cue", "read")}
 
     def used(self, given: Json) -> Json:

@@ -24,6 +24,7 @@ from memoryportal.memories.guard import raise_guards
 from memoryportal.memories.idempotency import drop_keys_of
 from memoryportal.memories.origins import remove_imported_assertions
 from memoryportal.memories.removing import mend_records, remove_versions
+from memoryportal.memories.search_index import reindex_citing
 
 Deletion = dict[str, Any]  # As the ledger holds it: ids and counts, in JSON.
 
@@ -50,6 +51,8 @@ def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deleti
         )
     if left_without_current := [each.record_key for each in versions if each.is_current and not each.is_whole]:
         mend_records(owner, left_without_current)
+    reindex_citing(owner, [name for name, _ in deletion["turns"]], [turn for _, turn in deletion["turns"]])
+    reindex_citing(owner, target.conversations)
     if target.import_id:
         remove_imported_assertions(
             owner, target.import_id, from_conversations=remove_imported_turns(owner, target.import_id)

@@ -11,6 +11,7 @@ from memoryportal.core.assertions import Act, Channel, Derivation
 from memoryportal.core.records import Change
 from memoryportal.memories.investigations import drop_investigations
 from memoryportal.memories.models import CITATION_FIELDS, Assertion, Evidence, Record, Version
+from memoryportal.memories.search_index import reindex
 
 _OF_THE_WRITER = ["written_by", "source_type", "source_id", "import_id"]
 _CLEARED = [
@@ -56,3 +57,4 @@ def disown(person: Person, version_keys: Collection[int]) -> None:
     versions.update(
         person=nobody, wording=b"", metadata={}, **_NO_ORIGIN, **_AS_IF_WRITTEN_ONCE, **dict.fromkeys(_CLEARED)
     )
+    reindex(nobody, version_keys)  # The words of their sources go.

@@ -28,7 +28,7 @@ class Embedder:
             from tokenizers import Tokenizer
         except ModuleNotFoundError:
             raise Unavailable(
-                "MEMORYPORTAL_SEMANTIC needs an extra; install Memory Portal with `pip install '.[semantic]'`."
+                "Semantic recall needs an extra; install Memory Portal with `pip install '.[semantic]'`."
             ) from None
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()

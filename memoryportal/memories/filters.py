@@ -1,11 +1,13 @@
 """Which records a list holds."""
 
 from django.db.models import BooleanField, Case, Exists, Func, OuterRef, Q, QuerySet, When
+from pydantic import Field
 
 from memoryportal.accounts.principal import Principal
 from memoryportal.core.drafts import DerivationName, ScopeName
 from memoryportal.core.hints.flags import Flag, flags_of
 from memoryportal.core.limits import ConversationId, Input, Label, Moment, Search
+from memoryportal.memories.conditions import HOW_TO_FILTER, Conditions, met_by_colleagues, met_by_own
 from memoryportal.memories.lookup import citing
 from memoryportal.memories.models import Version, live
 from memoryportal.memories.searching import matching_words
@@ -37,6 +39,7 @@ class RecordFilter(Input):
     flag: Flag | None = None
     not_my_words: bool | None = None
     since: Moment | None = None
+    filter: Conditions | None = Field(None, description=HOW_TO_FILTER)
 
     @property
     def is_whole_namespace(self) -> bool:
@@ -44,7 +47,7 @@ class RecordFilter(Input):
 
     @property
     def is_by_place_alone(self) -> bool:
-        return not (self.q or self.since or self._is_by_provenance)
+        return not (self.q or self.since or self.filter or self._is_by_provenance)
 
     def own(self, principal: Principal) -> QuerySet[Version]:
         exact = {"scope", "namespace", "key", "derivation", "written_by"}
@@ -62,7 +65,7 @@ class RecordFilter(Input):
         words = matching_words(self.q or "")
         if principal.impersonation and self.q:  # A complaint often quotes a wording that has been replaced since.
             words = Q(Exists(Version.objects.owned_by(principal).filter(words, record=OuterRef("record"))))
-        found = found.filter(words)
+        found = found.filter(words, met_by_own(self.filter))
         if self.flag:  # Flags are not stored, so that today's rules apply to every record.
             texts = found.values_list("pk", "text")
             found = found.filter(pk__any=[key for key, text in texts if self.flag in flags_of(text)])
@@ -76,8 +79,18 @@ class RecordFilter(Input):
         if self.since:  # By the day, which is all that a colleague may know of the time.
             found = found.filter(listed_day__gte=self.since.replace(hour=0, minute=0, second=0, microsecond=0))
         place = self.model_dump(include={"namespace"}, exclude_none=True)
-        return found.filter(live(), matching_words(self.q or ""), **place)
+        return found.filter(live(), matching_words(self.q or ""), met_by_colleagues(self.filter), **place)
 
     @property
     def _is_by_provenance(self) -> bool:
         return any(getattr(self, field) is not None for field in _PROVENANCE)
+
+
+class InNamespaces(RecordFilter):
+    namespaces: list[Label]
+
+    def own(self, principal: Principal) -> QuerySet[Version]:
+        return super().own(principal).filter(namespace__any=self.namespaces)
+
+    def colleagues(self, principal: Principal) -> QuerySet[Version]:
+        return super().colleagues(principal).filter(namespace__any=self.namespaces)

@@ -267,9 +267,17 @@ class Posting(models.Model):
     corpus = models.BigIntegerField()
     term = models.BigIntegerField()
     version_id = models.BigIntegerField(db_index=True)
-    frequency = models.IntegerField()
+    frequency = models.IntegerField()  # In its text.
     length = models.IntegerField()
     expires_at = models.DateTimeField(null=True)
+    source_weight = models.FloatField(db_default=0)
+
+
+class IndexRebuild(models.Model):
+    """While this row exists, the versions after `through` and up to `last` have an earlier release's postings."""
+
+    through = models.BigIntegerField()
+    last = models.BigIntegerField()
 
 
 class Vector(models.Model):

@@ -14,6 +14,7 @@ from memoryportal.core.records import Origin
 from memoryportal.memories.loading import assertions_of, cited_turns, holdings_of, load
 from memoryportal.memories.models import Assertion, Evidence, Version, unexpired
 from memoryportal.memories.saving import save
+from memoryportal.memories.search_index import reindex, reindex_citing
 
 VERSIONS_A_STEP = 2_000
 
@@ -57,6 +58,8 @@ def remove_imported_assertions(person: Person, import_id: str, *, from_conversat
     )
     quoting = versions.filter(cites_own_words=True, cited_conversation__any=from_conversations)
     _settle(person, affected | set(quoting.values_list("pk", flat=True)))
+    reindex(person, affected)
+    reindex_citing(person, from_conversations)
 
 
 def _settle(person: Person, version_keys: Collection[int]) -> None:

@@ -1,11 +1,14 @@
 """Gives an assistant the records that bear on a cue, and counts that it was given them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple
+from enum import StrEnum
+from typing import Annotated, Any, NamedTuple, Self
 
 from django.db import transaction
 from django.utils import timezone
-from pydantic import Field
+from pydantic import Field, model_validator
+from pydantic_core import to_json
 
 from memoryportal.accounts.consent import require_memory_on
 from memoryportal.accounts.principal import Ability, Principal
@@ -13,17 +16,31 @@ from memoryportal.core.drafts import DEFAULT_NAMESPACE, ScopeName
 from memoryportal.core.errors import NotFound
 from memoryportal.core.limits import ConversationId, Count, Cue, Ids, Input, Label, Metadata, Moment
 from memoryportal.db.calls import call_sql
+from memoryportal.memories.conditions import HOW_TO_FILTER, Conditions
 from memoryportal.memories.embeddings import embedder
-from memoryportal.memories.filters import RecordFilter
+from memoryportal.memories.filters import InNamespaces, RecordFilter
 from memoryportal.memories.idempotency import Claim
 from memoryportal.memories.lookup import readable_versions
 from memoryportal.memories.models import Version, live
 from memoryportal.memories.read import Order, scan
-from memoryportal.memories.search_index import corpus_id, cue_terms
-from memoryportal.memories.vectors import fused_ranking
+from memoryportal.memories.search_index import corpora_of, cue_terms
 from memoryportal.memories.visibility import VisibleRecord, from_rows
 from memoryportal.metering.attempts import Attempt, operation
 from memoryportal.operations.models import Operation
+
+
+def _is_absent(value: object) -> bool:
+    """A request without the newer fields keeps the fingerprint that an earlier release gave its body."""
+    return value is None
+
+
+class Match(StrEnum):
+    TEXT = "text"
+    SOURCE = "source"
+    MEANING = "meaning"
+
+
+_MATCHES = tuple(Match)
 
 
 class Occasion(Input):
@@ -34,10 +51,26 @@ class Occasion(Input):
 class RecallRequest(Occasion):
     cue: Cue
     namespace: Label = DEFAULT_NAMESPACE
+    namespaces: Annotated[list[Label], Field(min_length=1, max_length=20)] | None = Field(
+        None, description="In place of `namespace`. They are ranked as one.", exclude_if=_is_absent
+    )
     scope: ScopeName | None = None
     limit: Annotated[int, Field(strict=True, ge=1, le=200)] = 10
+    filter: Conditions | None = Field(None, description=HOW_TO_FILTER, exclude_if=_is_absent)
     event_time: Moment | None = None
-    metadata: Metadata | None = None
+    metadata: Metadata | None = Field(
+        None, description="**Not a filter**, and stored nowhere. To narrow by records' metadata, use `filter`."
+    )
+
+    @model_validator(mode="after")
+    def _in_one_way(self) -> Self:
+        if self.namespaces and "namespace" in self.model_fields_set:
+            raise ValueError("namespaces: stands in for namespace, so give only one of them")
+        return self
+
+    @property
+    def all_namespaces(self) -> list[str]:
+        return list(dict.fromkeys(self.namespaces or [self.namespace]))
 
 
 class UseReport(Occasion):
@@ -47,6 +80,7 @@ class UseReport(Occasion):
 class Hit(NamedTuple):
     record: VisibleRecord
     score: float
+    matched: list[Match]  # Empty for an empty cue.
 
 
 @dataclass(frozen=True)
@@ -62,55 +96,61 @@ def recall(
     idempotency_key: str | None = None,
     evidence_limit: int | None = None,
 ) -> Recalled:
-    attempt = Attempt(principal, Operation.RECALL, scope=request.scope, namespace=request.namespace)
+    first, *others = request.all_namespaces
+    attempt = Attempt(principal, Operation.RECALL, scope=request.scope, namespace=None if others else first)
     with attempt.refusals_recorded():
         _require_recall_allowed(principal)
-        if idempotency_key is None:
-            rows = _retrieve(attempt, request, evidence_limit)
-        else:
-            rows = _retrieve_once(attempt, request, evidence_limit, Claim(attempt, idempotency_key, request))
-    hits = [Hit(record, row.score) for row, record in zip(rows, from_rows(principal, rows), strict=True)]
+        claim = None if idempotency_key is None else Claim(attempt, idempotency_key, request)
+        rows = _retrieve(attempt, request, evidence_limit, claim)
+        if claim and rows and rows[0].id is None:
+            rows = _replay(attempt, evidence_limit, claim)
+    records = from_rows(principal, rows)
+    hits = [Hit(record, row.score or 0.0, _matched(row.matches)) for row, record in zip(rows, records, strict=True)]
     return Recalled(hits, attempt.request_id)
 
 
-def _retrieve(attempt: Attempt, request: RecallRequest, evidence_limit: int | None) -> list[Any]:
-    """Ranks, counts, meters and shows. By words alone, all of that is one round trip."""
+def _retrieve(attempt: Attempt, request: RecallRequest, evidence_limit: int | None, claim: Claim | None) -> list[Any]:
+    """With a cue and no filter, it is one round trip."""
     principal, person = attempt.principal, attempt.principal.person
-    scopes = [request.scope] if request.scope else ["user", "org"]
-    corpora = [corpus_id(person.organisation_id, person.pk, scope, request.namespace) for scope in scopes]
-    occasion = (person.pk, request.conversation_id, request.turn, evidence_limit)
+    terms: Sequence[Any] = (None, None, None)
+    vector, among = None, None
     if not request.cue.strip():
-        matching = RecordFilter(scope=request.scope, namespace=request.namespace)
-        scores = dict.fromkeys(scan(principal, matching, Order.NEWEST, None, limit=request.limit), 0.0)
-    elif model := embedder():
-        attempt.model = model.name
-        scores = fused_ranking(model, request.cue, corpora, limit=request.limit, now=timezone.now())
+        among = scan(principal, _eligible(request), Order.NEWEST, None, limit=request.limit)
     else:
-        return call_sql("memories_recall", corpora, cue_terms(request.cue), request.limit, *occasion, attempt.event())
-    return call_sql("memories_retrieve", list(scores), list(scores.values()), *occasion, attempt.event())
+        terms = cue_terms(request.cue)
+        if request.filter:
+            both = _eligible(request).own(principal), _eligible(request).colleagues(principal)
+            among = [key for versions in both for key in versions.values_list("pk", flat=True)]
+        if model := embedder():
+            attempt.model, vector = model.name, to_json(model.embed(request.cue)).decode()
+    return call_sql(
+        "memories_recall",
+        corpora_of(person, request.scope, request.all_namespaces),
+        *(*terms, vector, among, request.limit),
+        *(person.pk, request.conversation_id, request.turn, evidence_limit),
+        attempt.event(),
+        claim and claim.row(),
+    )
+
+
+def _eligible(request: RecallRequest) -> RecordFilter:
+    return InNamespaces(scope=request.scope, namespaces=request.all_namespaces, filter=request.filter)
 
 
 @transaction.atomic
-def _retrieve_once(attempt: Attempt, request: RecallRequest, evidence_limit: int | None, claim: Claim) -> list[Any]:
-    first = claim.first_answer()
-    if first is None:
-        rows = _retrieve(attempt, request, evidence_limit)
-        claim.keep({"scores": [(row.record_key, row.score) for row in rows]})
-        return rows
-    # The same records as they are now, so that a replay cannot hand out a wording that has been corrected.
-    scores, principal = dict(first["scores"]), attempt.principal
-    current = dict(
-        Version.objects.readable_by(principal).filter(live(), record__any=scores).values_list("record", "pk")
-    )
-    left = [record for record in scores if record in current]
+def _replay(attempt: Attempt, evidence_limit: int | None, claim: Claim) -> list[Any]:
+    """The same records as they are now, so that a replay cannot hand out a wording that has been corrected."""
+    first, principal = claim.first_answer() or {"scores": []}, attempt.principal
+    readable = Version.objects.readable_by(principal).filter(live(), record__any=[hit[0] for hit in first["scores"]])
+    current = dict(readable.values_list("record", "pk"))
+    left = [[*hit, None] for hit in first["scores"] if hit[0] in current]  # Release 0.1.0 did not keep what matched.
     call_sql("operations_record", attempt.event(), 0)
-    return call_sql(
-        "memories_show",
-        principal.person.pk,
-        [current[record] for record in left],
-        evidence_limit,
-        [scores[record] for record in left],
-    )
+    keys, scores, matches = [current[hit[0]] for hit in left], [hit[1] for hit in left], [hit[2] or 0 for hit in left]
+    return call_sql("memories_show", principal.person.pk, keys, evidence_limit, scores, matches)
+
+
+def _matched(bits: int | None) -> list[Match]:
+    return [match for place, match in enumerate(_MATCHES) if (bits or 0) >> place & 1]
 
 
 def report_use(principal: Principal, report: UseReport) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from memoryportal.accounts.models import Person
 from memoryportal.db.batching import send_sql
 from memoryportal.memories.models import Record, Version
-from memoryportal.memories.search_index import add_postings, document_of
+from memoryportal.memories.search_index import document_of, index_documents
 from memoryportal.memories.vectors import add_vectors
 
 
@@ -33,4 +33,4 @@ def _make_current(person: Person, version: Version) -> None:
     version.is_current = True
     version.save(update_fields=["is_current", "key"])
     add_vectors([document_of(version)])
-    add_postings([document_of(version)])
+    index_documents([document_of(version)])

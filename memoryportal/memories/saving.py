@@ -18,7 +18,7 @@ from memoryportal.memories.guard import lift_guards, raise_guards
 from memoryportal.memories.investigations import move_investigation
 from memoryportal.memories.loading import Keys
 from memoryportal.memories.models import CITATION_FIELDS, Record, Version
-from memoryportal.memories.search_index import Document, add_postings, corpus_id
+from memoryportal.memories.search_index import MOST_SOURCES, Document, index_documents
 from memoryportal.memories.vectors import add_vectors
 
 Row = dict[str, Any]
@@ -46,6 +46,7 @@ def save(person: Person, holdings: Holdings, now: datetime, *, keys: Sequence[Ke
         "evidence": [row for version in changes.versions for row in _evidence_rows(version)],
     }
     send_sql("memories_save", person.organisation_id, person.pk, rows)
+    with_more_sources = [version for version in altered if version.is_current and _gains_a_source(version)]
     for version in changes.versions:
         version.origin.assertions.clear()
     for merged, survivor in changes.merges:
@@ -53,11 +54,11 @@ def save(person: Person, holdings: Holdings, now: datetime, *, keys: Sequence[Ke
     lift_guards(person, changes.lifted_guards)
     raise_guards(person, changes.raised_guards, since=now)
 
-    documents = [_document(person, version) for version in added if version.is_current]
+    documents = [_document(person, holdings, version) for version in added if version.is_current]
     add_vectors(documents)  # First, because the postings lock the corpus, which colleagues may share.
     if retired := [version.row for version in altered if not version.is_current]:
         send_sql("memories_unindex", retired)
-    add_postings(documents)
+    index_documents([*documents, *(_document(person, holdings, version) for version in with_more_sources)])
 
 
 def _give_keys(added: Sequence[HeldVersion], unused: Sequence[Keys]) -> list[HeldRecord]:
@@ -122,9 +123,18 @@ def _evidence_rows(version: HeldVersion) -> Iterator[Row]:
             }
 
 
-def _document(person: Person, version: HeldVersion) -> Document:
-    corpus = corpus_id(person.organisation_id, person.pk, version.scope, version.namespace)
-    return Document(version.row or 0, corpus, version.text, version.origin.expires_at)
+def _gains_a_source(version: HeldVersion) -> bool:
+    origin = version.origin
+    gained = sum(number in origin.assertions for number in origin.first_citers.values())
+    return gained > 0 and origin.source_count - gained < MOST_SOURCES
+
+
+def _document(person: Person, holdings: Holdings, version: HeldVersion) -> Document:
+    origin, place = version.origin, (person.organisation_id, person.pk, version.scope, version.namespace)
+    # Where every place that it cites is in memory, and none is held here, the index need not ask for their words.
+    may_have_sources = origin.source_count > sum(each not in holdings.turns for each in origin.first_citers)
+    dated = version.event_time or version.written_at
+    return Document(version.row or 0, *place, version.text, dated, origin.expires_at, may_have_sources)
 
 
 def _merge(person: Person, merged: HeldRecord, survivor: HeldRecord) -> None:

@@ -1,27 +1,54 @@
-"""The postings of current versions. The routine memories_rank scores them by BM25.
+"""The postings of current versions. The routine memories_score weighs them by BM25F.
 
 A corpus is one person's private records in a namespace, or one organisation's shared ones. A ranking reads only the
-asker's two corpora, so nobody else's private records can change it.
+asker's corpora, so nobody else's private records can change it.
+
+A posting counts a term in the record's text, and apart from that in its source: the turns that it cites, the turn
+before each, and its date. A shared record's source goes into a corpus of its author's, which has no totals.
 """
 
-from collections import Counter
-from collections.abc import Iterable
-from datetime import datetime
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
-from memoryportal.db.batching import send_sql
-from memoryportal.memories.models import Scope, Version
-from memoryportal.memories.terms import terms_of
+from memoryportal.accounts.models import Person
+from memoryportal.core.hints.lexicon import lexicon, words_in
+from memoryportal.core.limits import LARGEST_INTEGER
+from memoryportal.db.batching import ask_sql, send_sql
+from memoryportal.memories.models import Evidence, Scope, Version
+from memoryportal.memories.terms import count_terms, former_terms, weigh_terms
 from memoryportal.signing.fingerprints import numeric_fingerprint
 
-MOST_CUE_TERMS = 256
+MOST_CUE_TERMS = 768  # A word gives up to three.
+MOST_SOURCES = 3  # The first that were cited. A fact that is repeated for ever then costs no more.
+VERSIONS_A_STEP = 1_000
+_OF_THE_CITED_TURN, _OF_THE_TURN_BEFORE, _OF_THE_DATE = 0.5, 0.25, 1.0
+_USUAL_TURN = 20  # Words. A longer turn's count for less, as BM25 has it, but with no mean that others could shift.
+_SOURCES_OF_SHARED = "sources"
+_BEFORE_A_MONTH = frozenset({"in", "of", "last", "since", "until", "during", "early", "late", "mid"})
 
 
 class Document(NamedTuple):
     version_key: int
-    corpus: int
+    organisation_key: int
+    person_key: int
+    scope: str
+    namespace: str
     text: str
+    dated: datetime | None
     expires_at: datetime | None
+    may_have_sources: bool = True
+
+    @property
+    def corpus(self) -> int:
+        return corpus_id(self.organisation_key, self.person_key, self.scope, self.namespace)
+
+
+class CueTerms(NamedTuple):
+    terms: list[int]
+    weights: list[float]
+    former: list[int]  # They count only while the index is being rebuilt.
 
 
 def term_id(term: str) -> int:
@@ -32,35 +59,113 @@ def corpus_id(organisation_id: int, person_id: int, scope: str, namespace: str) 
     return numeric_fingerprint("corpus", scope, organisation_id if scope == Scope.ORG else person_id, namespace)
 
 
+def corpora_of(person: Person, scope: str | None, namespaces: Iterable[str]) -> list[int]:
+    """All that this person's recall may read."""
+    scopes = [Scope.USER] * (scope != Scope.ORG) + [Scope.ORG, _SOURCES_OF_SHARED] * (scope != Scope.USER)
+    return [corpus_id(person.organisation_id, person.pk, each, name) for name in set(namespaces) for each in scopes]
+
+
 def document_of(version: Version) -> Document:
-    corpus = corpus_id(version.organisation_id, version.person_id, version.scope, version.namespace)
-    return Document(version.pk, corpus, version.text, version.expires_at)
+    place = version.organisation_id, version.person_id, version.scope, version.namespace
+    dated = version.event_time or version.written_at
+    return Document(version.pk, *place, version.text, dated, version.expires_at, bool(version.source_count))
 
 
-def term_frequencies(text: str) -> Counter[int]:
-    return Counter(map(term_id, terms_of(text)))
-
-
-def cue_terms(cue: str) -> list[int]:
-    terms = list(dict.fromkeys(terms_of(cue)))
-    if len(terms) > MOST_CUE_TERMS:
+def cue_terms(cue: str) -> CueTerms:
+    weighed = list((weigh_terms(cue) | dict.fromkeys(map(_month_term, _months_in(cue)), 1.0)).items())
+    if len(weighed) > MOST_CUE_TERMS:
         # In a long message, the question is usually at one end and pasted material in the middle.
-        terms = terms[: MOST_CUE_TERMS // 2] + terms[-MOST_CUE_TERMS // 2 :]
-    return list(map(term_id, terms))
+        weighed = weighed[: MOST_CUE_TERMS // 2] + weighed[-MOST_CUE_TERMS // 2 :]
+    weights = dict(weighed)
+    # ASCII letters have always been stemmed as they are now.
+    former = set() if cue.isascii() and "#" not in cue and "++" not in cue else set(former_terms(cue)) - weights.keys()
+    return CueTerms([*map(term_id, weights)], [*weights.values()], [*map(term_id, sorted(former)[:MOST_CUE_TERMS])])
 
 
-def add_postings(documents: Iterable[Document]) -> None:
-    counted = [
-        {
+def index_documents(documents: Sequence[Document]) -> None:
+    """Their postings replace any that they had. The caller holds their person's lock."""
+    if not documents:
+        return
+    turns = defaultdict(list)
+    if citing := [document.version_key for document in documents if document.may_have_sources]:
+        found = ask_sql("memories_sources", citing, MOST_SOURCES)
+        for key, cited, before in zip(found.keys, found.cited, found.before, strict=True):
+            turns[key] += [(cited, _OF_THE_CITED_TURN), (before, _OF_THE_TURN_BEFORE)]
+    rows = [row for document in documents for row in _rows(document, turns[document.version_key])]
+    send_sql("memories_index", [document.version_key for document in documents], rows or "[]")
+
+
+def reindex(person: Person, version_keys: Collection[int]) -> None:
+    keys = sorted(version_keys)
+    for start in range(0, len(keys), VERSIONS_A_STEP):
+        step = Version.objects.of(person).filter(pk__any=keys[start : start + VERSIONS_A_STEP], is_current=True)
+        index_documents([document_of(version) for version in step])
+
+
+def reindex_citing(person: Person, conversations: Collection[str], turns: Collection[int] | None = None) -> None:
+    """Call it when turns have arrived or gone. Without `turns`, it is any of those conversations'."""
+    if not conversations:
+        return
+    sources = Evidence.objects.of(person).filter(is_first=True, cited_conversation__any=set(conversations))
+    if turns is not None:
+        sources = sources.filter(cited_turn__any={*turns, *(min(turn + 1, LARGEST_INTEGER) for turn in turns)})
+    reindex(person, set(sources.values_list("version", flat=True)))
+
+
+def _rows(document: Document, turns: Iterable[tuple[str | None, float]]) -> list[dict[str, Any]]:
+    own, length = count_terms(document.text)
+    if not own:
+        return []
+    source = _source_weights(document, turns)
+
+    def row(corpus: int, terms: Collection[str], weights: dict[str, float], *, counts: bool) -> dict[str, Any]:
+        return {
             "version": document.version_key,
-            "corpus": document.corpus,
+            "corpus": corpus,
+            "counts": counts,
+            "length": length,
             "expires_at": document.expires_at,
-            "terms": list(terms),
-            "frequencies": list(terms.values()),
-            "length": terms.total(),
+            "terms": _array(map(term_id, terms)),
+            "frequencies": _array(own.get(term, 0) for term in terms),
+            "source_weights": _array(round(weights.get(term, 0), 3) for term in terms),
         }
-        for document in documents
-        if (terms := term_frequencies(document.text))
-    ]
-    if counted:
-        send_sql("memories_index", counted)
+
+    if document.scope != Scope.ORG:
+        return [row(document.corpus, own.keys() | source.keys(), source, counts=True)]
+    authors = document._replace(scope=_SOURCES_OF_SHARED).corpus
+    return [row(document.corpus, own, {}, counts=True), row(authors, source.keys() - own.keys(), source, counts=False)]
+
+
+def _source_weights(document: Document, turns: Iterable[tuple[str | None, float]]) -> dict[str, float]:
+    weights: dict[str, float] = defaultdict(float)
+    for words, weight in turns:
+        if words:
+            terms, length = count_terms(words)
+            each = weight / (0.25 + 0.75 * max(length / _USUAL_TURN, 1))
+            for term, times in terms.items():
+                weights[term] += each * times
+    if document.dated:
+        day = document.dated.astimezone(UTC)
+        weights[_month_term(day.month)] += _OF_THE_DATE
+        weights[str(day.year)] += _OF_THE_DATE
+    return weights
+
+
+def _months_in(cue: str) -> list[int]:
+    """In the pages' four languages. "May" is one only after a word such as "in", or beside a number."""
+    words = words_in(cue)
+
+    def is_the_verb(start: int) -> bool:
+        beside = words[max(start - 1, 0) : start + 2]
+        return words[start] == "may" and not any(word in _BEFORE_A_MONTH or word[0].isdecimal() for word in beside)
+
+    return [int(found.label) for found in lexicon("months").find(words) if not is_the_verb(found.start)]
+
+
+def _month_term(month: int) -> str:
+    return f"month {month}"
+
+
+def _array(numbers: Iterable[float]) -> str:
+    """PostgreSQL reads its own notation several times as fast as JSON's."""
+    return f"{{{','.join(map(str, numbers))}}}"

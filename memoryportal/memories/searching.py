@@ -9,12 +9,18 @@ from django.db.models import Exists, OuterRef, Q
 
 from memoryportal.memories.models import Posting
 from memoryportal.memories.search_index import term_id
-from memoryportal.memories.terms import terms_of
+from memoryportal.memories.terms import stems_of, words_of
 
 _MOST_INDEXED_TERMS = 8
 _PHRASE_OR_WORD = re.compile(r'["“„«»]([^"“”„«»]+)["“”«»]|\S+')
 _AROUND_A_WORD = "\"'“”„‘’«»()[]?!¿¡.,;:؟،؛…"  # Not + or #, since "C++" must not find everything about C.
 _APOSTROPHES = "'’‘ʼ`´"
+_SHORTEST_ROOT = 4
+# By language: what must come before a word's root, and the endings that may follow it.
+_INFLECTIONS = {
+    "de": ("(^|[^[:alnum:]]|[[:alpha:]]{3})", "ern|em|en|er|es|st|e|n|s|t"),
+    "es": ("(^|[^[:alnum:]])", "iendo|amos|emos|imos|ando|aba|ado|ido|ar|er|ir|an|en|as|es|os|a|e|o|ó"),
+}
 _ACCENTS = "\u0300-\u036f"
 
 
@@ -26,7 +32,7 @@ def matching_words(search: str) -> Q:
             matches &= _as_typed(phrase.strip(_AROUND_A_WORD + " ") or phrase.strip())
         else:
             bare = word.strip(_AROUND_A_WORD) or word
-            matches &= _as_typed(bare) | _indexed(bare)
+            matches &= _as_typed(bare) | _indexed(bare) | _inflected(bare)
     return matches
 
 
@@ -60,7 +66,33 @@ def _accented() -> dict[str, str]:
 
 
 def _indexed(word: str) -> Q:
-    terms = set(terms_of(word))
-    if not word.isalnum() or len(terms) > _MOST_INDEXED_TERMS:
+    """A word in a script without spaces is several terms, and needs them all. Any other may have several spellings."""
+    stems = set(stems_of(word))
+    if not word.isalnum() or len(stems) > _MOST_INDEXED_TERMS:
         return Q()
-    return Q(*(Exists(Posting.objects.filter(version_id=OuterRef("pk"), term=term_id(term))) for term in terms))
+    in_text = Posting.objects.filter(version_id=OuterRef("pk"), frequency__gt=0)
+    found = (Exists(in_text.filter(term=term_id(stem))) for stem in stems)
+    return Q(*found, _connector=Q.OR if len(words_of(word)) == 1 else Q.AND)
+
+
+def _inflected(word: str) -> Q:
+    """A German or Spanish word with another ending, or a German one at the end of a compound.
+
+    Recall finds these by a word's first letters. That would match too much here, where people delete what they find.
+    """
+    plain = "".join(map(_plain, unicodedata.normalize("NFC", word).lower()))
+    if not (plain.isalpha() and plain.replace("ß", "s").isascii() and len(plain) >= _SHORTEST_ROOT):
+        return Q()
+    found = Q()
+    for language in _likelier_than_english(word):
+        start, endings = _INFLECTIONS[language]
+        root = re.sub(f"(?<=.{{{_SHORTEST_ROOT - (language == 'es')}}})(?:{endings})$", "", plain)
+        found |= Q(text__iregex=f"{start}{''.join(map(_any_spelling, root))}({endings})?($|[^[:alnum:]])")
+    return found
+
+
+def _likelier_than_english(word: str) -> list[str]:
+    from wordfreq import zipf_frequency  # Slow to import, and only a search needs it.
+
+    in_english = zipf_frequency(word, "en", "small")
+    return [language for language in _INFLECTIONS if zipf_frequency(word, language, "small") > in_english]

@@ -1,8 +1,15 @@
-"""Splits a text or a cue into search terms. Changing the result means rebuilding every posting."""
+"""Splits a text or a cue into search terms, with no need to know its language.
+
+A word gives its stem, by a stemmer chosen by script. Its first letters stand in for the stemmers that script cannot
+choose, and a long word's last letters find the end of a compound. Changing the result means rebuilding every posting:
+see index_rebuild.py.
+"""
 
 import threading
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import regex
 import Stemmer
@@ -13,7 +20,8 @@ _UNSPACED = (
     r"&&[\p{L}\p{M}\p{Nl}]--\p{Inherited}]"
 )
 _TOKEN = regex.compile(
-    rf"(?P<run>{_UNSPACED}+)|(?P<word>[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+)|\p{{Extended_Pictographic}}",
+    rf"(?P<run>{_UNSPACED}+)|(?P<word>[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+(?:(?<=[a-z])(?:\+\+|#(?!\w)))?)"
+    r"|\p{Extended_Pictographic}",
     regex.V1,
 )
 # Marks that people leave out when they type: accents, and Arabic and Hebrew vowels. Other scripts' marks are letters.
@@ -23,6 +31,16 @@ _OPTIONAL_MARKS = regex.compile(
 _STANDS_ALONE = regex.compile(r"\p{Han}|^\p{Hangul}")
 _SPELT_AS_A_NAME = regex.compile(r"\b[A-Z]{2,}\b|(?<=[a-z] )[A-Z][a-z]+\b")  # Works in IT; is called Will.
 _ARABIC_ARTICLE = regex.compile(r"^(?:[وبكف]?ال|لل)(?=..)")
+_ARABIC_CLITICS = "وبلفك"  # Each may also be a word's own first letter, so a word is kept with it and without.
+_ARABIC_ENDINGS = regex.compile("(?<=...)(?:ها|ان|ات|ون|ين|يه|ه|ي|ا)$")  # Snowball's for Arabic also cuts into roots.
+_GERMAN_ENDING = regex.compile("(?<=....)(?:en|[ens])$")
+_WITH_UMLAUT = regex.compile(r"\b\p{Latin}{0,40}?[äöü]\p{Latin}{0,40}")
+_UMLAUTS_SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+_ONE_LETTER = str.maketrans("ёıةى", "еiهي")  # Either is typed for the other.
+_SCRIPTS = {"russian": ("\u0400", "\u052f"), "greek": ("\u0370", "\u03ff"), "hindi": ("\u0900", "\u097f")}
+_ARABIC = "\u0600", "\u06ff"
+_HEAD, _SHORTEST_TAIL, _LONGEST_TAIL = 4, 4, 6  # Letters.
+_OF_A_GUESS = 0.3  # The weight of a compound's end, and of another spelling.
 
 STOP_WORDS = frozenset(
     """
@@ -36,21 +54,93 @@ STOP_WORDS = frozenset(
 )
 
 
+class Counted(NamedTuple):
+    terms: Counter[str]
+    length: int  # In words.
+
+
 class _PerThread(threading.local):
     def __init__(self) -> None:
-        self.stemmer = Stemmer.Stemmer("english")  # It keeps state while it works.
+        self.stemmers = {name: Stemmer.Stemmer(name) for name in ("english", *_SCRIPTS)}  # They keep state.
 
 
 _this_thread = _PerThread()
 
 
-def terms_of(text: str) -> list[str]:
+def count_terms(text: str) -> Counted:
+    words, terms = words_of(text), []
+    for word, stem in _readings(text, words):
+        terms += [stem, *_head(word)]
+        if len(end := _end_of(stem)) > _LONGEST_TAIL:
+            lengths = range(_SHORTEST_TAIL, _LONGEST_TAIL + 1)
+            terms += [f"-{end[-letters:]}" for letters in lengths if letters == _LONGEST_TAIL or len(end) > letters + 2]
+    return Counted(Counter(terms), len(words))
+
+
+def weigh_terms(cue: str) -> dict[str, float]:
+    """In the order of the cue's words. Another spelling counts for little, since a text has both, or neither."""
+    words, weights = words_of(cue), dict[str, float]()
+    for place, (word, stem) in enumerate(_readings(cue, words)):
+        for term in (stem, *_head(word)):
+            weights.setdefault(term, 1.0 if place < len(words) else _OF_A_GUESS)
+        if len(end := _end_of(stem)) >= _SHORTEST_TAIL:
+            weights[f"-{end[-_LONGEST_TAIL:]}"] = _OF_A_GUESS
+    return weights
+
+
+def stems_of(text: str) -> list[str]:
+    """Of each of its words, and then of their other spellings."""
+    return [stem for _, stem in _readings(text, words_of(text))]
+
+
+def former_terms(cue: str) -> list[str]:
+    """As release 0.1.0 indexed a text. They find what the rebuild has not reached yet."""
+    return list(_this_thread.stemmers["english"].stemWords([word.rstrip("+#") for word in words_of(cue)]))
+
+
+def words_of(text: str) -> list[str]:
     """In order, with repeats. Stop words are dropped, unless spelt as a name or there is nothing else."""
-    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text).casefold())
-    tokens = list(_tokens(unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", decomposed))))
+    tokens = list(_tokens(_folded(text)))
     dropped = STOP_WORDS.difference(name.lower() for name in _SPELT_AS_A_NAME.findall(text))
-    stems: list[str] = _this_thread.stemmer.stemWords([token for token in tokens if token not in dropped] or tokens)
-    return stems
+    return [token for token in tokens if token not in dropped] or tokens
+
+
+def _folded(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text).casefold())
+    return unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", decomposed))
+
+
+def _readings(text: str, words: list[str]) -> Iterator[tuple[str, str]]:
+    """Each word with its stem. Köln also reads as Koeln, وقهوة as قهوة, and Notepad++ as Notepad."""
+    others = [bare for word in words if word[-1] in "+#" and len(bare := word.rstrip("+#")) > 1]
+    if not text.isascii():
+        words = [word.translate(_ONE_LETTER) for word in words]
+        others += [word[1:] for word in words if word[0] in _ARABIC_CLITICS and len(word) > 3]
+        with_umlauts = _WITH_UMLAUT.findall(unicodedata.normalize("NFC", text).casefold())
+        others += [_folded(word.translate(_UMLAUTS_SPELT_OUT)) for word in with_umlauts]
+    return ((word, _stem(word)) for word in (*words, *others))
+
+
+def _stem(word: str) -> str:
+    language = "english"
+    if not word.isascii():
+        if _ARABIC[0] <= word[0] <= _ARABIC[1]:
+            return _ARABIC_ENDINGS.sub("", _ARABIC_ENDINGS.sub("", word))
+        language = next((name for name, (low, high) in _SCRIPTS.items() if low <= word[0] <= high), language)
+    return _this_thread.stemmers[language].stemWord(word) or word
+
+
+def _head(word: str) -> list[str]:
+    return [f"{word[:_HEAD]}-"] if len(word) >= _HEAD and word[0].isalpha() else []
+
+
+def _end_of(stem: str) -> str:
+    """What the end of a compound has in common with its last part alone. Empty for what forms no compounds."""
+    if not (stem.isascii() and stem.isalpha()):
+        return ""
+    return _GERMAN_ENDING.sub("", stem) if stem[-1] in "ens" else stem
 
 
 def _tokens(text: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Takes in a conversation's turns. It lives here because their arrival can change the origin of what cites them."""
+"""Takes in a conversation's turns. Their arrival can change the origin and the postings of what cites them."""
 
 from memoryportal.accounts.consent import lock_for_writing
 from memoryportal.accounts.principal import Principal
@@ -7,6 +7,7 @@ from memoryportal.core.assertions import are_own_words
 from memoryportal.core.limits import ConversationId, checked
 from memoryportal.core.turns import NewTurns
 from memoryportal.memories.origins import note_own_turns
+from memoryportal.memories.search_index import reindex_citing
 from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Operation
 
@@ -18,4 +19,5 @@ def add_turns(principal: Principal, conversation_id: str, batch: NewTurns) -> in
         person = lock_for_writing(principal)
         fresh = store_turns(person, conversation_id, title=batch.title, turns=batch.turns)
         note_own_turns(person, [(conversation_id, new.turn) for new in fresh if are_own_words(new.role, new.reported)])
+        reindex_citing(person, [conversation_id] * bool(fresh), [new.turn for new in fresh])
         return len(fresh)

@@ -1,7 +1,6 @@
-"""Semantic recall: a vector for each current version, and their ranking fused with BM25's."""
+"""Semantic recall: a vector for each current version. The routine memories_rank fuses their ranking with the words'."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
@@ -12,13 +11,11 @@ from django.db.models import Exists, OuterRef
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import lock_person
 from memoryportal.core.errors import Unavailable
-from memoryportal.db.calls import call_sql, run_sql
+from memoryportal.db.calls import run_sql
 from memoryportal.memories.embeddings import Embedder, embedder
 from memoryportal.memories.models import Vector, VectorSweep, Version
-from memoryportal.memories.search_index import Document, cue_terms, document_of
+from memoryportal.memories.search_index import Document, document_of
 
-CANDIDATES = 50
-RANK_OFFSET = 60  # Reciprocal rank fusion's usual constant, so that nothing here is tuned to a data set.
 VERSIONS_A_STEP = 500
 
 _STORE = """
@@ -26,12 +23,6 @@ INSERT INTO memories_vector (version_id, corpus, model, size, embedding, expires
 SELECT id, %(corpus)s, %(model)s, cardinality(%(vector)s::float8[]), %(vector)s::float8[], expires_at
 FROM memories_version WHERE id = %(version)s AND is_current
 ON CONFLICT (version_id) DO UPDATE SET model = excluded.model, size = excluded.size, embedding = excluded.embedding
-"""
-# Exact, over the asker's corpora alone. An approximate index is shaped by everyone's vectors.
-_NEAREST = """
-SELECT version_id FROM memories_vector
-WHERE corpus = ANY(%(corpora)s::bigint[]) AND model = %(model)s AND (expires_at IS NULL OR expires_at > %(now)s)
-ORDER BY embedding::vector <#> %(vector)s::vector, version_id DESC LIMIT %(most)s
 """
 _IS_PGVECTOR = """
 SELECT atttypid::regtype::text LIKE '%vector' FROM pg_attribute
@@ -61,17 +52,13 @@ def add_vectors(documents: Iterable[Document]) -> None:
             _store(model, document, model.embed(document.text))
 
 
-def fused_ranking(model: Embedder, cue: str, corpora: list[int], *, limit: int, now: datetime) -> dict[int, float]:
-    """The best versions' keys with their scores, best first."""
-    most = max(limit, CANDIDATES)
-    parameters = {"corpora": corpora, "model": model.name, "now": now, "most": most, "vector": str(model.embed(cue))}
-    by_meaning = [key for (key,) in run_sql(_NEAREST, parameters)]
-    by_words = call_sql("memories_rank", corpora, cue_terms(cue), most, now)[0].keys or []
-    scores: dict[int, float] = defaultdict(float)
-    for ranking in (by_words, by_meaning):
-        for rank, key in enumerate(ranking, start=1):
-            scores[key] += 1 / (RANK_OFFSET + rank)
-    return {key: round(scores[key], 6) for key in sorted(scores, key=lambda key: (-scores[key], -key))[:limit]}
+def versions_waiting() -> int:
+    """How many current versions have no vector of today's model."""
+    model = embedder()
+    if model is None:
+        return 0
+    has_vector = Exists(Vector.objects.filter(version_id=OuterRef("pk"), model=model.name))
+    return Version.objects.for_housekeeping().filter(~has_vector, is_current=True).count()
 
 
 def sweep(now: datetime, *, seconds: float) -> None:

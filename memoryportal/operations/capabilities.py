@@ -15,7 +15,7 @@ class Capability:
 
 
 def capabilities() -> list[Capability]:
-    switch_on = [_("Install the semantic extra and pgvector, and set MEMORYPORTAL_SEMANTIC=1.")]
+    switch_on = [_("Install the semantic extra, and start the server with --semantic.")]
     research = [
         _("A method that beats plain recall on unseen conversations."),
         _("Consent to learn from people’s data, and a way to unlearn what they delete."),

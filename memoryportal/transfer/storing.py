@@ -20,6 +20,7 @@ from memoryportal.db.bulk import insert_all
 from memoryportal.memories.models import Record
 from memoryportal.memories.origins import note_own_turns
 from memoryportal.memories.saving import save
+from memoryportal.memories.search_index import reindex_citing
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, PersonLine, Place
 from memoryportal.transfer.memory_rows import Counters, Histories, MemoryRows, Result, Unsaved
 from memoryportal.transfer.report import Report
@@ -85,6 +86,7 @@ class Importer:
             (chat.id, turn.turn) for chat in chats for turn in chat.turns if are_own_words(turn.role, turn.reported)
         ]
         note_own_turns(person, said)
+        reindex_citing(person, [chat.id for chat in chats])
 
     def _store_conversation(self, person: Person, place: Place, line: ConversationLine) -> None:
         import_id, now = self.report.import_id, timezone.now()

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryportal.memories.terms import terms_of
+from memoryportal.memories.terms import count_terms, weigh_terms
 from tests.clients import Api, at_once, ok, refusal, tables_containing
 
 FOUND_BY = {
@@ -38,9 +38,51 @@ def test_any_script_is_found_by_its_own_words(hers):
     assert {text: hers.recalled(cue) for text, cue in FOUND_BY.items()} == {text: [text] for text in FOUND_BY}
 
 
+SPELT_OTHERWISE = [
+    ("C++", "Tunes a solver in C++ at night.", "Knows C#.", "Sings in C."),
+    ("F#", "Scripts in F# for fun.", "Got an F."),
+    ("Самара", "Учился в Самаре.", "Пьёт кофе."),
+    ("ежик", "В саду живёт ёжик.", "Пьёт кофе."),
+    ("حديقة", "يحب البحر وحديقة البيت.", "يشرب الشاي."),
+    ("طائرة", "يسافر بطائرة صغيرة.", "يشرب الشاي."),
+    ("مكتبه", "يعمل في مكتبة.", "يشرب الشاي."),
+    ("Muenchen", "Wohnt in München.", "Mag Tee."),
+    ("Jürgen", "Kennt Juergen.", "Mag Tee."),
+    ("Versicherung", "Hat eine Reiseversicherung.", "Mag Tee."),
+    ("Arzt", "Geht zum Zahnarzt.", "Mag Tee."),
+    ("Hunden", "Hat drei Hunde.", "Mag Tee."),
+    ("ılık", "Ilık su içer.", "Çay sever."),
+    ("cocinar", "Cocina los domingos.", "Bebe té."),
+]
+
+
+def test_another_ending_or_spelling_is_found_by_recall_and_by_search(hers):
+    for number, (cue, wanted, *others) in enumerate(SPELT_OTHERWISE):
+        for text in (wanted, *others):
+            hers.write(text, namespace=str(number))
+
+        found = hers.recalled(cue, namespace=str(number)), hers.texts(q=cue, namespace=str(number))
+
+        assert found == ([wanted], [wanted]), cue
+
+
+def test_search_does_not_take_an_english_word_for_a_german_one(hers):
+    hers.write("Grows corn."), hers.write("Likes the train."), hers.write("Files a complaint.")
+
+    assert [hers.texts(q=word) for word in ("corner", "rain", "computer")] == [[], [], []]
+
+
+def test_several_namespaces_are_ranked_as_one(hers):
+    hers.write("heron pond reed", namespace="a"), hers.write("heron", namespace="b"), hers.write("heron", namespace="c")
+
+    assert [hit["namespace"] for hit in hers.recall("heron", namespaces=["a", "b"])] == ["b", "a"]
+    assert hers.recalled("", namespaces=["a", "b"]) == ["heron", "heron pond reed"]
+    assert refusal(hers.post("/recall", {"cue": "", "namespace": "a", "namespaces": ["b"]})) == (422, "invalid")
+
+
 @given(st.text())
 def test_any_text_splits_into_terms(text):
-    assert all(term and not term.isspace() for term in terms_of(text))
+    assert all(term and not term.isspace() for term in (*count_terms(text).terms, *weigh_terms(text)))
 
 
 def test_scores_are_bm25_over_own_and_shared_records(hers, his):
@@ -49,8 +91,8 @@ def test_scores_are_bm25_over_own_and_shared_records(hers, his):
     his.write("heron reed reed reed reed", scope="org")
     hers.delete(hers.write("heron that was deleted again"))
 
-    def bm25(frequency, length):
-        return math.log(1 + 1.5 / 2.5) * frequency * 2.2 / (frequency + 1.2 * (0.25 + 0.75 * length / 3))
+    def bm25(frequency, length):  # For the stem, and again for the first letters.
+        return 2 * math.log(1 + 1.5 / 2.5) * frequency * 2.2 / (frequency + 1.2 * (0.25 + 0.75 * length / 3))
 
     assert [hit["score"] for hit in hers.recall("heron")] == pytest.approx([bm25(2, 3), bm25(1, 5)], abs=1e-5)
 
@@ -89,7 +131,7 @@ def test_one_statement_counts_a_recall_and_no_other_read_counts(hers):
     hers.texts(), hers.record(heron)
 
     with CaptureQueriesContext(connection) as queries:
-        hits = hers.recall("heron pond Quillon")
+        hits = ok(hers.post("/recall", {"cue": "heron pond Quillon"}, headers={"Idempotency-Key": "k"}))["records"]
 
     assert len(queries) == 2  # The credential, and the recall.
     assert [hit["use_count"] for hit in hits] == [1, 1]

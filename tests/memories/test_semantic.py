@@ -90,3 +90,12 @@ def test_a_folder_without_a_model_stops_the_server_and_no_backup(installation, t
 
     assert "no model.onnx was found" in installation.failure("serve", "--port", free_port())
     installation.run("backup", tmp_path / "backup")
+
+
+def test_a_record_says_whether_its_words_or_its_meaning_matched(hers, switch_on):
+    switch_on()
+    for fact in FACTS:
+        hers.write(fact, metadata={"fact": fact})
+
+    assert [hers.recall(cue)[0]["matched"] for cue in ("dog", "retriever")] == [["meaning"], ["text", "meaning"]]
+    assert hers.recalled("dog", filter={"metadata.fact": FACTS[2]}) == FACTS[2:]

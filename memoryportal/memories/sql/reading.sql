@@ -1,6 +1,6 @@
 -- A version with all that is shown of it.
 CREATE TYPE memories_shown AS (
-    score float8, record_key bigint, id text, text text, written_at timestamptz, record_id text,
+    score float8, matches int, id text, text text, written_at timestamptz, record_id text,
     is_current boolean, scope text, namespace text, key text, external_id text, change text,
     import_id text, event_time timestamptz, expires_at timestamptz, confirmed_at timestamptz, pinned boolean,
     use_count bigint, last_used_at timestamptz, counted_since timestamptz, investigated_until timestamptz,
@@ -13,11 +13,12 @@ CREATE TYPE memories_shown AS (
 
 -- In the order of `keys`, which the caller has authorised. A colleague's record has no `record_id`, and no quotes.
 -- Beside the lead's citation it gives the newest `most_evidence` others, or all if that is null.
-CREATE FUNCTION memories_show(reader bigint, keys bigint[], most_evidence int, scores float8[] DEFAULT NULL)
-RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql STABLE AS $$
+CREATE FUNCTION memories_show(
+    reader bigint, keys bigint[], most_evidence int, scores float8[] DEFAULT NULL, matches int[] DEFAULT NULL
+) RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
-    SELECT scores[wanted.place], v.record_id, v.public_id COLLATE "default", v.text, v.written_at, r.public_id,
+    SELECT scores[wanted.place], matches[wanted.place], v.public_id COLLATE "default", v.text, v.written_at, r.public_id,
            v.is_current, v.scope, v.namespace, v.key, v.external_id, v.change,
            v.import_id, v.event_time, v.expires_at, v.confirmed_at, v.pinned,
            r.use_count, r.last_used_at, r.counted_since, r.investigated_until,
@@ -120,82 +121,4 @@ BEGIN
     RETURN NOT EXISTS (
         SELECT FROM memories_evidence e LEFT JOIN conversations_quote(whose, e.cited_conversation, e.cited_turn, 0, 1) q ON true
         WHERE e.version_id = version_key AND e.is_first IS TRUE AND coalesce(q.role, 'user') = 'user');
-END $$;
-
--- BM25 with k1 = 1.2 and b = 0.75. Terms' scores are summed as integers, because a sum of floats depends on its
--- order. Of equal scores, the later write comes first.
-CREATE FUNCTION memories_rank(
-    corpora bigint[], terms bigint[], most int, now timestamptz, OUT keys bigint[], OUT scores float8[]
-) LANGUAGE tuned_plpgsql STABLE AS $$
-DECLARE
-    total float8;
-    mean_length float8;
-BEGIN
-    SELECT sum(documents), sum(length)::float8 / nullif(sum(documents), 0) INTO total, mean_length
-    FROM memories_corpus WHERE id = ANY(corpora);
-    WITH weighed AS MATERIALIZED (
-        SELECT cue.term, 2.2e6::float8 * ln(1 + (total - holders + 0.5) / (holders + 0.5)) AS weight
-        FROM unnest(terms) AS cue (term),
-             LATERAL (SELECT count(*)::float8 AS holders FROM memories_posting
-                      WHERE corpus = ANY(corpora) AND term = cue.term) counted
-        WHERE holders > 0
-    ), best AS (
-        SELECT version_id, sum(points) AS score
-        FROM weighed, LATERAL (
-            SELECT version_id, ceil(weight * frequency / (frequency + 0.3::float8 + 0.9::float8 * length / mean_length))::int
-            FROM memories_posting
-            WHERE corpus = ANY(corpora) AND term = weighed.term AND (expires_at IS NULL OR expires_at > now) OFFSET 0
-        ) AS hit (version_id, points)
-        GROUP BY version_id ORDER BY score DESC, version_id DESC LIMIT most
-    )
-    SELECT array_agg(version_id), array_agg(score / 1e6::float8) INTO keys, scores FROM best;
-END $$;
-
--- Adds one use to each record, and lists it for those under investigation. Returns how many still exist.
--- Rows are locked in id order, as deletion locks them. In score order, concurrent recalls deadlock.
-CREATE FUNCTION memories_count_use(
-    reader bigint, records bigint[], now timestamptz, request text, in_conversation text, in_turn int
-) RETURNS int LANGUAGE tuned_plpgsql AS $$
-DECLARE
-    counted int;
-    watched bigint[];
-BEGIN
-    PERFORM FROM memories_record WHERE id = ANY(records) ORDER BY id FOR NO KEY UPDATE;
-    WITH used AS (
-        UPDATE memories_record SET use_count = use_count + 1, last_used_at = greatest(last_used_at, now)
-        WHERE id = ANY(records) RETURNING id, investigated_until
-    )
-    SELECT count(*), array_agg(id) FILTER (WHERE investigated_until > now) INTO counted, watched FROM used;
-    IF watched IS NOT NULL THEN
-        INSERT INTO memories_retrieval (organisation_id, person_id, record_id, at, rank, request_id, conversation_id, turn)
-        SELECT organisation_id, person_id, id, now, array_position(records, id),
-               CASE WHEN person_id = reader THEN request END, CASE WHEN person_id = reader THEN in_conversation END,
-               CASE WHEN person_id = reader THEN in_turn END
-        FROM memories_record WHERE id = ANY(watched);
-    END IF;
-    RETURN counted;
-END $$;
-
--- Hands ranked versions to an assistant: counts them, meters the request, and shows them.
-CREATE FUNCTION memories_retrieve(
-    keys bigint[], scores float8[], reader bigint, in_conversation text, in_turn int,
-    most_evidence int, attempt jsonb
-) RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql AS $$
-DECLARE
-    records bigint[] := ARRAY(SELECT (SELECT record_id FROM memories_version WHERE id = wanted) FROM unnest(keys) wanted);
-BEGIN
-    PERFORM operations_record(attempt, memories_count_use(
-        reader, records, (attempt ->> 'at')::timestamptz, attempt ->> 'request_id', in_conversation, in_turn));
-    RETURN QUERY SELECT * FROM memories_show(reader, keys, most_evidence, scores);
-END $$;
-
-CREATE FUNCTION memories_recall(
-    corpora bigint[], terms bigint[], most int, reader bigint, in_conversation text, in_turn int,
-    most_evidence int, attempt jsonb
-) RETURNS SETOF memories_shown LANGUAGE plpgsql AS $$
-DECLARE
-    ranked record := memories_rank(corpora, terms, most, (attempt ->> 'at')::timestamptz);
-BEGIN
-    RETURN QUERY SELECT * FROM memories_retrieve(
-        ranked.keys, ranked.scores, reader, in_conversation, in_turn, most_evidence, attempt);
 END $$;

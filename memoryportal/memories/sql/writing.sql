@@ -127,23 +127,48 @@ BEGIN
     FROM jsonb_populate_recordset(NULL::memories_evidence, rows -> 'evidence');
 END $$;
 
--- `documents` are from search_index.add_postings.
-CREATE FUNCTION memories_index(documents jsonb) RETURNS void LANGUAGE tuned_plpgsql AS $$
-DECLARE
-    added record;
+-- The words of the first turns that each version cites, where they are held, and of the turn before each. Of a long
+-- turn it gives what lies around the quote.
+CREATE FUNCTION memories_sources(versions bigint[], most int, OUT keys bigint[], OUT cited text[], OUT before text[])
+LANGUAGE tuned_plpgsql AS $$
 BEGIN
-    FOR added IN
-        WITH made AS (
-            INSERT INTO memories_posting (corpus, term, version_id, frequency, length, expires_at)
-            SELECT corpus, term, version, frequency, length, expires_at
-            FROM jsonb_to_recordset(documents)
-                 AS (version bigint, corpus bigint, length int, expires_at timestamptz, terms bigint[], frequencies int[]),
-                 unnest(terms, frequencies) AS counted (term, frequency)
-            RETURNING *)
-        SELECT corpus, count(DISTINCT version_id) AS versions, sum(frequency) AS length
-        FROM made GROUP BY corpus ORDER BY corpus
+    SELECT coalesce(array_agg(wanted.key), '{}'),
+           coalesce(array_agg(substr(
+               t.text, greatest(least(coalesce(e.quote_start, 0), length(t.text)) - 200, 0) + 1, 800)), '{}'),
+           coalesce(array_agg((SELECT right(text, 400) FROM conversations_turn
+                               WHERE (conversation_id, number) = (c.id, e.cited_turn - 1))), '{}')
+    INTO keys, cited, before
+    FROM unnest(versions) AS wanted (key),
+    LATERAL (SELECT * FROM memories_evidence WHERE version_id = wanted.key AND is_first ORDER BY id LIMIT most) e,
+    LATERAL (SELECT id FROM conversations_conversation
+             WHERE (person_id, external_id) = (e.person_id, e.cited_conversation) LIMIT 1) c,
+    LATERAL (SELECT text FROM conversations_turn WHERE (conversation_id, number) = (c.id, e.cited_turn) LIMIT 1) t
+    WHERE t.text IS NOT NULL;
+END $$;
+
+-- Replaces the postings of some versions. `added` is from search_index.index_documents.
+CREATE FUNCTION memories_index(keys bigint[], added jsonb) RETURNS void LANGUAGE tuned_plpgsql AS $$
+DECLARE
+    gone memories_corpus[];
+    change record;
+BEGIN
+    WITH removed AS (DELETE FROM memories_posting WHERE version_id = ANY(keys) RETURNING *)
+    SELECT array_agg((corpus, -1, -length)::memories_corpus) INTO gone
+    FROM (SELECT DISTINCT version_id, corpus, length FROM removed WHERE frequency > 0) counted;
+    IF added <> '[]' THEN
+        INSERT INTO memories_posting (corpus, term, version_id, frequency, source_weight, length, expires_at)
+        SELECT corpus, unnest(terms), version, unnest(frequencies), unnest(source_weights), length, expires_at
+        FROM jsonb_to_recordset(added) AS (version bigint, corpus bigint, length int, expires_at timestamptz,
+                                               terms bigint[], frequencies int[], source_weights float8[]);
+    END IF;
+    FOR change IN
+        SELECT id, sum(documents)::bigint AS documents, sum(length)::bigint AS length FROM (
+            SELECT * FROM unnest(gone) UNION ALL
+            SELECT corpus, 1, length FROM jsonb_to_recordset(added) AS (corpus bigint, length int, counts boolean)
+            WHERE counts) changes
+        GROUP BY id HAVING (sum(documents), sum(length)) <> (0, 0) ORDER BY id
     LOOP
-        PERFORM memories_add_to_totals(added.corpus, added.versions, added.length);
+        PERFORM memories_add_to_totals(change.id, change.documents, change.length);
     END LOOP;
 END $$;
 
@@ -158,16 +183,8 @@ END $$;
 
 -- Takes versions out of the search index and the vectors.
 CREATE FUNCTION memories_unindex(keys bigint[]) RETURNS void LANGUAGE tuned_plpgsql AS $$
-DECLARE
-    gone record;
 BEGIN
-    FOR gone IN
-        WITH removed AS (DELETE FROM memories_posting WHERE version_id = ANY(keys) RETURNING *)
-        SELECT corpus, count(DISTINCT version_id) AS documents, sum(frequency) AS length
-        FROM removed GROUP BY corpus ORDER BY corpus
-    LOOP
-        PERFORM memories_add_to_totals(gone.corpus, -gone.documents, -gone.length);
-    END LOOP;
+    PERFORM memories_index(keys, '[]');
     DELETE FROM memories_vector WHERE version_id = ANY(keys);
 END $$;
 

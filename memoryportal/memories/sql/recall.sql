@@ -1,0 +1,130 @@
+-- Versions, best first. `matches` has a bit for each of recall.Match.
+CREATE TYPE memories_ranked AS (keys bigint[], scores float8[], matches int[]);
+
+-- BM25F with k1 = 1.2 and b = 0.75, in millionths: a sum of floats would depend on its order. The planner inlines it.
+CREATE FUNCTION memories_score(
+    corpora bigint[], terms bigint[], weights float8[], total float8, mean_length float8, now timestamptz
+) RETURNS TABLE (version_id bigint, points int, matches int) LANGUAGE sql STABLE AS $$
+    SELECT version_id,
+           ceil(2.2e6::float8 * weight * ln(1 + (greatest(total - holders, 0) + 0.5::float8) / (holders + 0.5::float8))
+                * times / (times + 1.2::float8))::int,
+           matches
+    FROM unnest(terms, weights) AS cue (term, weight), LATERAL (
+        SELECT version_id, expires_at, count(*) OVER ()::float8 AS holders,
+               frequency / (0.25::float8 + 0.75::float8 * length / mean_length) + source_weight AS times,
+               (frequency > 0)::int + 2 * (source_weight > 0)::int AS matches
+        FROM memories_posting WHERE corpus = ANY(corpora) AND term = cue.term) posting
+    WHERE expires_at IS NULL OR expires_at > now
+$$;
+
+-- Only versions `among` those, unless that is null. Of equal scores, the later write comes first.
+-- With a `cue_vector`, words and closeness are each measured in their own standard deviations, and added. The search
+-- is exact, over the asker's corpora alone: an approximate index is shaped by everyone's vectors.
+CREATE FUNCTION memories_rank(
+    corpora bigint[], terms bigint[], weights float8[], cue_vector text, of_model text, among bigint[], most int,
+    now timestamptz
+) RETURNS memories_ranked LANGUAGE tuned_plpgsql STABLE AS $$
+DECLARE
+    total float8;
+    mean_length float8;
+    ranked memories_ranked;
+BEGIN
+    SELECT sum(documents), sum(length)::float8 / nullif(sum(documents), 0) INTO total, mean_length
+    FROM memories_corpus WHERE id = ANY(corpora);
+    IF cue_vector IS NULL THEN
+        SELECT array_agg(version_id), array_agg(score / 1e6::float8), array_agg(matches) INTO ranked FROM (
+            SELECT version_id, sum(points) AS score, bit_or(matches) AS matches
+            FROM memories_score(corpora, terms, weights, total, mean_length, now)
+            GROUP BY version_id HAVING among IS NULL OR version_id IN (SELECT unnest(among))
+            ORDER BY score DESC, version_id DESC LIMIT most) best;
+        RETURN ranked;
+    END IF;
+    WITH aim AS MATERIALIZED (  -- The cue, less what all these records have in common. A few say little of that.
+        SELECT cue_vector::vector - sum(embedding::vector) * array_fill(1::real / (count(*) + 20), ARRAY[max(size)])::vector
+            AS direction
+        FROM memories_vector WHERE corpus = ANY(corpora) AND model = of_model HAVING count(*) > 0
+    ), found AS MATERIALIZED (
+        SELECT version_id, least(sum(points), 2147483647)::int AS words, max(closeness) AS closeness,
+               bit_or(matches) AS matches
+        FROM (SELECT *, NULL::int AS closeness FROM memories_score(corpora, terms, weights, total, mean_length, now)
+              UNION ALL
+              SELECT version_id, 0, 0, (-1e6::float8 * (embedding::vector <#> (SELECT direction FROM aim)))::int
+              FROM memories_vector
+              WHERE corpus = ANY(corpora) AND model = of_model AND (expires_at IS NULL OR expires_at > now)) signals
+        GROUP BY version_id HAVING among IS NULL OR version_id IN (SELECT unnest(among))
+    ), spread AS MATERIALIZED (
+        SELECT nullif(stddev_pop(words), 0)::float8 AS of_words, nullif(stddev_pop(closeness), 0)::float8 AS of_closeness,
+               avg(closeness)::float8 AS usual, min(closeness) AS lowest
+        FROM found
+    )
+    SELECT array_agg(version_id), array_agg(round(score * 1e6::float8) / 1e6::float8), array_agg(matches) INTO ranked FROM (
+        SELECT version_id,  -- A version that still waits for its vector is taken to be as close as is usual.
+               coalesce(words / of_words, sign(words)) + coalesce((coalesce(closeness, usual) - lowest) / of_closeness, 1)
+                   AS score,
+               matches + 4 * (matches = 0 OR (closeness > usual) IS TRUE)::int AS matches
+        FROM found, spread ORDER BY score DESC, version_id DESC LIMIT most) best;
+    RETURN ranked;
+END $$;
+
+-- Adds one use to each record, and lists it for those under investigation. Returns how many still exist.
+-- Rows are locked in id order, as deletion locks them. In score order, concurrent recalls deadlock.
+CREATE FUNCTION memories_count_use(
+    reader bigint, records bigint[], now timestamptz, request text, in_conversation text, in_turn int
+) RETURNS int LANGUAGE tuned_plpgsql AS $$
+DECLARE
+    counted int;
+    watched bigint[];
+BEGIN
+    PERFORM FROM memories_record WHERE id = ANY(records) ORDER BY id FOR NO KEY UPDATE;
+    WITH used AS (
+        UPDATE memories_record SET use_count = use_count + 1, last_used_at = greatest(last_used_at, now)
+        WHERE id = ANY(records) RETURNING id, investigated_until
+    )
+    SELECT count(*), array_agg(id) FILTER (WHERE investigated_until > now) INTO counted, watched FROM used;
+    IF watched IS NOT NULL THEN
+        INSERT INTO memories_retrieval (organisation_id, person_id, record_id, at, rank, request_id, conversation_id, turn)
+        SELECT organisation_id, person_id, id, now, array_position(records, id),
+               CASE WHEN person_id = reader THEN request END, CASE WHEN person_id = reader THEN in_conversation END,
+               CASE WHEN person_id = reader THEN in_turn END
+        FROM memories_record WHERE id = ANY(watched);
+    END IF;
+    RETURN counted;
+END $$;
+
+-- A whole recall: it ranks, counts, meters, keeps the answer under its idempotency key, and shows.
+-- With no `terms`, it hands over those `among` as they come. If the key has been answered before, it does nothing,
+-- and gives one row of nulls.
+CREATE FUNCTION memories_recall(
+    corpora bigint[], terms bigint[], weights float8[], former_terms bigint[], cue_vector text, among bigint[],
+    most int, reader bigint, in_conversation text, in_turn int, most_evidence int, attempt jsonb, claim jsonb
+) RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql AS $$
+DECLARE
+    now timestamptz := attempt ->> 'at';
+    ranked memories_ranked;
+    records bigint[];
+BEGIN
+    IF claim IS NOT NULL AND EXISTS (SELECT FROM memories_claim((claim ->> 'fingerprint')::bytea, now)) THEN
+        RETURN NEXT NULL::memories_shown;
+        RETURN;
+    END IF;
+    IF former_terms <> '{}' THEN
+        IF EXISTS (SELECT FROM memories_indexrebuild) THEN
+            terms := terms || former_terms;
+            weights := weights || array_fill(1::float8, ARRAY[cardinality(former_terms)]);
+        END IF;
+    END IF;
+    IF terms IS NULL THEN
+        ranked.keys := among;
+    ELSE
+        ranked := memories_rank(corpora, terms, weights, cue_vector, attempt ->> 'model', among, most, now);
+    END IF;
+    records := ARRAY(SELECT (SELECT record_id FROM memories_version WHERE id = wanted) FROM unnest(ranked.keys) wanted);
+    PERFORM operations_record(
+        attempt, memories_count_use(reader, records, now, attempt ->> 'request_id', in_conversation, in_turn));
+    IF claim IS NOT NULL THEN
+        PERFORM memories_keep_answer(claim, jsonb_build_object('scores', ARRAY(
+            SELECT jsonb_build_array(record, coalesce(score, 0), matches)
+            FROM unnest(records, ranked.scores, ranked.matches) AS hit (record, score, matches))));
+    END IF;
+    RETURN QUERY SELECT * FROM memories_show(reader, ranked.keys, most_evidence, ranked.scores, ranked.matches);
+END $$;
