@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from memoryportal.memories.models import Vector
 from memoryportal.memories.vectors import prepare_vectors, sweep
 from memoryportal.settings import DEFAULT_MODEL
 from tests.clients import ok
-from tests.installation import free_port
+from tests.installation import eventually, free_port
 
 FACTS = ["Owns a golden retriever.", "Cannot eat peanuts.", "Plays the cello."]
 
@@ -99,3 +100,16 @@ def test_a_record_says_whether_its_words_or_its_meaning_matched(hers, switch_on)
 
     assert [hers.recall(cue)[0]["matched"] for cue in ("dog", "retriever")] == [["meaning"], ["text", "meaning"]]
     assert hers.recalled("dog", filter={"metadata.fact": FACTS[2]}) == FACTS[2:]
+
+
+def test_one_flag_switches_it_on_and_the_server_says_when_it_has_caught_up(installation, tmp_path):
+    installation.run("org", "create", "shop")
+    (tmp_path / "facts.txt").write_text("".join(json.dumps({"person": "odile", "text": fact}) + "\n" for fact in FACTS))
+    installation.run("import", tmp_path / "facts.txt", "--org", "shop")
+    key = installation.run("key", "create", "--org", "shop", "--name", "bot")["key"]
+
+    server = installation.start("serve", "--semantic")
+
+    eventually(lambda: "has caught up" in server.log.read_text(), 60)
+    found = server.acting_for("odile", key).post("/v1/recall", json={"cue": "dog"}).json()["records"]
+    assert ("3/3" in server.log.read_text(), found[0]["text"]) == (True, FACTS[0])
