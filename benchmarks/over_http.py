@@ -31,7 +31,8 @@ def compare(ours: Ours, subjects: list[str]) -> tuple[dict[str, Any], dict[str, 
     loads: dict[str, list[Request]] = {"ours": [], "bare": []}
     for number in range(400):
         subject, cue = arguments_of("recall", subjects, number)
-        bodies = {"ours": {"cue": cue}, "bare": statement_of(ours.recall(subject, cue))[1]}
+        *arguments, _claim = statement_of(ours.recall(subject, cue))[1]  # The requests repeat, so neither has a key.
+        bodies = {"ours": {"cue": cue}, "bare": [*arguments, None]}
         for name, body in bodies.items():
             loads[name].append(Request("POST", "/v1/recall", json.dumps(body).encode(), _headers(ours, subject)))
     ports = {name: free_port() for name in loads}

@@ -35,6 +35,8 @@ SERVER_SETTINGS = {
     "port": PORT,
     "timezone": "UTC",
     "jit": "off",
+    # An eighth of the machine's memory, which is taken only as it is used. The default is 128 MB.
+    "shared_buffers": f"{max(os.sysconf('SC_PAGE_SIZE') * os.sysconf('SC_PHYS_PAGES') // 8 // 2**20, 128)}MB",
     # These keep text out of the server's log, where a failed constraint would print its whole row.
     "log_error_verbosity": "terse",
     "log_min_error_statement": "panic",

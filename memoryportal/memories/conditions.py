@@ -113,7 +113,7 @@ def _on_time(column: str, field: str, test: str, value: Any) -> Q:
     return Q(*((f"{column}__{how}", at) for how, at in bounds.get(test, {"gte": start, "lt": end}).items()))
 
 
-def _is(left: Func, sign: str, right: Cast) -> Q:
+def _is(left: Any, sign: str, right: Cast) -> Q:
     return Q(Coalesce(CombinedExpression(left, sign, right, BooleanField()), Value(False)))
 
 

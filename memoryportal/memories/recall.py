@@ -143,7 +143,7 @@ def _replay(attempt: Attempt, evidence_limit: int | None, claim: Claim) -> list[
     first, principal = claim.first_answer() or {"scores": []}, attempt.principal
     readable = Version.objects.readable_by(principal).filter(live(), record__any=[hit[0] for hit in first["scores"]])
     current = dict(readable.values_list("record", "pk"))
-    left = [[*hit, None] for hit in first["scores"] if hit[0] in current]  # Release 0.1.0 did not keep what matched.
+    left: list[Any] = [[*hit, None] for hit in first["scores"] if hit[0] in current]  # 0.1.0 kept no matches.
     call_sql("operations_record", attempt.event(), 0)
     keys, scores, matches = [current[hit[0]] for hit in left], [hit[1] for hit in left], [hit[2] or 0 for hit in left]
     return call_sql("memories_show", principal.person.pk, keys, evidence_limit, scores, matches)

@@ -4,7 +4,7 @@ A corpus is one person's private records in a namespace, or one organisation's s
 asker's corpora, so nobody else's private records can change it.
 
 A posting counts a term in the record's text, and apart from that in its source: the turns that it cites, the turn
-before each, and its date. A shared record's source goes into a corpus of its author's, which has no totals.
+before each, and its date. A shared record's source goes into a corpus of its author's, whose totals stay 0.
 """
 
 from collections import defaultdict
@@ -86,7 +86,7 @@ def index_documents(documents: Sequence[Document]) -> None:
     """Their postings replace any that they had. The caller holds their person's lock."""
     if not documents:
         return
-    turns = defaultdict(list)
+    turns: dict[int, list[tuple[str | None, float]]] = defaultdict(list)
     if citing := [document.version_key for document in documents if document.may_have_sources]:
         found = ask_sql("memories_sources", citing, MOST_SOURCES)
         for key, cited, before in zip(found.keys, found.cited, found.before, strict=True):

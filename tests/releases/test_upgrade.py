@@ -156,6 +156,14 @@ def test_it_opens_whole_and_claims_no_more_than_was_known(old, kept_as, tmp_path
             subprocess.run(script, env=old.environment, check=True)
         home.run("audit", "verify")
 
+        def recalled(cue):
+            return [each["text"] for each in odile.post("/v1/recall", json={"cue": cue}).json()["records"]]
+
+        assert (recalled("baby"), recalled("pram")) == (["Has a baby."], [])
+        rebuild = "from memoryportal.memories.index_rebuild import rebuild_index; rebuild_index(seconds=20)"
+        assert home.attempt("manage", "shell", "-c", rebuild).returncode == 0
+        assert (recalled("baby"), "Has a baby." in recalled("pram")) == (["Has a baby."], True)
+
 
 def test_its_export_claims_no_more_than_was_known(old, load, api, odile):
     load(json.dumps(old.export))

@@ -27,14 +27,15 @@ CREATE FUNCTION memories_rank(
 DECLARE
     total float8;
     mean_length float8;
+    in_use bigint[];
     ranked memories_ranked;
 BEGIN
-    SELECT sum(documents), sum(length)::float8 / nullif(sum(documents), 0) INTO total, mean_length
+    SELECT sum(documents), sum(length)::float8 / nullif(sum(documents), 0), array_agg(id) INTO total, mean_length, in_use
     FROM memories_corpus WHERE id = ANY(corpora);
     IF cue_vector IS NULL THEN
         SELECT array_agg(version_id), array_agg(score / 1e6::float8), array_agg(matches) INTO ranked FROM (
             SELECT version_id, sum(points) AS score, bit_or(matches) AS matches
-            FROM memories_score(corpora, terms, weights, total, mean_length, now)
+            FROM memories_score(in_use, terms, weights, total, mean_length, now)
             GROUP BY version_id HAVING among IS NULL OR version_id IN (SELECT unnest(among))
             ORDER BY score DESC, version_id DESC LIMIT most) best;
         RETURN ranked;
@@ -46,7 +47,7 @@ BEGIN
     ), found AS MATERIALIZED (
         SELECT version_id, least(sum(points), 2147483647)::int AS words, max(closeness) AS closeness,
                bit_or(matches) AS matches
-        FROM (SELECT *, NULL::int AS closeness FROM memories_score(corpora, terms, weights, total, mean_length, now)
+        FROM (SELECT *, NULL::int AS closeness FROM memories_score(in_use, terms, weights, total, mean_length, now)
               UNION ALL
               SELECT version_id, 0, 0, (-1e6::float8 * (embedding::vector <#> (SELECT direction FROM aim)))::int
               FROM memories_vector
@@ -67,7 +68,8 @@ BEGIN
 END $$;
 
 -- Adds one use to each record, and lists it for those under investigation. Returns how many still exist.
--- Rows are locked in id order, as deletion locks them. In score order, concurrent recalls deadlock.
+-- The primary key's index is the only plan left, so rows are locked in id order, as deletion locks them. In score
+-- order, concurrent recalls deadlock.
 CREATE FUNCTION memories_count_use(
     reader bigint, records bigint[], now timestamptz, request text, in_conversation text, in_turn int
 ) RETURNS int LANGUAGE tuned_plpgsql AS $$
@@ -75,7 +77,6 @@ DECLARE
     counted int;
     watched bigint[];
 BEGIN
-    PERFORM FROM memories_record WHERE id = ANY(records) ORDER BY id FOR NO KEY UPDATE;
     WITH used AS (
         UPDATE memories_record SET use_count = use_count + 1, last_used_at = greatest(last_used_at, now)
         WHERE id = ANY(records) RETURNING id, investigated_until

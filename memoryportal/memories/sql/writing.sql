@@ -164,9 +164,9 @@ BEGIN
     FOR change IN
         SELECT id, sum(documents)::bigint AS documents, sum(length)::bigint AS length FROM (
             SELECT * FROM unnest(gone) UNION ALL
-            SELECT corpus, 1, length FROM jsonb_to_recordset(added) AS (corpus bigint, length int, counts boolean)
-            WHERE counts) changes
-        GROUP BY id HAVING (sum(documents), sum(length)) <> (0, 0) ORDER BY id
+            SELECT corpus, counts::int, counts::int * length
+            FROM jsonb_to_recordset(added) AS (corpus bigint, length int, counts boolean)) changes
+        GROUP BY id HAVING (sum(documents), sum(length)) <> (0, 0) OR bool_and(documents = 0) ORDER BY id
     LOOP
         PERFORM memories_add_to_totals(change.id, change.documents, change.length);
     END LOOP;
