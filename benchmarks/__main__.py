@@ -20,9 +20,10 @@ PARTS = {
     "scale": "1.2 million records",
     "recall": "how often it finds the answer",
     "review": "what the check-up finds",
+    "learn": "what the built-in extractor keeps",
     "drill": "kills servers under load",
 }
-DATA_FILES = {"recall": ["people.jsonl", "questions.jsonl"], "review": ["people.jsonl"]}
+DATA_FILES = {"recall": ["people.jsonl", "questions.jsonl"], "review": ["people.jsonl"], "learn": ["people.jsonl"]}
 
 
 def main() -> None:
@@ -65,11 +66,13 @@ def _measure(options: argparse.Namespace) -> dict[str, Any]:
 
         return drill.run()
     with temporary_site() as folder:
-        from benchmarks import against_peers, crowding, over_http, quality, review, scale
+        from benchmarks import against_peers, crowding, learning, over_http, quality, review, scale
         from memoryportal.settings import DEFAULT_MODEL
 
         if options.part == "recall":
             return quality.measure(folder, options.data, options.model or DEFAULT_MODEL)
+        if options.part == "learn":
+            return learning.measure(options.data)
         if options.part == "review":
             timings, ratios = crowding.compare_reviews(folder, rounds=20)
             return {**review.measure(folder, options.data), "timings": timings, "ratios": ratios}

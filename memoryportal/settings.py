@@ -48,6 +48,7 @@ INSTALLED_APPS = [
     "memoryportal.memories",
     "memoryportal.deletion",
     "memoryportal.review",
+    "memoryportal.learning",
     "memoryportal.transfer",
     "memoryportal.alerts",
     "memoryportal.departures",

@@ -4,6 +4,7 @@ urlpatterns = [
     path("", include("memoryportal.api.urls")),
     path("", include("memoryportal.api.scim")),
     path("", include("memoryportal.api.metrics")),
+    path("", include("memoryportal.mem0_api.urls")),
     path("", include("memoryportal.web.urls")),
     path("", include("memoryportal.web.console.urls")),
 ]

@@ -1,7 +1,16 @@
 """Every route, with the status that each kind of credential gets."""
 
 # Every id belongs to Odile. These credentials are no good anywhere, and every /v1 route answers them 401:
-NO_GOOD = ["nothing", "made up", "expired", "revoked", "a cookie", "a session as bearer", "a link as bearer"]
+NO_GOOD = [
+    "nothing",
+    "made up",
+    "expired",
+    "revoked",
+    "a cookie",
+    "a session as bearer",
+    "a link as bearer",
+    "mem0 key",
+]
 OVER = ["expired viewing", "ended viewing", "demoted viewer", "deactivated viewer"]
 NO_GOOD += [*OVER, "deactivated admin"]
 # The others, in the order of the columns:
@@ -20,10 +29,15 @@ API = [
     ("POST /consent", {"state": "granted"}, ANYONE_WRITES),
     ("GET /access-log", None, ANYONE_READS),
     ("POST /conversations/{conversation}/turns", TURNS, ANYONE_WRITES),
+    ("POST /conversations/{conversation}/messages", {"messages": [{"role": "user", "content": "Hi"}]}, ANYONE_WRITES),
+    ("POST /conversations/{conversation}/learn", None, SHE_WRITES.replace("200", "202")),
+    ("GET /learnings/{learning}", None, SHE_READS),
     ("GET /conversations/{conversation}", None, SHE_READS),
     ("POST /conversations/{conversation}/delete", None, SHE_DELETES),
     ("POST /conversations/{conversation}/turns/delete", {"turns": [1]}, SHE_DELETES),
     ("POST /memory", {"text": "New.", "derivation": "stated"}, "403 403 201 201 201 201 201 201 201 201 403 403"),
+    ("POST /memory/batch", {"records": [{"text": "New.", "derivation": "stated"}]}, ANYONE_WRITES),
+    ("POST /memory/{private}/amend", {"metadata": {}}, SHE_WRITES),
     ("GET /memory", None, ANYONE_READS),
     ("POST /recall", {"cue": "Quillon"}, ANYONE_WRITES),
     ("POST /memory/used", {"ids": ["{private}"]}, SHE_WRITES),
@@ -130,6 +144,7 @@ PAGES = [
     ("GET /settings", None, "200 200 200 200 200 200 200 403 403"),
     ("POST /settings/time-zone", {"zone": "Asia/Tokyo"}, "302 302 302 302 302 302 302 403 403"),
     ("POST /settings/consent", {"state": "withdrawn"}, "302 302 302 302 302 302 302 403 403"),
+    ("POST /settings/processor", {"name": "Tarn AI"}, "302 302 302 302 302 302 302 403 403"),
     ("POST /settings/tokens", {"name": "Laptop"}, "200 200 200 200 200 200 200 403 403"),
     ("POST /settings/tokens/{token}/revoke", None, HER_CHANGE),
     ("GET /export", None, "200 200 200 200 200 200 200 403 200"),

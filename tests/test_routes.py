@@ -54,6 +54,7 @@ def ids(hers, odile, support, api, load):
         "conversation": "chat",
         "turn": 1,
         "private": hers.write("Quillon.", evidence=hers.say("chat", 1, "Quillon!", title="Quillon"))["id"],
+        "learning": ok(hers.post("/conversations/chat/learn"), 202)["learning_id"],
         "earlier_shared": hers.write("Quillon once.", scope="org", key="k")["id"],
         "shared": hers.write("Shared.", scope="org", key="k")["id"],
         "deleted": deleted["id"],
@@ -115,6 +116,7 @@ def bearers(key, hers, his, odile, support, admin, stranger, api, user_token, pe
         "a cookie": with_cookie,
         "a session as bearer": Api(with_cookie.client.cookies[SESSION_COOKIE].value),
         "a link as bearer": Api(create_link(Principal.operator(odile)).url.rpartition("/")[2]),
+        "mem0 key": Api(create_key(pellam, name="mem0", kind=Kind.MEM0).secret),
         "app key": key,
         "scim key": Api(create_key(pellam, name="directory", kind=Kind.SCIM).secret),
         "hers": hers,
@@ -205,6 +207,17 @@ def test_scim_routes(ids, bearers, route, body, status):
     found = statuses(bearers, lambda api: api.client.generic(method, f"/scim/v2{path}", json.dumps(body)))
 
     assert found == dict.fromkeys(NO_GOOD, 401) | dict.fromkeys(TOKENS, 403) | {"scim key": status}
+
+
+def test_only_a_mem0_key_works_under_mem0(ids, bearers):
+    def call(api):
+        return api.client.get(
+            f"/mem0/v1/memories/{ids['private']}/history/", headers={"Authorization": f"Token {api.secret}"}
+        )
+
+    own_key = bearers.pop("mem0 key")
+
+    assert (statuses(bearers, call), call(own_key).status_code) == (dict.fromkeys(bearers, 401), 200)
 
 
 def test_pages(ids, browsers, subtests):

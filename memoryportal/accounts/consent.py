@@ -1,6 +1,8 @@
 """Whether the assistant may remember things about a person, and who decided."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -19,6 +21,7 @@ from memoryportal.ledger.models import EntryKind
 class ConsentRecord:
     state: str
     history: list[ConsentDecision]
+    processors: list[str] = field(default_factory=list)
 
 
 def is_memory_on(person: Person) -> bool:
@@ -53,25 +56,63 @@ def get_consent(principal: Principal) -> ConsentRecord:
     return _record_of(principal.person)
 
 
+def require_processor(person: Person, processor: str | None) -> None:
+    """An organisation's default never stands for this consent."""
+    if processor and processor not in person.processors:
+        detail = (
+            f"Learning would send this person's words to {processor}, which their consent does not name; "
+            f"name it in POST /v1/consent once they agree, or they can allow it at {public_url()}/settings."
+        )
+        raise Forbidden(detail, code="processor_consent_required")
+
+
 @transaction.atomic
-def decide_consent(principal: Principal, state: Consent) -> ConsentRecord:
+def decide_consent(
+    principal: Principal, state: Consent | None, *, processors: Collection[str] | None = None
+) -> ConsentRecord:
+    """What is None stays as it is, except that withdrawing names no processor any more."""
     principal.require(Ability.CONSENT)
     person = lock_person(principal.person)
-    if state == Consent.GRANTED and person.withdrawn_in_portal and not principal.in_portal:
-        detail = f"This person turned memory off themselves; only they can turn it on, at {public_url()}/settings."
-        raise Forbidden(detail, code="withdrawn_by_person")
-    by_person = state == Consent.WITHDRAWN and (principal.in_portal or person.withdrawn_in_portal)
-    if (state, by_person) != (person.consent, person.withdrawn_in_portal):
-        person.consent, person.withdrawn_in_portal = state, by_person
-        person.save(update_fields=["consent", "withdrawn_in_portal"])
-        person.consent_decisions.create(state=state, at=timezone.now(), actor=principal.actor_id, via=principal.via)
-        if state == Consent.WITHDRAWN:
-            add_to_ledger(
-                EntryKind.WITHDRAWAL, person, in_portal=by_person, actor=principal.actor_id, via=principal.via
-            )
+    before = _as_decided(person)
+    if state:
+        _set_state(principal, person, state)
+    if person.consent == Consent.WITHDRAWN:
+        person.processors = []
+    elif processors is not None:
+        _set_processors(principal, person, set(processors))
+    if _as_decided(person) != before:
+        person.save(update_fields=[*before, "processors_refused"])
+        made = {"at": timezone.now(), "actor": principal.actor_id, "via": principal.via}
+        person.consent_decisions.create(state=person.effective_consent, processors=person.processors, **made)
+        facts = {"actor": principal.actor_id, "via": principal.via}
+        if person.consent == Consent.WITHDRAWN:
+            add_to_ledger(EntryKind.WITHDRAWAL, person, in_portal=person.withdrawn_in_portal, **facts)
+        elif taken_off := sorted(set(before["processors"]) - set(person.processors)):
+            add_to_ledger(EntryKind.PROCESSORS_WITHDRAWN, person, names=taken_off, in_portal=principal.in_portal)
     log_access(principal, Action.CONSENT)
     return _record_of(person)
 
 
+def _set_state(principal: Principal, person: Person, state: Consent) -> None:
+    if state == Consent.GRANTED and person.withdrawn_in_portal and not principal.in_portal:
+        detail = f"This person turned memory off themselves; only they can turn it on, at {public_url()}/settings."
+        raise Forbidden(detail, code="withdrawn_by_person")
+    by_person = state == Consent.WITHDRAWN and (principal.in_portal or person.withdrawn_in_portal)
+    person.consent, person.withdrawn_in_portal = state, by_person
+
+
+def _set_processors(principal: Principal, person: Person, names: set[str]) -> None:
+    if principal.in_portal:
+        person.processors_refused = sorted({*person.processors_refused, *person.processors} - names)
+    elif not names.isdisjoint(person.processors_refused):
+        detail = f"processors: this person refused one themselves; only they can allow it, at {public_url()}/settings."
+        raise Forbidden(detail, code="withdrawn_by_person")
+    person.processors = sorted(names)
+
+
+def _as_decided(person: Person) -> dict[str, Any]:
+    return {name: getattr(person, name) for name in ("consent", "withdrawn_in_portal", "processors")}
+
+
 def _record_of(person: Person) -> ConsentRecord:
-    return ConsentRecord(person.effective_consent, list(person.consent_decisions.order_by("-pk")))
+    return ConsentRecord(person.effective_consent, list(person.consent_decisions.order_by("-pk")), person.processors)

@@ -47,6 +47,17 @@ class Issuer(models.Model):
     client_secret = models.TextField()
 
 
+class LanguageModel(models.Model):
+    """The endpoint that learns from an organisation's conversations."""
+
+    organisation = models.OneToOneField(Organisation, models.PROTECT)
+    url = models.TextField()
+    name = models.TextField()
+    key = models.TextField(default="")
+    processor = models.TextField(null=True)  # The company that runs it, if another does,
+    retention_days = models.IntegerField(null=True)  # and how long its logs are kept.
+
+
 class StorageConnection(models.Model):
     """A note of the organisation's own storage. Nothing ever connects to it."""
 
@@ -96,6 +107,8 @@ class Person(models.Model):
     status = models.TextField(choices=Status, default=Status.ACTIVE)
     consent = models.TextField(choices=Consent, default=Consent.UNDECIDED)
     withdrawn_in_portal = models.BooleanField(default=False)
+    processors = ArrayField(models.TextField(), default=list, db_default=[])  # Those that their words may be sent to,
+    processors_refused = ArrayField(models.TextField(), default=list, db_default=[])  # and taken off in the portal.
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -141,6 +154,7 @@ class Personal(models.Model):
 class ConsentDecision(models.Model):
     person = models.ForeignKey(Person, models.PROTECT, related_name="consent_decisions")
     state = models.TextField(choices=Consent)
+    processors = ArrayField(models.TextField(), default=list, db_default=[])
     at = models.DateTimeField()
     actor = models.TextField(null=True)
     via = models.TextField()
@@ -188,6 +202,7 @@ class Kind(models.TextChoices):
     APP = "app"
     SCIM = "scim"
     METRICS = "metrics"
+    MEM0 = "mem0"
     USER = "user"
     PERSONAL = "personal"
     LINK = "link"
@@ -196,7 +211,7 @@ class Kind(models.TextChoices):
     EXPORT = "export"
 
 
-KEY_KINDS = (Kind.APP, Kind.SCIM, Kind.METRICS)
+KEY_KINDS = (Kind.APP, Kind.SCIM, Kind.METRICS)  # A key for Mem0's clients is no bearer: it works nowhere else.
 SIGN_IN_KINDS = (Kind.SESSION, Kind.LINK, Kind.EXPORT, Kind.IMPERSONATION)
 
 

@@ -35,6 +35,7 @@ class Ability(Enum):
     ERASE = "erase people"
     PROVISION = "use SCIM"
     READ_METRICS = "read metrics"
+    NAME_MEMBERS = "act as the member whom it names"
 
 
 _READER = frozenset({Ability.READ, Ability.EXPORT})
@@ -43,6 +44,7 @@ OF_KIND: dict[str, frozenset[Ability]] = {
     Kind.APP: frozenset({Ability.MINT_USER_TOKENS, Ability.COMPLETE_JOBS}),
     Kind.SCIM: frozenset({Ability.PROVISION}),
     Kind.METRICS: frozenset({Ability.READ_METRICS}),
+    Kind.MEM0: frozenset({Ability.NAME_MEMBERS}),
     Kind.USER: MEMBER,
     Kind.PERSONAL: MEMBER,
     Kind.SESSION: MEMBER | {Ability.MANAGE_TOKENS, Ability.CLEAR_GUARDS},
@@ -103,6 +105,12 @@ class Principal:
             raise Unauthenticated("This impersonation has ended or expired; start another.", code="impersonation_over")
         impersonation.subject.organisation = self.organisation
         return replace(self, subject=impersonation.subject, abilities=abilities, impersonation=impersonation)
+
+    def as_member(self, person: Person) -> "Principal":
+        """As a user token of this key's would be, less the right to consent or to sign in for them."""
+        self.require(Ability.NAME_MEMBERS)
+        person.organisation = self.organisation
+        return replace(self, actor=person, subject=person, abilities=MEMBER - {Ability.CONSENT, Ability.MINT_LINKS})
 
     def is_about(self, person_key: int) -> bool:
         return self.subject is not None and self.subject.pk == person_key

@@ -44,6 +44,7 @@ class Receipt(Answer):
     receipt_id: str
     requested_at: Time
     requested_by: str | None
+    via: str | None = Field(description="The name of the key that asked, or portal, personal_token or operator.")
     primary_deleted: int
     versions_deleted: int
     turns_deleted: int

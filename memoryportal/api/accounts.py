@@ -1,9 +1,10 @@
 """Tokens, sign-in links, consent and the access log."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
 from django.http import HttpResponse
 from ninja import Query
+from pydantic import Field, model_validator
 
 from memoryportal.accounts.access_log import list_visits
 from memoryportal.accounts.consent import decide_consent, get_consent
@@ -12,7 +13,7 @@ from memoryportal.accounts.sign_in import create_link
 from memoryportal.accounts.tokens import TokenRequest, mint_user_token
 from memoryportal.answers.base import Answer, Time
 from memoryportal.api.routing import ApiRequest, ApplicationKey, Paging, StrictRouter
-from memoryportal.core.limits import Input, LocalPath
+from memoryportal.core.limits import Input, Label, LocalPath
 
 router = StrictRouter(tags=["People"])
 
@@ -33,7 +34,16 @@ class PortalLink(Answer):
 
 
 class ConsentChoice(Input):
-    state: Literal["granted", "withdrawn"]
+    state: Literal["granted", "withdrawn"] | None = None
+    processors: Annotated[list[Label], Field(max_length=20)] | None = Field(
+        None, description="All the companies to whose models the person's words may be sent. Left out, they stay."
+    )
+
+    @model_validator(mode="after")
+    def _decides_something(self) -> Self:
+        if self.state is None and self.processors is None:
+            raise ValueError("state is required, unless processors is given")
+        return self
 
 
 class ConsentDecision(Answer):
@@ -41,10 +51,12 @@ class ConsentDecision(Answer):
     at: Time
     actor: str | None
     via: str
+    processors: list[str]
 
 
 class ConsentState(Answer):
     state: Literal["undecided", "granted", "withdrawn"]
+    processors: list[str]
     history: list[ConsentDecision]
 
 
@@ -88,7 +100,8 @@ def consent(request: ApiRequest) -> HttpResponse:
 @router.post("/consent", response=ConsentState, summary="Grant or withdraw consent")
 def set_consent(request: ApiRequest, body: ConsentChoice) -> HttpResponse:
     """Consent that the person withdrew in the portal can be granted again only there."""
-    return ConsentState.model_validate(decide_consent(request.auth, Consent(body.state))).response()
+    decided = decide_consent(request.auth, Consent(body.state) if body.state else None, processors=body.processors)
+    return ConsentState.model_validate(decided).response()
 
 
 @router.get("/access-log", response=AccessLog, summary="Read who looked")

@@ -9,9 +9,10 @@ from memoryportal.answers.policies import WRITE_POLICY, DataPolicy
 from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
 from memoryportal.conversations.lookup import TURNS_A_PAGE
 from memoryportal.core.limits import PageSize
+from memoryportal.core.messages import NewMessages
 from memoryportal.core.turns import NewTurns
 from memoryportal.memories.transcripts import get_transcript
-from memoryportal.memories.turns import add_turns
+from memoryportal.memories.turns import add_messages, add_turns
 
 router = StrictRouter(tags=["Conversations"])
 
@@ -45,6 +46,10 @@ class TurnsStored(Answer):
     data_policy: DataPolicy = WRITE_POLICY
 
 
+class MessagesStored(TurnsStored):
+    turns: list[int] = Field(description="Their numbers. A system prompt, or a message with no text, has none.")
+
+
 @router.post("/conversations/{id}/turns", response=TurnsStored, summary="Store turns")
 def turns(request: ApiRequest, id: str, body: NewTurns) -> HttpResponse:
     """Sending a turn again changes nothing; other text under the same number is a 409."""
@@ -52,6 +57,14 @@ def turns(request: ApiRequest, id: str, body: NewTurns) -> HttpResponse:
     return TurnsStored(
         id=id, stored=stored, ignored=len(body.turns) - stored, request_id=request.auth.request_id
     ).response()
+
+
+@router.post("/conversations/{id}/messages", response=MessagesStored, summary="Store messages in OpenAI's form")
+def messages(request: ApiRequest, id: str, body: NewMessages) -> HttpResponse:
+    """The server numbers them. Those that repeat the end of the conversation are not stored again."""
+    turns, stored = add_messages(request.auth, id, body)
+    counts = {"stored": stored, "ignored": len(body.messages) - stored, "turns": [each.turn for each in turns]}
+    return MessagesStored.model_validate({"id": id, "request_id": request.auth.request_id, **counts}).response()
 
 
 @router.get("/conversations/{id}", response=Conversation, summary="Read a conversation")

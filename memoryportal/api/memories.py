@@ -1,5 +1,6 @@
 """Writing, reading, recalling and revising records."""
 
+import operator
 from typing import Annotated, Literal
 
 from django.http import HttpResponse
@@ -18,14 +19,24 @@ from memoryportal.answers.records import (
     recalled_record,
 )
 from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
-from memoryportal.core.drafts import Draft
+from memoryportal.core.drafts import Amendment, Batch, Draft
+from memoryportal.core.errors import Refusal
 from memoryportal.core.limits import LARGEST_INTEGER, Input, Text
 from memoryportal.memories import recall as recalling
+from memoryportal.memories import write as writing
 from memoryportal.memories.appearances import get_appearances
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.history import get_record
 from memoryportal.memories.read import list_namespaces, list_records
-from memoryportal.memories.write import Outcome, confirm_record, correct_record, restore_version, write_memory
+from memoryportal.memories.write import (
+    Outcome,
+    amend_record,
+    confirm_record,
+    correct_record,
+    restore_version,
+    write_batch,
+    write_memory,
+)
 
 router = StrictRouter(tags=["Memories"])
 
@@ -58,6 +69,23 @@ class Revised(Confirmed):
 
 class Written(Revised):
     outcome: Literal["created", "duplicate", "history", "superseded"]
+    ignored: list[str] = Field(
+        [], description="Fields that a duplicate gave and the record did not take. Amend it.", exclude_if=operator.not_
+    )
+
+
+class Failure(Answer):
+    status: int
+    code: str
+    detail: str
+
+
+class Refused(Answer):
+    error: Failure
+
+
+class BatchWritten(Answer):
+    results: list[Written | Refused]
 
 
 class Records(Answer):
@@ -98,10 +126,18 @@ def write(request: ApiRequest, body: Draft, query: Query[Shown], key: Idempotenc
     """A duplicate answers 200, and adds an assertion to the record that already says the same."""
     written = write_memory(request.auth, body, idempotency_key=key, evidence_limit=query.evidence_limit)
     request.answers_for = written.request_id
-    answer = Written(record=own_record(written.record), outcome=written.outcome.value, request_id=written.request_id)
-    if written.outcome in (Outcome.DUPLICATE, Outcome.HISTORY):
-        answer.data_policy = WRITE_POLICY
-    return answer.response(200 if written.outcome == Outcome.DUPLICATE else 201)
+    return _written(body, written).response(200 if written.outcome == Outcome.DUPLICATE else 201)
+
+
+@router.post("/memory/batch", response=BatchWritten, summary="Write several memories")
+def write_several(request: ApiRequest, body: Batch, query: Query[Shown], key: IdempotencyKey = None) -> HttpResponse:
+    """Each is written by itself, in order. One that is refused has an `error`, and does not stop the others."""
+    results = write_batch(request.auth, body, idempotency_key=key, evidence_limit=query.evidence_limit)
+    answers = [
+        Refused(error=Failure.model_validate(result)) if isinstance(result, Refusal) else _written(draft, result)
+        for draft, result in zip(body.records, results, strict=True)
+    ]
+    return BatchWritten(results=answers).response()
 
 
 @router.get("/memory", response=Records, summary="List memories")
@@ -155,6 +191,13 @@ def correct(request: ApiRequest, id: str, body: Correction, query: Query[Shown])
     return Revised(record=own_record(corrected), request_id=request.auth.request_id).response()
 
 
+@router.post("/memory/{id}/amend", response=Confirmed, summary="Change a memory's metadata or expiry")
+def amend(request: ApiRequest, id: str, body: Amendment, query: Query[Shown]) -> HttpResponse:
+    """It makes no new version, and pins nothing."""
+    amended = amend_record(request.auth, id, body, evidence_limit=query.evidence_limit)
+    return Confirmed(record=own_record(amended)).response()
+
+
 @router.post("/memory/{id}/confirm", response=Confirmed, summary="Confirm a memory")
 def confirm(request: ApiRequest, id: str, query: Query[Shown]) -> HttpResponse:
     confirmed = confirm_record(request.auth, id, evidence_limit=query.evidence_limit)
@@ -165,3 +208,11 @@ def confirm(request: ApiRequest, id: str, query: Query[Shown]) -> HttpResponse:
 def restore(request: ApiRequest, id: str, query: Query[Shown]) -> HttpResponse:
     restored = restore_version(request.auth, id, evidence_limit=query.evidence_limit)
     return Revised(record=own_record(restored), request_id=request.auth.request_id).response()
+
+
+def _written(draft: Draft, written: writing.Written) -> Written:
+    record = written.record
+    answer = Written(record=own_record(record), outcome=written.outcome.value, request_id=written.request_id)
+    if written.outcome in (Outcome.DUPLICATE, Outcome.HISTORY):
+        answer.data_policy, answer.ignored = WRITE_POLICY, draft.not_taken(record.metadata, record.expires_at)
+    return answer

@@ -13,11 +13,11 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 
 def api_first(get_response: Handler) -> Handler:
-    """Answers /v1 at once. The middleware below is for pages, and would take a sixth of a recall's time."""
+    """Answers programs at once. The middleware below is for pages, and would take a sixth of a recall's time."""
     find_route = lru_cache(maxsize=64)(resolve)
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if not request.path_info.startswith("/v1/") or request.path_info == "/v1/docs":
+        if not request.path_info.startswith(("/v1/", "/mem0/")) or request.path_info == "/v1/docs":
             return get_response(request)
         translation.deactivate()  # This thread's last page may have been in another language.
         request.resolver_match = route = find_route(request.path_info)

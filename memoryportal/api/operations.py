@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Query
 from pydantic import BeforeValidator, Field
 
+from memoryportal.accounts.language_models import any_model_is_set
 from memoryportal.answers.base import Answer
 from memoryportal.answers.events import OperationEvent
 from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
@@ -93,4 +94,4 @@ def usage(request: ApiRequest, query: Query[Span]) -> HttpResponse:
 
 @router.get("/capabilities", response=Capabilities, auth=None, summary="List what this installation can do")
 def registry(request: HttpRequest) -> HttpResponse:
-    return Capabilities.model_validate({"capabilities": capabilities()}).response()
+    return Capabilities.model_validate({"capabilities": capabilities(has_model=any_model_is_set())}).response()

@@ -22,7 +22,7 @@ _BLOCKED = {"consent_required": "blocked_consent", "storage_inactive": "blocked_
 _INPUT_OF_ROUTE = {"recall": "recall_cue", "used": "none", "restore": "none"}
 # By the method and the last part of the route.
 _OPERATIONS: dict[tuple[str | None, str], Operation] = {
-    **{("POST", part): Operation.WRITE for part in ("memory", "correct", "restore")},
+    **{("POST", part): Operation.WRITE for part in ("memory", "batch", "amend", "correct", "restore")},
     **{("POST", part): Operation.RECALL for part in ("recall", "used")},
     **{("POST", part): Operation.DELETE for part in ("delete", "erase")},
     ("GET", "export"): Operation.EXPORT,

@@ -10,7 +10,7 @@ from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 
-from memoryportal.api import accounts, conversations, deletion, export, memories, operations, review, staff
+from memoryportal.api import accounts, conversations, deletion, export, learning, memories, operations, review, staff
 from memoryportal.api.problems import Problem, problem
 from memoryportal.api.routing import StrictJson, Token
 from memoryportal.core.errors import NotFound
@@ -55,6 +55,7 @@ for caught in (Exception, HttpError, ValidationError):
     api.add_exception_handler(caught, problem)  # type: ignore[arg-type]
 api.add_router("", accounts.router)
 api.add_router("", conversations.router)
+api.add_router("", learning.router)
 api.add_router("", deletion.router)  # These two come first, or /memory/{id} would take /memory/delete and /confirm.
 api.add_router("", review.router)
 api.add_router("", memories.router)

@@ -57,9 +57,7 @@ def set_up_sso(
     as_json: Json = False,
 ) -> None:
     """Sign people in through an OpenID Connect provider. The client secret is read from stdin."""
-    secret = (getpass("Client secret: ") if sys.stdin.isatty() else sys.stdin.readline()).strip()
-    if not secret:
-        raise Invalid("The client secret is missing; pipe it in on stdin.")
+    secret = _secret_from_stdin("client secret")
     with ready():
         from memoryportal.accounts.organisations import get_organisation
         from memoryportal.accounts.single_sign_on import redirect_address, set_issuer
@@ -70,11 +68,43 @@ def set_up_sso(
         answer(as_json, {"redirect_uri": address}, address, aside="Give the provider this redirect address:")
 
 
+@org.command("model")
+def set_up_model(
+    org: Org,
+    url: Annotated[str | None, typer.Option(help="Where /chat/completions is, as in http://localhost:8080/v1.")] = None,
+    model: Annotated[str | None, typer.Option(help="The model's name there.")] = None,
+    processor: Annotated[str | None, typer.Option(help="The company that runs it, if you do not.")] = None,
+    retention_days: Annotated[int | None, typer.Option(help="How long that company keeps its logs.")] = None,
+    key_stdin: Annotated[bool, typer.Option("--key-stdin", help="Read its API key from stdin.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Go back to the built-in extractor.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Learn from conversations with a language model. With no options, show which."""
+    given = {"url": url, "name": model, "processor": processor, "retention_days": retention_days}
+    sets = key_stdin or any(value is not None for value in given.values())
+    if sets and (remove or not (url and model)):
+        raise Invalid("Give --url and --model, or else --remove alone.")
+    secret = _secret_from_stdin("API key") if key_stdin else ""
+    with ready():
+        from memoryportal.accounts.language_models import ModelSettings, model_of, set_model
+        from memoryportal.accounts.organisations import get_organisation
+        from memoryportal.core.limits import checked
+
+        organisation = get_organisation(org)
+        if sets or remove:
+            set_model(organisation, checked(ModelSettings, {**given, "key": secret}) if sets else None)
+        now = model_of(organisation)
+        text = f"{org} learns with {f'{now.name} at {now.url}' if now else 'the built-in extractor'}."
+        if now and now.processor:
+            text += f" Nothing of a person's is sent until their consent names {now.processor}."
+        answer(as_json, {"model": now and {name: getattr(now, name) for name in given}}, text)
+
+
 @key.command("create")
 def create_key(
     org: Org,
     name: KeyName,
-    kind: Literal["app", "scim", "metrics"] = "app",
+    kind: Literal["app", "scim", "metrics", "mem0"] = "app",
     may_erase: Annotated[bool, typer.Option("--may-erase", help="Let it erase members.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -84,8 +114,14 @@ def create_key(
         from memoryportal.accounts.models import Kind
         from memoryportal.accounts.organisations import get_organisation
 
-        secret = keys.create_key(get_organisation(org), name=name, kind=Kind(kind), may_erase=may_erase).secret
-        answer(as_json, {"key": secret, "name": name, "kind": kind}, secret, aside="This key is not shown again:")
+        organisation, aside = get_organisation(org), "This key is not shown again:"
+        secret = keys.create_key(organisation, name=name, kind=Kind(kind), may_erase=may_erase).secret
+        if kind == "mem0" and organisation.consent_default != "granted":
+            hint = (
+                f"Mem0's clients cannot give consent. If people agree elsewhere: org set {org} consent_default=granted"
+            )
+            aside = f"{hint}\n{aside}"
+        answer(as_json, {"key": secret, "name": name, "kind": kind}, secret, aside=aside)
 
 
 @key.command("list")
@@ -184,6 +220,13 @@ def erase_person(
         done = erase_subject(Principal.operator_of(get_organisation(org)), request)
         text = f"Erased. Records deleted: {done.primary_deleted:,}. Admins can open the receipt, {done.receipt_id}."
         answer(as_json, Receipt.model_validate(done).model_dump(mode="json"), text)
+
+
+def _secret_from_stdin(what: str) -> str:
+    secret = (getpass(f"The {what}: ") if sys.stdin.isatty() else sys.stdin.readline()).strip()
+    if not secret:
+        raise Invalid(f"The {what} is missing; pipe it in on stdin.")
+    return secret
 
 
 def _on_behalf_of(org: str, subject: str) -> "Principal":

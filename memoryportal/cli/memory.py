@@ -64,6 +64,29 @@ def write(
 
 
 @memory.command()
+def learn(
+    conversation_id: str,
+    file: Annotated[
+        typer.FileBinaryRead | None, typer.Argument(help="A JSON list of messages to store first; - for stdin.")
+    ] = None,
+    say: Annotated[str | None, typer.Option(help="One message of the person's to store first.")] = None,
+    namespace: str | None = None,
+    wait: Annotated[float, typer.Option(min=0, help="How many seconds to wait for the result.")] = 300,
+    as_json: Json = False,
+) -> None:
+    """Learn from a conversation's new turns. Exits with 1 if that fails."""
+    messages = [*(_messages_in(file.read()) if file else []), *([{"role": "user", "content": say}] if say else [])]
+    with _client() as client:
+        done = client.learn(conversation_id, messages or None, namespace=namespace, wait=wait)
+    if done.status == "failed" and done.error:
+        raise Refusal(done.error.detail)
+    lines = [f"{each.record_id}\t{each.outcome}" for each in done.written]
+    lines += [f"rejected\t{reason}\t{count}" for reason, count in done.rejected.items()]
+    nothing = "Nothing new was worth keeping." if done.status == "done" else f"{done.learning_id} is still queued."
+    answer(as_json, done.as_sent(), "\n".join(lines) or nothing)
+
+
+@memory.command()
 def recall(
     cue: Annotated[str, typer.Argument()] = "",
     namespace: Annotated[list[str] | None, typer.Option(help="Several are ranked as one.")] = None,
@@ -213,3 +236,14 @@ def _json_of(given: str | None) -> Any:
         return json.loads(given) if given else None
     except (ValueError, RecursionError):
         raise Invalid("--filter: must be JSON; put it in single quotes.") from None
+
+
+def _messages_in(content: bytes) -> list[Any]:
+    """A list, or a request that has one under "messages"."""
+    try:
+        given = json.loads(content)
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(messages := given.get("messages") if isinstance(given, dict) else given, list):
+        raise Invalid("The file must be a JSON list of messages, each with a role and content.")
+    return messages

@@ -18,8 +18,8 @@ from memoryportal.core.errors import Unavailable
 
 logger = logging.getLogger(__name__)
 
-# Calls to other stores have slots of their own, so that they cannot hold up expiry or the scrub.
-SLOTS = {"default": 3, "stores": 6, "imports": 1}
+# Calls to other stores and to models have slots of their own, so that they cannot hold up expiry or the scrub.
+SLOTS = {"default": 3, "stores": 6, "imports": 1, "learning": 4}
 
 
 def worker(child: Annotated[bool, typer.Option("--child", hidden=True)] = False, semantic: Semantic = False) -> None:

@@ -14,6 +14,7 @@ from memoryportal.client import models
 
 A = TypeVar("A", bound=BaseModel)
 Json = Mapping[str, Any]
+Messages = str | Sequence[Json | BaseModel]  # A text alone is one message of the person's.
 KeepOrDelete = Literal["keep", "delete"]
 Relearn = Literal["block", "allow"]
 Scope = Literal["user", "org"]
@@ -24,10 +25,11 @@ class Call(Generic[A]):
     method: str
     path: str
     answer: type[A]
-    fields: Json = field(default_factory=dict)  # The query or the body. A None is left out.
+    fields: Json = field(default_factory=dict)  # The query or the body.
     idempotency_key: str | None = None
     repeatable: bool = True  # Whether it may be sent again when it is not known to have failed.
     evidence_limit: int | None = None
+    sends_none: bool = False  # Otherwise a field that is None is left out.
 
     @property
     def query(self) -> Json:
@@ -50,6 +52,11 @@ class WriteFields(TypedDict, total=False):
     source: Json | None
 
 
+class Amendment(TypedDict, total=False):
+    metadata: Json
+    expires_at: datetime | None
+
+
 class Occasion(TypedDict, total=False):
     conversation_id: str | None
     turn: int | None
@@ -59,6 +66,8 @@ class RecallFields(Occasion, total=False):
     namespace: str | None
     namespaces: Sequence[str] | None
     filter: Json | None
+    fill: bool | None
+    min_score: float | None
     scope: Scope | None
     limit: int | None
     event_time: datetime | None
@@ -106,14 +115,34 @@ def consent() -> Call[models.Consent]:
     return Call("GET", "/consent", models.Consent)
 
 
-def set_consent(state: Literal["granted", "withdrawn"]) -> Call[models.Consent]:
-    return Call("POST", "/consent", models.Consent, {"state": state})
+def set_consent(
+    state: Literal["granted", "withdrawn"], *, processors: Sequence[str] | None = None
+) -> Call[models.Consent]:
+    return Call("POST", "/consent", models.Consent, {"state": state, "processors": processors})
 
 
 def add_turns(conversation_id: str, turns: Sequence[Json], *, title: str | None = None) -> Call[models.TurnsStored]:
+    """Turns with no numbers of their own are taken for messages, as by `add_messages`."""
+    if turns and not any(isinstance(each, Mapping) and each.keys() & {"turn", "text"} for each in turns):
+        return add_messages(conversation_id, turns, title=title)
     return Call(
         "POST", f"/conversations/{_part(conversation_id)}/turns", models.TurnsStored, {"turns": turns, "title": title}
     )
+
+
+def add_messages(conversation_id: str, messages: Messages, *, title: str | None = None) -> Call[models.TurnsStored]:
+    """As OpenAI's API has them: the whole history, or only what is new. System prompts are not kept."""
+    body = {"messages": _listed(messages), "title": title}
+    return Call("POST", f"/conversations/{_part(conversation_id)}/messages", models.TurnsStored, body)
+
+
+def learn(conversation_id: str, messages: Messages | None, namespace: str | None) -> Call[models.Learning]:
+    body = {"messages": None if messages is None else _listed(messages), "namespace": namespace}
+    return Call("POST", f"/conversations/{_part(conversation_id)}/learn", models.Learning, body)
+
+
+def learning(id: str) -> Call[models.Learning]:
+    return Call("GET", f"/learnings/{_part(id)}", models.Learning)
 
 
 def turns(conversation_id: str, **paging: Unpack[Paging]) -> Call[models.Page[models.Turn]]:
@@ -130,6 +159,20 @@ def write(
 ) -> Call[models.Written]:
     body = {"text": text, "derivation": derivation, **fields}
     return Call("POST", "/memory", models.Written, body, _key(idempotency_key), evidence_limit=evidence_limit)
+
+
+def write_many(
+    records: Sequence[Json], *, idempotency_key: str | None = None, evidence_limit: int | None = None
+) -> Call[models.BatchWritten]:
+    """Up to 100, each with the fields of `write`. One that is refused has an `error`, and does not stop the others."""
+    key = _key(idempotency_key)
+    return Call("POST", "/memory/batch", models.BatchWritten, {"records": records}, key, evidence_limit=evidence_limit)
+
+
+def amend(id: str, *, evidence_limit: int | None = None, **fields: Unpack[Amendment]) -> Call[models.Changed]:
+    """`metadata` replaces the old. `expires_at=None` makes it last."""
+    path = f"/memory/{_part(id)}/amend"
+    return Call("POST", path, models.Changed, fields, evidence_limit=evidence_limit, sends_none=True)
 
 
 def recall(
@@ -253,6 +296,10 @@ def capabilities() -> Call[models.Capabilities]:
 def export(format: str) -> Call[models.Answer]:
     """The clients stream its answer to a file."""
     return Call("GET", "/export", models.Answer, {"format": format})
+
+
+def _listed(messages: Messages) -> Sequence[Json | BaseModel]:
+    return [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
 
 
 def _key(given: str | None) -> str:

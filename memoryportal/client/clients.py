@@ -6,6 +6,7 @@ import os
 import random
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import aclosing, closing
 from dataclasses import replace
 from functools import wraps
 from typing import IO, Any, Concatenate, ParamSpec, Self, TypeVar
@@ -15,8 +16,8 @@ from pydantic import ValidationError
 from pydantic_core import to_json, to_jsonable_python
 
 from memoryportal.client import calls
-from memoryportal.client.calls import A, Call
-from memoryportal.client.models import Page
+from memoryportal.client.calls import A, Call, Messages
+from memoryportal.client.models import Learning, Page, UserToken
 from memoryportal.client.problems import (
     Invalid,
     MemoryPortalError,
@@ -37,11 +38,17 @@ class _Base:
         self.url = (url or os.environ.get("MEMORYPORTAL_URL") or "http://127.0.0.1:8000").rstrip("/")
         self._token = (os.environ.get("MEMORYPORTAL_TOKEN", "") if token is None else token).strip()
         self._retries = retries
+        self._renewal: tuple[Self, Call[UserToken]] | None = None  # Who minted its token, and how.
 
     def with_token(self, token: str) -> Self:
         """Another credential on the same connections."""
         other = copy.copy(self)
-        other._token = token
+        other._token, other._renewal = token, None
+        return other
+
+    def _renewing(self, minting: Call[UserToken], minted: UserToken) -> Self:
+        other = self.with_token(minted.token)
+        other._renewal = self, minting
         return other
 
     def _request(self, http: httpx.Client | httpx.AsyncClient, call: Call[Any]) -> httpx.Request:
@@ -50,7 +57,7 @@ class _Base:
             raise Unauthenticated("The token has characters that no token has; copy it again.", code="unauthenticated")
         if key is not None and not (key and key == key.strip() and key.isprintable()):
             raise Invalid("idempotency_key: must be printable, with no space at either end.", code="invalid")
-        given = {name: value for name, value in call.fields.items() if value is not None}
+        given = {name: value for name, value in call.fields.items() if value is not None or call.sends_none}
         headers = {b"Authorization": f"Bearer {self._token}".encode()} if self._token else {}
         try:
             if key is not None:
@@ -82,6 +89,13 @@ def _read(call: Call[A], response: httpx.Response) -> A:
         return call.answer.model_validate_json(response.content)
     except ValidationError:
         raise error_of(response) from None
+
+
+def _pauses(seconds: float) -> Iterator[float]:
+    deadline, pause = time.monotonic() + seconds, 0.05
+    while (left := deadline - time.monotonic()) > 0:
+        yield min(pause, left)
+        pause = min(1.5 * pause, 2)
 
 
 def _after(call: Call[A], page: Page[Any]) -> Call[A] | None:
@@ -149,7 +163,11 @@ class Client(_Base):
     consent = _sent(calls.consent)
     set_consent = _sent(calls.set_consent)
     add_turns = _sent(calls.add_turns)
+    add_messages = _sent(calls.add_messages)
+    learning = _sent(calls.learning)
     write = _sent(calls.write)
+    write_many = _sent(calls.write_many)
+    amend = _sent(calls.amend)
     recall = _sent(calls.recall)
     used = _sent(calls.used)
     namespaces = _sent(calls.namespaces)
@@ -175,20 +193,29 @@ class Client(_Base):
     access_log = _paged(calls.access_log)
 
     def acting_for(self, subject: str, *, name: str | None = None, ttl_seconds: int | None = None) -> Self:
-        """With an application key: a client that acts as one person, for an hour by default."""
-        return self.with_token(self.mint_token(subject, name=name, ttl_seconds=ttl_seconds).token)
+        """With an application key: a client that acts as one person. It gets a new token when its own runs out."""
+        minting = calls.mint_token(subject, name=name, ttl_seconds=ttl_seconds)
+        return self._renewing(minting, self._send(minting))
+
+    def learn(
+        self, conversation_id: str, messages: Messages | None = None, *, namespace: str | None = None, wait: float = 60
+    ) -> Learning:
+        """Stores any `messages`, and learns from the new turns. After `wait` seconds it may still be queued."""
+        learning = self._send(calls.learn(conversation_id, messages, namespace))
+        for pause in _pauses(wait):
+            if learning.status != "queued":
+                break
+            time.sleep(pause)
+            learning = self.learning(learning.learning_id)
+        return learning
 
     def export(self, file: IO[bytes], *, format: str = "json") -> None:
-        request = self._request(self._http, calls.export(format))
         try:
-            response = self._http.send(request, stream=True)
-            try:
+            with closing(self._response(calls.export(format), stream=True)) as response:
                 if not response.is_success:
                     response.read()
                     raise error_of(response)
                 file.writelines(response.iter_bytes())
-            finally:
-                response.close()
         except httpx.HTTPError as error:
             raise unreachable(error) from error
 
@@ -202,16 +229,25 @@ class Client(_Base):
         self.close()
 
     def _send(self, call: Call[A]) -> A:
-        request, attempt = self._request(self._http, call), 0
+        attempt = 0
         while True:
             try:
                 try:
-                    return _read(call, self._http.send(request))
+                    return _read(call, self._response(call))
                 except httpx.HTTPError as error:
                     raise unreachable(error) from error
             except MemoryPortalError as error:
                 time.sleep(self._wait_before_retry(call, error, attempt))
                 attempt += 1
+
+    def _response(self, call: Call[Any], *, stream: bool = False) -> httpx.Response:
+        response = self._http.send(self._request(self._http, call), stream=stream)
+        if response.status_code != 401 or self._renewal is None:
+            return response
+        response.close()
+        minter, minting = self._renewal
+        self._token = minter._send(minting).token
+        return self._http.send(self._request(self._http, call), stream=stream)
 
 
 class AsyncClient(_Base):
@@ -234,7 +270,11 @@ class AsyncClient(_Base):
     consent = _awaited(calls.consent)
     set_consent = _awaited(calls.set_consent)
     add_turns = _awaited(calls.add_turns)
+    add_messages = _awaited(calls.add_messages)
+    learning = _awaited(calls.learning)
     write = _awaited(calls.write)
+    write_many = _awaited(calls.write_many)
+    amend = _awaited(calls.amend)
     recall = _awaited(calls.recall)
     used = _awaited(calls.used)
     namespaces = _awaited(calls.namespaces)
@@ -260,20 +300,28 @@ class AsyncClient(_Base):
     access_log = _async_paged(calls.access_log)
 
     async def acting_for(self, subject: str, *, name: str | None = None, ttl_seconds: int | None = None) -> Self:
-        return self.with_token((await self.mint_token(subject, name=name, ttl_seconds=ttl_seconds)).token)
+        minting = calls.mint_token(subject, name=name, ttl_seconds=ttl_seconds)
+        return self._renewing(minting, await self._send(minting))
+
+    async def learn(
+        self, conversation_id: str, messages: Messages | None = None, *, namespace: str | None = None, wait: float = 60
+    ) -> Learning:
+        learning = await self._send(calls.learn(conversation_id, messages, namespace))
+        for pause in _pauses(wait):
+            if learning.status != "queued":
+                break
+            await asyncio.sleep(pause)
+            learning = await self.learning(learning.learning_id)
+        return learning
 
     async def export(self, file: IO[bytes], *, format: str = "json") -> None:
-        request = self._request(self._http, calls.export(format))
         try:
-            response = await self._http.send(request, stream=True)
-            try:
+            async with aclosing(await self._response(calls.export(format), stream=True)) as response:
                 if not response.is_success:
                     await response.aread()
                     raise error_of(response)
                 async for chunk in response.aiter_bytes():
                     file.write(chunk)
-            finally:
-                await response.aclose()
         except httpx.HTTPError as error:
             raise unreachable(error) from error
 
@@ -287,13 +335,22 @@ class AsyncClient(_Base):
         await self.close()
 
     async def _send(self, call: Call[A]) -> A:
-        request, attempt = self._request(self._http, call), 0
+        attempt = 0
         while True:
             try:
                 try:
-                    return _read(call, await self._http.send(request))
+                    return _read(call, await self._response(call))
                 except httpx.HTTPError as error:
                     raise unreachable(error) from error
             except MemoryPortalError as error:
                 await asyncio.sleep(self._wait_before_retry(call, error, attempt))
                 attempt += 1
+
+    async def _response(self, call: Call[Any], *, stream: bool = False) -> httpx.Response:
+        response = await self._http.send(self._request(self._http, call), stream=stream)
+        if response.status_code != 401 or self._renewal is None:
+            return response
+        await response.aclose()
+        minter, minting = self._renewal
+        self._token = (await minter._send(minting)).token
+        return await self._http.send(self._request(self._http, call), stream=stream)

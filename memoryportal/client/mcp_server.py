@@ -1,4 +1,4 @@
-"""The MCP server: five tools over the HTTP API. No tool names a person; the connection's credential does."""
+"""The MCP server: six tools over the HTTP API. No tool names a person; the connection's credential does."""
 
 import logging
 from collections.abc import Iterator
@@ -74,8 +74,8 @@ def _server(callers: Callers) -> MCPServer:
             yield caller
         except Suppressed:
             raise ToolError(
-                "Not remembered: the person deleted this earlier. Do not try again in other words. "
-                f"If they want it back, they can add it at {callers.url}/"
+                "Not remembered: this was deleted or corrected earlier. Do not try again in other words. "
+                f"If the person wants it back, they can add it at {callers.url}/"
             ) from None
         except MemoryPortalError as error:
             if caller and isinstance(error, MemoryOff) and error.code == "consent_required":
@@ -89,6 +89,17 @@ def _server(callers: Callers) -> MCPServer:
         """Keep one lasting fact about the person, with the words it came from. Never keep a password or secret."""
         with calling(context) as caller:
             return _write(caller, fact, derivation, words)
+
+    @server.tool(annotations=ToolAnnotations(destructive_hint=False, idempotent_hint=True, open_world_hint=False))
+    def learn(
+        context: Context,
+        conversation_id: Annotated[str, Field(description="Leave it out for this chat.")] = "",
+    ) -> Answer:
+        """Keep the lasting facts of a chat that the application has stored. For words that you relay, use remember."""
+        with calling(context) as caller:
+            if not (chat := conversation_id or caller.chat):
+                raise ToolError("This connection names no chat; give a conversation_id, or use remember.")
+            return caller.client.learn(chat, wait=25).as_sent()
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
     def recall(

@@ -146,6 +146,38 @@ class Written(Changed):
     outcome: str
     request_id: str
     data_policy: DataPolicy
+    ignored: list[str] = []  # Fields that a duplicate gave and the record did not take: see `amend`.
+
+
+class Failure(Answer):
+    code: str
+    detail: str
+
+
+class BatchResult(Answer):
+    """It has either a record and its outcome, or an error."""
+
+    record: Record | None = None
+    outcome: str | None = None
+    error: Failure | None = None
+
+
+class BatchWritten(Answer):
+    results: list[BatchResult]
+
+
+class Kept(Answer):
+    record_id: str
+    outcome: str
+
+
+class Learning(Answer):
+    learning_id: str
+    status: str  # "queued", "done" or "failed".
+    written: list[Kept] = []
+    rejected: dict[str, int] = {}
+    error: Failure | None = None
+    data_policy: DataPolicy
 
 
 class Recalled(Answer):
@@ -188,6 +220,7 @@ class Receipt(Answer):
     gone_everywhere_by: Day | None
     derived: list[Stage]
     retained: list[str]
+    via: str | None = None
     turns_deleted: int = 0
     still_held: StillHeld | None = None
     data_policy: DataPolicy
@@ -203,6 +236,7 @@ class Turn(Answer):
 class TurnsStored(Answer):
     stored: int
     ignored: int
+    turns: list[int] = []  # The numbers that messages were given.
 
 
 class UserToken(Answer):
@@ -219,6 +253,7 @@ class Link(Answer):
 class Consent(Answer):
     state: str
     history: list[dict[str, Any]]
+    processors: list[str] = []
 
 
 class Namespaces(Answer):

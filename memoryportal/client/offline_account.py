@@ -12,11 +12,12 @@ from memoryportal.core.asking import Asked, Marks, Writer, ask_to_correct, ask_t
 from memoryportal.core.assertions import Channel, Place
 from memoryportal.core.deletion_options import BulkDeletion, ConversationDeletion, RecordDeletion, TurnsDeletion
 from memoryportal.core.deletion_rules import Citing, going_with_conversation, guards_after, quoted_turns
-from memoryportal.core.drafts import Draft
-from memoryportal.core.errors import Forbidden, Gone, Invalid, NotFound
+from memoryportal.core.drafts import Amendment, Batch, Draft
+from memoryportal.core.errors import Forbidden, Gone, Invalid, NotFound, Refusal
 from memoryportal.core.holdings import Holdings, Stored
 from memoryportal.core.ids import new_id
 from memoryportal.core.limits import ConversationId, Cue, Ids, Label, PageSize, Text, checked
+from memoryportal.core.messages import NewMessages, numbered
 from memoryportal.core.records import HeldRecord, HeldVersion, Origin
 from memoryportal.core.turns import NewTurns
 from memoryportal.core.wording import plain_wording
@@ -45,7 +46,7 @@ class Account:
             raise Invalid("Idempotency-Key: was used with another body; give each request its own.", code="key_reused")
         if "records" in answer:
             return {**answer, "records": [each for each in answer["records"] if each["id"] not in self._receipts]}
-        if answer["record"]["id"] in self._receipts:
+        if "record" in answer and answer["record"]["id"] in self._receipts:
             raise Gone("What this Idempotency-Key wrote has been deleted since.", code="deleted")
         return answer
 
@@ -70,6 +71,27 @@ class Account:
             version.origin = Origin.of(list(version.origin.assertions.values()), self._turns.known)
         return {"stored": stored, "ignored": len(turns) - stored}
 
+    def add_messages(self, given: Json, conversation: str) -> Json:
+        turns = numbered(self._turns.of(conversation), checked(NewMessages, given).messages)
+        stored = self.add_turns({"turns": turns}, conversation)["stored"] if turns else 0
+        return {"stored": stored, "ignored": len(given["messages"]) - stored, "turns": [each.turn for each in turns]}
+
+    def write_many(self, given: Json) -> Json:
+        self._require_consent()
+        checked(Batch, given)
+        results = []
+        for draft in given["records"]:
+            try:
+                results.append(self.write(draft))
+            except Refusal as refusal:
+                results.append({"error": {"status": refusal.status, "code": refusal.code, "detail": refusal.detail}})
+        return {"results": results}
+
+    def amend(self, given: Json, id_: str) -> Json:
+        self._require_consent()
+        self._holdings.amend(current := self._find(id_), checked(Amendment, given))
+        return {"record": self._shown(current)}
+
     def write(self, given: Json) -> Json:
         self._require_consent()
         draft = checked(Draft, given)
@@ -77,6 +99,8 @@ class Account:
             self._find(draft.supersedes)
         version, outcome = self._store(ask_to_write(draft, _WRITER, self._moment()))
         answer = {"record": self._shown(version), "outcome": outcome, "request_id": new_id("req")}
+        if outcome == "duplicate" and (ignored := draft.not_taken(version.metadata, version.origin.expires_at)):
+            answer["ignored"] = ignored
         return {**answer, "data_policy": policy("submitted_text", "retained")}
 
     def correct(self, given: Json, id_: str) -> Json:
@@ -126,7 +150,7 @@ class Account:
 
     def recall(self, given: Json) -> Json:
         self._require_consent()
-        _only(given.keys() & {"filter", "namespaces"}, set())
+        _only(given.keys() & {"filter", "namespaces", "fill", "min_score"}, set())
         words = _words(checked(Cue, given["cue"], name="cue"))
         place = {"namespace": "default"} | {name: given[name] for name in ("namespace", "scope") if name in given}
         scored = [(len(words & _words(version.text)), version) for version in self._matching(place)]

@@ -1,8 +1,9 @@
 """What the offline fixture answers, in the server's shapes."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
+from importlib.util import find_spec
 from typing import Any
 
 from memoryportal.core.assertions import Assertion, Reference
@@ -46,7 +47,7 @@ def record_answer(version: HeldVersion, person_id: str, quote: Quoter) -> Json:
         },
         **{name: _time(getattr(version, name)) for name in ("written_at", "event_time", "confirmed_at")},
         "record_id": version.record.id,
-        "flags": flags_of(version.text),
+        "flags": _flags(version.text),
         "visible_to": "you only" if version.scope == Scope.USER else "everyone in your organisation",
         "derivation": lead.derivation,
         "written_by": lead.written_by,
@@ -116,3 +117,8 @@ def _source(assertion: Assertion) -> Json | None:
 
 def _time(moment: datetime | None) -> str | None:
     return f"{moment:%Y-%m-%dT%H:%M:%SZ}" if moment else None
+
+
+def _flags(text: str) -> Sequence[str]:
+    """Finding secrets takes libraries that the client, installed alone, does not have."""
+    return flags_of(text) if find_spec("stdnum") and find_spec("detect_secrets") else []

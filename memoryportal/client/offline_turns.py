@@ -8,6 +8,7 @@ from memoryportal.client.offline_answers import Json
 from memoryportal.core.assertions import CitedTurn, Place, Reference
 from memoryportal.core.deletion_rules import ConversationState
 from memoryportal.core.errors import Gone
+from memoryportal.core.messages import Held
 from memoryportal.core.turns import QUOTE_LENGTH, NewTurn, not_yet_stored
 
 
@@ -26,6 +27,10 @@ class Turns:
             self.texts[conversation, turn.turn] = turn.text
             self.known[conversation, turn.turn] = CitedTurn(turn.role, turn.reported, said_at=min(turn.at or now, now))
         return len(fresh)
+
+    def of(self, conversation: str) -> list[Held]:
+        places = sorted((name, number) for name, number in self.known if name == conversation and number is not None)
+        return [Held(place[1], self.known[place].role, self.texts.get(place)) for place in places]
 
     def remove(self, places: Iterable[Place], conversations: Iterable[str] = ()) -> int:
         """Returns how many had their text here."""

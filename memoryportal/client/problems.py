@@ -46,11 +46,11 @@ class Conflict(MemoryPortalError):
 
 
 class Suppressed(Conflict):
-    """The person deleted this, so it is not learned again."""
+    """This was deleted or corrected, so it is not learned again."""
 
 
 class Pinned(Conflict):
-    """The person corrected or confirmed what this would replace."""
+    """What this would replace has been corrected or confirmed."""
 
 
 class Gone(MemoryPortalError):

@@ -51,6 +51,7 @@ class Turn(Personal):
     received_at = models.DateTimeField()
     import_id = models.TextField(null=True)
     receipt_id = models.TextField(null=True)  # Of the deletion that took this turn by itself.
+    is_learned = models.BooleanField(db_default=False, default=False)
 
     unscoped = models.Manager["Turn"]()
     objects = Scoped["Turn"]()

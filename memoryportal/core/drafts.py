@@ -82,9 +82,35 @@ class Draft(Input):
             raise ValueError("key and supersedes cannot both be given, so leave one out")
         return self
 
+    def not_taken(self, metadata: object, expires_at: object) -> list[str]:
+        """The fields that it gave and that the record, which has these values now, did not take."""
+        held = {"metadata": metadata, "expires_at": expires_at}
+        return [name for name, value in held.items() if getattr(self, name) and getattr(self, name) != value]
+
     @property
     def references(self) -> list[Reference]:
         return references_in(self.evidence)
+
+
+class Amendment(Input):
+    """What an application may change of a record without making a new version."""
+
+    metadata: Annotated[Metadata, AfterValidator(redacted)] | None = Field(None, description="It replaces the old.")
+    expires_at: Moment | None = Field(None, description="Null means never. Leave it out to keep it as it is.")
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if self.metadata is None and not self.sets_expiry:
+            raise ValueError("give metadata, expires_at or both")
+        return self
+
+    @property
+    def sets_expiry(self) -> bool:
+        return "expires_at" in self.model_fields_set
+
+
+class Batch(Input):
+    records: Annotated[list[Draft], Field(min_length=1, max_length=100)]
 
 
 def references_in(evidence: Iterable[EvidenceRef]) -> list[Reference]:

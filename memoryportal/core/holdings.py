@@ -5,14 +5,15 @@ The server loads only the part that bears on the writes in hand. The offline fix
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
 from memoryportal.core.asking import Asked, Marks
 from memoryportal.core.assertions import CitedTurn, Place
+from memoryportal.core.drafts import Amendment
 from memoryportal.core.records import Change, HeldRecord, HeldVersion, Origin
-from memoryportal.core.write_rules import Decision, Existing, Outcome, decide, refused_in
+from memoryportal.core.write_rules import Decision, Existing, Outcome, decide, refused_in, require_amendable
 
 
 class Stored(NamedTuple):
@@ -78,6 +79,17 @@ class Holdings:
         version.confirm(now)
         self._note(version)
 
+    def amend(self, version: HeldVersion, amendment: Amendment) -> None:
+        """A new expiry is every assertion's, so that it holds whichever of them is removed later."""
+        require_amendable(version, amendment)
+        if amendment.metadata is not None:
+            version.metadata = amendment.metadata
+        if amendment.sets_expiry:
+            origin, until = version.origin, amendment.expires_at
+            origin.expires_at = until
+            origin.assertions = {number: replace(each, expires_at=until) for number, each in origin.assertions.items()}
+        self._note(version)
+
     def _existing(self, asked: Asked, now: datetime) -> Existing:
         new = asked.new
         named = self.versions.get(asked.named) if asked.named else self._holder_of_key(new)
@@ -107,6 +119,7 @@ class Holdings:
         for assertion in new.origin.assertions.values() if decision.asserts else ():
             holder.origin.add(assertion, self.turns)
         holder.external_ids += [id_ for id_ in new.external_ids if id_ not in holder.external_ids]
+        holder.metadata = new.metadata if decision.takes_metadata else holder.metadata
         if decision.confirms:
             holder.confirm(now)
         elif new.change != Change.WRITTEN:

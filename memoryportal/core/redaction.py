@@ -1,12 +1,11 @@
 """Keeps secrets out of metadata."""
 
+import re
 from typing import Any
 
-import regex
-
-_WORD_OF_A_KEY = regex.compile(r"\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})")
+_WORD_BY_CASE = re.compile(r"A?a+|A+(?!a)")
 # Whole words of a key, so that access_token and apiKey match while max_tokens and secretary do not.
-_SECRET_KEY = regex.compile(
+_SECRET_KEY = re.compile(
     r"\b(?:\w*(?:passwords?|passwd|passphrase|secrets?|token)|pwd|auth|authori[sz]ation|bearer|cookies?|credentials?"
     r"|(?:api|access|private) ?keys?)\b"
 )
@@ -21,4 +20,6 @@ def redacted(value: Any) -> Any:
 
 
 def _names_a_secret(key: str) -> bool:
-    return _SECRET_KEY.search(" ".join(_WORD_OF_A_KEY.findall(key)).lower()) is not None
+    cases = "".join("A" if letter.isupper() else "a" if letter.islower() else " " for letter in key)
+    words = (key[slice(*found.span())] for found in _WORD_BY_CASE.finditer(cases))
+    return _SECRET_KEY.search(" ".join(words).lower()) is not None

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from memoryportal.core.asking import Asked, Marks, require_current
 from memoryportal.core.assertions import Channel, Derivation, Place, Turns
+from memoryportal.core.drafts import Amendment
 from memoryportal.core.errors import Conflict, Forbidden, Invalid
 from memoryportal.core.hints.flags import flags_of
 from memoryportal.core.records import Change, HeldVersion, Scope
@@ -44,6 +45,7 @@ class Decision:
     lifts_guard: bool = False  # On the new wording.
     confirms: bool = False
     asserts: bool = True
+    takes_metadata: bool = False
 
 
 def decide(existing: Existing, asked: Asked) -> Decision:
@@ -61,19 +63,31 @@ def decide(existing: Existing, asked: Asked) -> Decision:
         return _revise(current, existing, asked)
 
     if asked.places and all(_is_deleted(place, existing, asked) for place in asked.places):
-        raise Conflict("evidence: cites only what the person has deleted; cite a later turn.", code="suppressed")
+        raise Conflict("evidence: cites only what has been deleted; cite a later turn.", code="suppressed")
     if same := _already_saying_it(existing, new):  # Typing what is already there is a way to say "that's right".
-        return Decision(Outcome.DUPLICATE, joins=same, confirms=asked.is_typed_now)
+        takes_metadata = bool(current and new.metadata and not new.import_id)  # It names the record, so it means it.
+        return Decision(Outcome.DUPLICATE, joins=same, confirms=asked.is_typed_now, takes_metadata=takes_metadata)
     _pass_guard(existing, asked)
     if current is None:
         return Decision(Outcome.CREATED, lifts_guard=True)
     if new.key and new.happened_at < current.happened_at:
         return Decision(Outcome.HISTORY, joins=existing.in_history, lifts_guard=True)
     if current.pinned and new.origin.lead.assertion.derivation != Derivation.STATED:
-        detail = "The person corrected or confirmed this record, so only a stated write may replace it."
+        detail = "This record has been corrected or confirmed, so only a stated write may replace it."
         raise Conflict(detail, code="pinned")
     require_current(existing.named or current, "supersedes")
     return Decision(Outcome.SUPERSEDED, displaces=current, lifts_guard=True)
+
+
+def require_amendable(version: HeldVersion, amendment: Amendment) -> None:
+    require_current(version, "id")
+    if amendment.expires_at and version.vouched and not _lasts_beyond(amendment.expires_at, version.origin.expires_at):
+        detail = "expires_at: this record has been typed, corrected or confirmed, so its life cannot be shortened."
+        raise Conflict(detail, code="pinned")
+
+
+def _lasts_beyond(wanted: datetime, until: datetime | None) -> bool:
+    return until is not None and wanted >= until
 
 
 def refused_in(text: str, refused: Collection[str]) -> list[str]:
@@ -109,7 +123,7 @@ def _pass_guard(existing: Existing, asked: Asked) -> None:
     deleted_at = max((existing.guards[mark] for mark in marks if mark in existing.guards), default=None)
     if deleted_at and not any(_says_it_again(place, deleted_at, existing, asked) for place in asked.places):
         raise Conflict(
-            "The person deleted or corrected this, so it is not learned again until they say it in a later turn.",
+            "This was deleted or corrected, so it is not learned again until the person says it in a later turn.",
             code="suppressed",
         )
 

@@ -97,6 +97,7 @@ def _for_the_ledger(principal: Principal, plan: Plan) -> Deletion:
         "way": target.kind,  # The ledger's name for it.
         "requested_at": plan.at,
         "requested_by": principal.actor_id,
+        "via": principal.via,
         "is_moderation": not (target.kind == DeletionKind.ERASURE or principal.is_about(plan.owner.pk)),
         "primary_deleted": len(plan.records),
         "versions_deleted": len(plan.versions) - len(plan.records),

@@ -63,6 +63,7 @@ class Receipt(Personal):
     kind = models.TextField(choices=DeletionKind)
     requested_at = models.DateTimeField()
     requested_by = models.TextField(null=True)
+    via = models.TextField(null=True)  # As in the access log. Release 0.1.0 did not keep it.
     # An admin deleted a colleague's shared record, and admins may open the receipt without learning whose it was.
     is_moderation = models.BooleanField(default=False)
     primary_deleted = models.IntegerField()
@@ -150,3 +151,23 @@ class DeletedVersion(Personal):
 
     unscoped = models.Manager["DeletedVersion"]()
     objects = Scoped["DeletedVersion"]()
+
+
+class Exposure(Personal):
+    """That a processor was sent some of a conversation, or a record. It lasts as long as that processor's logs."""
+
+    processor = models.TextField()
+    retention_days = models.IntegerField()
+    conversation_id = models.TextField(default="")
+    record_key = models.BigIntegerField(default=0)
+    until = models.DateField(db_index=True)
+
+    unscoped = models.Manager["Exposure"]()
+    objects = Scoped["Exposure"]()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["person", "conversation_id", "record_key", "processor", "retention_days"], name="one_exposure"
+            )
+        ]

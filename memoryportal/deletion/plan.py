@@ -16,6 +16,7 @@ from memoryportal.core.assertions import Channel, Place, TurnPlace
 from memoryportal.core.deletion_rules import guards_after, quoted_turns
 from memoryportal.core.records import Scope
 from memoryportal.db.calls import call_sql
+from memoryportal.deletion.exposures import logs_holding
 from memoryportal.deletion.models import DeletionKind, Retained, Store
 from memoryportal.deletion.remains import Places, still_held
 from memoryportal.deletion.stores.kind import Loss
@@ -75,6 +76,7 @@ class Loaded(NamedTuple):
     versions: list[Going]
     stores: list[Store]
     has_backups: bool
+    was_exposed: bool
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,7 @@ class Plan:
 def make_plan(owner: Person, target: Target) -> Plan:
     """It changes nothing. To carry it out, hold the owner's lock from before it is made."""
     now, is_erasure = timezone.now(), target.kind == DeletionKind.ERASURE
-    versions, stores, has_backups = load(owner, target)
+    versions, stores, has_backups, was_exposed = load(owner, target)
     cited = [place for version in versions for place in version.cited]
     quoted = [place for version in versions if version.record_key in target.with_turns_of for place in version.cited]
     turns = sorted({*target.turns, *not_yet_deleted(owner, quoted_turns(quoted))})
@@ -164,6 +166,9 @@ def make_plan(owner: Person, target: Target) -> Plan:
         lacks_external_ids=any(version.may_have_copies_without_id for version in versions),
         has_backups=has_backups,
     )
+    if was_exposed:
+        talks = {name for name, _ in (*cited, *losing_text)}
+        stores += logs_holding(owner, talks, {each.record_key for each in versions}, everything=is_erasure)
     stages, unreached = reach_of(stores, loss)
     admitted = {
         # An erasure keeps no conversation's id to look up later.
@@ -196,7 +201,7 @@ def load(owner: Person, target: Target) -> Loaded:
         Going(**row | {"wording": bytes.fromhex(row["wording"]), "cited": list(map(tuple, row["cited"]))})
         for row in found.versions
     ]
-    return Loaded(versions, [Store(**row) for row in found.stores], found.has_backups)
+    return Loaded(versions, [Store(**row) for row in found.stores], found.has_backups, found.was_exposed)
 
 
 def _places(owner: Person, target: Target, cited: list[Place], found: Found) -> Places:

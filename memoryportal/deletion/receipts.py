@@ -36,6 +36,7 @@ class ReceiptView:
     kind: str
     requested_at: datetime
     requested_by: str | None
+    via: str | None
     primary_deleted: int
     versions_deleted: int
     turns_deleted: int
@@ -129,6 +130,7 @@ def _view(principal: Principal, receipt: Receipt, held: StillHeld | None, *, in_
         kind=receipt.kind,
         requested_at=receipt.requested_at,
         requested_by=receipt.requested_by,
+        via=receipt.via,
         primary_deleted=receipt.primary_deleted,
         versions_deleted=receipt.versions_deleted,
         turns_deleted=receipt.turns_deleted,

@@ -30,6 +30,7 @@ TABLES = [
     "conversations_turn",
     "conversations_conversation",
     "memories_retrieval",
+    "learning_learning",
 ]
 TABLES_OF_AN_ERASURE = [
     "accounts_person",

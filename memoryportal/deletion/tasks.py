@@ -3,6 +3,7 @@ from procrastinate.contrib.django import app
 
 from memoryportal.deletion.ageing import expire_records, expire_turns
 from memoryportal.deletion.erased_subjects import forget_erased_subjects
+from memoryportal.deletion.exposures import drop_old_exposures
 from memoryportal.deletion.scrub import scrub_if_due
 from memoryportal.memories.idempotency import drop_old_keys
 from memoryportal.memories.investigations import drop_ended_investigations
@@ -17,6 +18,7 @@ def expire(timestamp: int) -> None:
     expire_turns(timezone.now())
     drop_ended_investigations(timezone.now())
     drop_old_keys(timezone.now())
+    drop_old_exposures(timezone.now())
     forget_erased_subjects()
 
 

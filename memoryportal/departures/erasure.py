@@ -15,13 +15,14 @@ from memoryportal.core.errors import Forbidden, NotFound
 from memoryportal.core.limits import Explanation, Input, Label
 from memoryportal.deletion.carrying_out import carry_out
 from memoryportal.deletion.erased_subjects import forget_erased_subjects
-from memoryportal.deletion.models import DeletionKind, Receipt
+from memoryportal.deletion.models import DeletionKind, Exposure, Receipt
 from memoryportal.deletion.of_records import records_of
 from memoryportal.deletion.plan import Target, make_plan
 from memoryportal.deletion.receipts import ReceiptView, show_receipt
 from memoryportal.deletion.stages import try_caches
 from memoryportal.departures.access import end_access
 from memoryportal.departures.models import Case
+from memoryportal.learning.models import Learning
 from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.authorless import disown
 from memoryportal.memories.models import Guard, IdempotencyKey, Scope, Version, live
@@ -85,7 +86,7 @@ def clear_account(person: Person, *, kept: Collection[int], receipt_id: str) -> 
     now = timezone.now()
     disown(person, kept)
     Turn.objects.of(person).filter(conversation__person=person).delete()
-    for model in (Conversation, Guard, IdempotencyKey, ImportedRow):
+    for model in (Conversation, Guard, IdempotencyKey, ImportedRow, Learning, Exposure):
         model.objects.of(person).delete()
     discard(Upload.objects.of(person))
     forget_reviews(person)

@@ -7,6 +7,7 @@ class EntryKind(models.TextChoices):
     REVOCATION = "revocation"
     DEMOTION = "demotion"
     WITHDRAWAL = "withdrawal"
+    PROCESSORS_WITHDRAWN = "processors_withdrawn"
     DEACTIVATION = "deactivation"
     REACTIVATION = "reactivation"
     ERASURE = "erasure"

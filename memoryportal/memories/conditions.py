@@ -6,23 +6,24 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Annotated, Any, get_args
 
-from django.db.models import BooleanField, F, Func, JSONField, Q, TextField, Value
+from django.db.models import BooleanField, Exists, F, Func, JSONField, OuterRef, Q, TextField, Value
 from django.db.models.expressions import CombinedExpression
-from django.db.models.functions import Cast, Coalesce
+from django.db.models.functions import Cast, Coalesce, StrIndex
 from pydantic import AfterValidator, BeforeValidator
 
 from memoryportal.core.drafts import DerivationName
 from memoryportal.core.errors import Invalid
 from memoryportal.core.limits import Metadata, Moment, checked, printable_field
+from memoryportal.memories.models import Version
 
 HOW_TO_FILTER = (
     'Applied before the limit, as in {"metadata.topic": {"in": ["rail", "sea"]}, "written_at": {"gte": "2026-03-01"}}. '
-    "It takes metadata, derivation, written_at, event_time and expires_at, with and, or and not."
+    "It takes metadata, derivation, created_at, written_at, event_time and expires_at, with and, or and not."
 )
 MOST_TESTS = 100
 _RANGES = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _TESTS = {"eq", "ne", "in", "nin", "contains", "exists", *_RANGES}
-_TIMES = ("written_at", "event_time", "expires_at")
+_TIMES = ("created_at", "written_at", "event_time", "expires_at")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _ALL, _NONE = Q(pk__isnull=False), Q(pk__isnull=True)  # An empty Q would vanish from an "or".
 
@@ -42,7 +43,7 @@ class _Reader:
         if joint not in ("and", "or", "not"):
             field, *path = name.split(".")
             if field != "metadata" and (path or field not in ("derivation", *_TIMES)):
-                cure = "use metadata.NAME, derivation, written_at, event_time or expires_at"
+                cure = "use metadata.NAME, derivation, created_at, written_at, event_time or expires_at"
                 raise ValueError(f"cannot test {printable_field(name)}; {cure}")
             return Q(_ALL, *self._tests(field, path, wanted))
         parts = [self.all_of(each) for each in (wanted if isinstance(wanted, list) else [wanted])]
@@ -73,13 +74,22 @@ class _Reader:
             raise ValueError("must give `exists` true or false")
         if field == "metadata":
             return _on_metadata(path, test, value)
+        column = "written_at" if field == "created_at" else field
         if test == "exists":
-            return Q((f"{field}__isnull", not value))
+            return Q((f"{column}__isnull", not value))
         if field in _TIMES and test != "contains":
-            return Q((f"{field}__isnull", False)) & _on_time(self._columns.get(field, field), field, test, value)
+            bounds = _bounds(field, test, value).items()
+            return Q((f"{column}__isnull", False), *(self._within(field, how, at) for how, at in bounds))
         if field in _TIMES or test != "eq" or value not in get_args(DerivationName):
             raise ValueError("must test a time by eq, in or a range, and derivation for stated, inferred or unknown")
         return Q(derivation=value)
+
+    def _within(self, field: str, how: str, at: datetime) -> Q:
+        if field != "created_at":
+            return Q((f"{self._columns.get(field, field)}__{how}", at))
+        versions = Version.objects.for_housekeeping().alias(at=Coalesce("event_time", "written_at"))
+        is_older = Q(Exists(versions.filter(record=OuterRef("record"), at__lt=at)))
+        return is_older if how == "lt" else ~is_older
 
 
 def _on_metadata(path: list[str], test: str, value: Any) -> Q:
@@ -92,7 +102,11 @@ def _on_metadata(path: list[str], test: str, value: Any) -> Q:
         present = _is(kind, "<>", _text(""))
         return present if value else ~present
     if test == "contains":
-        return _is(kind, "=", _text("array")) & _is(held, "@>", _json([value]))
+        in_a_list = _is(kind, "=", _text("array")) & _is(held, "@>", _json([value]))
+        if not isinstance(value, str):
+            return in_a_list
+        words = Func(F("metadata"), *map(_text, path), function="jsonb_extract_path_text", output_field=TextField())
+        return in_a_list | (_is(kind, "=", _text("string")) & _is(StrIndex(words, _text(value)), ">", Value(0)))
     if test == "eq":
         return _is(held, "=", _json(value))
     if isinstance(value, bool) or not isinstance(value, int | float | str):
@@ -101,7 +115,7 @@ def _on_metadata(path: list[str], test: str, value: Any) -> Q:
     return _is(kind, "=", own_kind) & _is(held, _RANGES[test], _json(value))
 
 
-def _on_time(column: str, field: str, test: str, value: Any) -> Q:
+def _bounds(field: str, test: str, value: Any) -> dict[str, datetime]:
     """A date stands for its whole day in UTC, and a time for its whole second, as answers show it."""
     is_day = isinstance(value, str) and _DAY.fullmatch(value)
     try:
@@ -110,10 +124,10 @@ def _on_time(column: str, field: str, test: str, value: Any) -> Q:
         raise ValueError(f"must give {field} a date, or a time with its offset") from None
     end = start + (timedelta(days=1) if is_day else timedelta(microseconds=1 if start.microsecond else 1_000_000))
     bounds = {"gte": {"gte": start}, "gt": {"gte": end}, "lt": {"lt": start}, "lte": {"lt": end}}
-    return Q(*((f"{column}__{how}", at) for how, at in bounds.get(test, {"gte": start, "lt": end}).items()))
+    return bounds.get(test, {"gte": start, "lt": end})
 
 
-def _is(left: Any, sign: str, right: Cast) -> Q:
+def _is(left: Any, sign: str, right: Any) -> Q:
     return Q(Coalesce(CombinedExpression(left, sign, right, BooleanField()), Value(False)))
 
 

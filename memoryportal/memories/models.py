@@ -173,6 +173,9 @@ class Version(Personal, Citation):
                 name="shared_list",
             ),
             models.Index(fields=["person"], condition=Q(is_current=False), name="earlier_versions"),
+            # Mem0's clients name a record by the id that it had there, and not whose it is.
+            models.Index(fields=["external_id"], condition=Q(external_id__isnull=False), name="versions_by_outer_id"),
+            models.Index(fields=["organisation"], condition=~Q(more_external_ids=[]), name="with_more_outer_ids"),
             models.Index(fields=["wording"], name="versions_by_wording"),
             models.Index(fields=["replaces"], condition=Q(replaces__isnull=False), name="versions_by_predecessor"),
             models.Index(fields=["import_id"], condition=Q(import_id__isnull=False), name="versions_by_import"),
@@ -195,7 +198,7 @@ class Version(Personal, Citation):
 
 
 class Assertion(Personal):
-    """One occasion on which a version's words were written: see core.assertions. It is never changed."""
+    """One occasion on which a version's words were written: see core.assertions. Only its expiry can change."""
 
     pk = models.CompositePrimaryKey("version", "number")
     version = models.ForeignKey(Version, models.DO_NOTHING, related_name="assertions", db_index=False)

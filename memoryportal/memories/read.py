@@ -79,6 +79,14 @@ def list_records(
     )
 
 
+def list_own_from(principal: Principal, matching: RecordFilter, *, offset: int, limit: int) -> list[OwnRecord]:
+    """Newest first, for a caller that numbers its pages."""
+    keys = matching.own(principal).order_by("-listed_at", "-public_id").values_list("pk", flat=True)
+    records = show_all_own(principal, keys[offset : offset + limit], 0)
+    log_access(principal, Action.LIST, records=len(records))
+    return records
+
+
 def _cursor(record: VisibleRecord, order: Order) -> str:
     by_use = order == Order.MOST_RETRIEVED and isinstance(record, OwnRecord)
     return Position(record.use_count if by_use else record.written_at or UNDATED, record.id).cursor  # type: ignore[union-attr]

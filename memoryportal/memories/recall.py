@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from django.db import transaction
 from django.utils import timezone
-from pydantic import Field, model_validator
+from pydantic import Field, StrictBool, model_validator
 from pydantic_core import to_json
 
 from memoryportal.accounts.consent import require_memory_on
@@ -57,6 +57,10 @@ class RecallRequest(Occasion):
     scope: ScopeName | None = None
     limit: Annotated[int, Field(strict=True, ge=1, le=200)] = 10
     filter: Conditions | None = Field(None, description=HOW_TO_FILTER, exclude_if=_is_absent)
+    fill: StrictBool | None = Field(
+        None, description="Fills the limit with the newest, at score 0.", exclude_if=_is_absent
+    )
+    min_score: Annotated[float, Field(ge=0, le=1e9)] | None = Field(None, exclude_if=_is_absent)
     event_time: Moment | None = None
     metadata: Metadata | None = Field(
         None, description="**Not a filter**, and stored nowhere. To narrow by records' metadata, use `filter`."
@@ -110,13 +114,13 @@ def recall(
 
 
 def _retrieve(attempt: Attempt, request: RecallRequest, evidence_limit: int | None, claim: Claim | None) -> list[Any]:
-    """With a cue and no filter, it is one round trip."""
+    """With a cue and no filter or filling, it is one round trip."""
     principal, person = attempt.principal, attempt.principal.person
     terms: Sequence[Any] = (None, None, None)
-    vector, among = None, None
-    if not request.cue.strip():
-        among = scan(principal, _eligible(request), Order.NEWEST, None, limit=request.limit)
-    else:
+    vector, among, newest = None, None, None
+    if request.fill or not request.cue.strip():
+        newest = scan(principal, _eligible(request), Order.NEWEST, None, limit=request.limit)
+    if request.cue.strip():
         terms = cue_terms(request.cue)
         if request.filter:
             both = _eligible(request).own(principal), _eligible(request).colleagues(principal)
@@ -126,11 +130,20 @@ def _retrieve(attempt: Attempt, request: RecallRequest, evidence_limit: int | No
     return call_sql(
         "memories_recall",
         corpora_of(person, request.scope, request.all_namespaces),
-        *(*terms, vector, among, request.limit),
+        *(*terms, vector, among, newest, request.min_score, request.limit),
         *(person.pk, request.conversation_id, request.turn, evidence_limit),
         attempt.event(),
         claim and claim.row(),
     )
+
+
+def nearest(principal: Principal, cue: str, namespace: str, *, limit: int) -> list[int]:
+    """The keys of the person's own private versions, as a recall would rank them. None counts as retrieved."""
+    principal.require(Ability.READ)
+    model, (terms, weights, _) = embedder(), cue_terms(cue)
+    by_meaning = (to_json(model.embed(cue)).decode(), model.name) if model else (None, None)
+    corpora = corpora_of(principal.person, "user", [namespace])
+    return call_sql("memories_rank", corpora, terms, weights, *by_meaning, None, limit, timezone.now())[0].keys or []
 
 
 def _eligible(request: RecallRequest) -> RecordFilter:

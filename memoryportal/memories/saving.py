@@ -25,7 +25,7 @@ Row = dict[str, Any]
 
 _OF_AN_ASSERTION = [field.name for field in fields(Assertion) if field.name != "references"]
 _OF_THE_LEAD = ("derivation", "channel", "act", "typed", "written_by", "source_type", "source_id")
-_UNCHANGING = ("text", "data_json", "metadata", "scope", "namespace", "change", "import_id")
+_UNCHANGING = ("text", "data_json", "scope", "namespace", "change", "import_id")
 
 
 def save(person: Person, holdings: Holdings, now: datetime, *, keys: Sequence[Keys] = ()) -> None:
@@ -96,6 +96,7 @@ def _changing(version: HeldVersion) -> Row:
         "external_id": next(iter(version.external_ids), None),
         "more_external_ids": version.external_ids[1:],
         **{name: getattr(version, name) for name in ("is_current", "key", "confirmed_at", "pinned", "vouched")},
+        "metadata": version.metadata,
         "lead_number": lead.number,
         "asserted_at": lead.assertion.written_at,
         "cites_own_words": lead.cites_own_words,

@@ -1,11 +1,16 @@
 """Takes in a conversation's turns. Their arrival can change the origin and the postings of what cites them."""
 
+from datetime import datetime
+
 from memoryportal.accounts.consent import lock_for_writing
+from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
+from memoryportal.conversations.models import Turn
 from memoryportal.conversations.storing import store_turns
 from memoryportal.core.assertions import are_own_words
 from memoryportal.core.limits import ConversationId, checked
-from memoryportal.core.turns import NewTurns
+from memoryportal.core.messages import MOST_MESSAGES, Held, NewMessages, numbered
+from memoryportal.core.turns import NewTurn, NewTurns
 from memoryportal.memories.origins import note_own_turns
 from memoryportal.memories.search_index import reindex_citing
 from memoryportal.metering.attempts import operation
@@ -16,8 +21,27 @@ def add_turns(principal: Principal, conversation_id: str, batch: NewTurns) -> in
     """Returns how many of the turns were new."""
     checked(ConversationId, conversation_id, name="id")
     with operation(principal, Operation.TURNS):
+        return _store(lock_for_writing(principal), conversation_id, batch.title, batch.turns)
+
+
+def add_messages(
+    principal: Principal, conversation_id: str, batch: NewMessages, *, at: datetime | None = None
+) -> tuple[list[NewTurn], int]:
+    """Returns the turns that they are, and how many of those were new."""
+    checked(ConversationId, conversation_id, name="id")
+    with operation(principal, Operation.TURNS):
         person = lock_for_writing(principal)
-        fresh = store_turns(person, conversation_id, title=batch.title, turns=batch.turns)
-        note_own_turns(person, [(conversation_id, new.turn) for new in fresh if are_own_words(new.role, new.reported)])
-        reindex_citing(person, [conversation_id] * bool(fresh), [new.turn for new in fresh])
-        return len(fresh)
+        turns = numbered(latest_turns(person, conversation_id), batch.messages, at=at)
+        return turns, _store(person, conversation_id, batch.title, turns) if turns else 0
+
+
+def latest_turns(person: Person, conversation_id: str) -> list[Held]:
+    rows = Turn.objects.of(person).filter(conversation__person=person, conversation__external_id=conversation_id)
+    return [Held(*row) for row in rows.order_by("-number").values_list("number", "role", "text")[:MOST_MESSAGES]][::-1]
+
+
+def _store(person: Person, conversation_id: str, title: str | None, turns: list[NewTurn]) -> int:
+    fresh = store_turns(person, conversation_id, title=title, turns=turns)
+    note_own_turns(person, [(conversation_id, new.turn) for new in fresh if are_own_words(new.role, new.reported)])
+    reindex_citing(person, [conversation_id] * bool(fresh), [new.turn for new in fresh])
+    return len(fresh)

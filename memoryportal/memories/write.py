@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from memoryportal.accounts.consent import lock_for_writing
+from memoryportal.accounts.consent import lock_for_writing, require_memory_on
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
@@ -15,19 +15,22 @@ from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.core.asking import Asked, Writer, ask_to_correct, ask_to_restore, ask_to_write, require_current
 from memoryportal.core.assertions import Channel
-from memoryportal.core.drafts import Draft
-from memoryportal.core.errors import Gone, NotFound
+from memoryportal.core.drafts import Amendment, Batch, Draft
+from memoryportal.core.errors import Gone, NotFound, Refusal
 from memoryportal.core.holdings import Holdings, Stored
+from memoryportal.core.limits import Label, checked
 from memoryportal.core.records import HeldVersion
 from memoryportal.core.write_rules import Outcome as Outcome
 from memoryportal.memories.embeddings import model_name
 from memoryportal.memories.idempotency import Claim
 from memoryportal.memories.loading import assertions_of, holdings_of, load
 from memoryportal.memories.lookup import own_version, readable_versions
+from memoryportal.memories.models import Assertion
 from memoryportal.memories.saving import save
 from memoryportal.memories.visibility import OwnRecord, show_own
 from memoryportal.metering.attempts import Attempt, operation
 from memoryportal.operations.models import Operation
+from memoryportal.signing.fingerprints import fingerprint
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,38 @@ def write_memory(
         attempt.status = stored.outcome
         attempt.record()  # Now, so that it shares a round trip with the saving and the showing.
         return Written(_shown(principal, stored.version, evidence_limit), stored.outcome, attempt.request_id)
+
+
+def write_batch(
+    principal: Principal, batch: Batch, *, idempotency_key: str | None = None, evidence_limit: int | None = None
+) -> list[Written | Refusal]:
+    """Each is a write of its own, in order, so one that is refused does not stop the others."""
+    principal.require(Ability.WRITE)
+    with Attempt(principal, Operation.WRITE).refusals_recorded():
+        require_memory_on(principal.person)
+        checked(Label | None, idempotency_key, name="Idempotency-Key")
+    results: list[Written | Refusal] = []
+    for place, draft in enumerate(batch.records):
+        key = idempotency_key and fingerprint("batch", idempotency_key, place).hex()
+        try:
+            results.append(write_memory(principal, draft, idempotency_key=key, evidence_limit=evidence_limit))
+        except Refusal as refusal:
+            results.append(refusal)
+    return results
+
+
+def amend_record(
+    principal: Principal, version_id: str, amendment: Amendment, *, evidence_limit: int | None = None
+) -> OwnRecord:
+    with operation(principal, Operation.WRITE) as attempt:
+        person = lock_for_writing(principal)
+        holdings, current = _holding(principal, person, version_id)
+        holdings.amend(current, amendment)
+        save(person, holdings, timezone.now())
+        if amendment.sets_expiry:
+            Assertion.objects.of(person).filter(version=current.row).update(expires_at=amendment.expires_at)
+        attempt.status, attempt.scope, attempt.namespace = "amended", current.scope, current.namespace
+        return _shown(principal, current, evidence_limit)
 
 
 def correct_record(principal: Principal, version_id: str, *, text: str, evidence_limit: int | None = None) -> OwnRecord:

@@ -14,7 +14,7 @@ class Capability:
     required_before_promotion: list[str]
 
 
-def capabilities() -> list[Capability]:
+def capabilities(*, has_model: bool = False) -> list[Capability]:
     switch_on = [_("Install the semantic extra, and start the server with --semantic.")]
     research = [
         _("A method that beats plain recall on unseen conversations."),
@@ -36,14 +36,11 @@ def capabilities() -> list[Capability]:
                 _("Tests that it keeps organisations apart."),
             ],
         ),
+        Capability("learning_from_conversations", _("Learning from conversations"), "available", []),
         Capability(
             "external_language_models",
             _("External language models"),
-            "not_available",
-            [
-                _("Consent for each processor, named in every answer’s data policy."),
-                _("A deletion stage for the processor’s logs."),
-            ],
+            *(("available", []) if has_model else ("not_deployed", [_("Name a model with the command org model.")])),
         ),
         Capability(
             "customer_managed_encryption_keys",

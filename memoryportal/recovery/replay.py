@@ -78,12 +78,19 @@ def _demote(person: Person, entry: Entry) -> None:
 
 
 def _withdraw(person: Person, entry: Entry) -> None:
-    person.consent = Consent.WITHDRAWN
+    person.consent, person.processors = Consent.WITHDRAWN, []
     person.withdrawn_in_portal |= entry.facts["in_portal"]
-    person.save(update_fields=["consent", "withdrawn_in_portal"])
+    person.save(update_fields=["consent", "withdrawn_in_portal", "processors"])
     person.consent_decisions.create(
         state=person.consent, at=entry.at, actor=entry.facts["actor"], via=entry.facts["via"]
     )
+
+
+def _withdraw_processors(person: Person, entry: Entry) -> None:
+    person.processors = [name for name in person.processors if name not in entry.facts["names"]]
+    if entry.facts["in_portal"]:
+        person.processors_refused = sorted({*person.processors_refused, *entry.facts["names"]})
+    person.save(update_fields=["processors", "processors_refused"])
 
 
 def _deactivate(person: Person, entry: Entry) -> None:
@@ -108,6 +115,7 @@ _FOR_A_PERSON: dict[EntryKind, Callable[[Person, Entry], None]] = {
     EntryKind.GUARDS_CLEARED: _clear_guards,
     EntryKind.DEMOTION: _demote,
     EntryKind.WITHDRAWAL: _withdraw,
+    EntryKind.PROCESSORS_WITHDRAWN: _withdraw_processors,
     EntryKind.DEACTIVATION: _deactivate,
     EntryKind.REACTIVATION: _reactivate,
     EntryKind.ERASURE: _erase,

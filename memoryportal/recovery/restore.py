@@ -29,6 +29,7 @@ from memoryportal.deletion.models import Stage, StageStatus
 from memoryportal.deletion.stages import enqueue
 from memoryportal.deletion.stores.database_files import DatabaseFiles, next_scrub
 from memoryportal.deletion.stores.registry import REMOTE_KINDS
+from memoryportal.learning.job import resume_learnings
 from memoryportal.ledger import folder
 from memoryportal.ledger.gaps import fill_from_database, gaps, refuse_gaps, witness_every_file
 from memoryportal.ledger.witnesses import remove_witnesses, witnessed
@@ -169,5 +170,6 @@ def _resume() -> int:
         # Its `complete` may have come and gone since the backup, so the store is asked again.
         Stage.objects.filter(pk=stage.pk).update(calls_accepted=[])
         enqueue(stage)
+    resume_learnings()
     end_all_sign_ins()
     return sync_with_ledger(restored=True)

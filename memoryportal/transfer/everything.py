@@ -10,6 +10,7 @@ from memoryportal.deletion.of_conversations import all_conversations
 from memoryportal.deletion.of_records import records_of
 from memoryportal.deletion.on_request import Request
 from memoryportal.deletion.plan import Target
+from memoryportal.learning.models import Learning
 from memoryportal.memories.models import Version
 from memoryportal.review.overview import forget_reviews
 from memoryportal.transfer.uploads import discard, pending_uploads
@@ -32,6 +33,7 @@ class Everything(Request):
     def finish(self, owner: Person) -> None:
         discard(pending_uploads(owner))
         forget_reviews(owner)
+        Learning.objects.of(owner).update(options={})
 
 
 def holds_more_than_records(person: Person) -> bool:

@@ -9,12 +9,14 @@ from django.utils.translation import gettext as _
 
 from memoryportal.accounts.access_log import list_staff_visits, list_visits
 from memoryportal.accounts.consent import decide_consent, get_consent
+from memoryportal.accounts.language_models import model_of
 from memoryportal.accounts.models import Consent
 from memoryportal.accounts.passwords import needs_current_password, set_password
 from memoryportal.accounts.people import set_time_zone
 from memoryportal.accounts.principal import Ability
 from memoryportal.accounts.tokens import create_personal_token, list_personal_tokens, revoke_personal_token
 from memoryportal.core.errors import Conflict, Forbidden, Invalid, RateLimited
+from memoryportal.core.limits import Label, checked
 from memoryportal.host.home import public_url
 from memoryportal.memories.guard import clear_guards, count_guards
 from memoryportal.transfer.export.as_csv import csv_export_response
@@ -65,6 +67,17 @@ def consent(request: PortalRequest) -> HttpResponse:
     decide_consent(request.principal, Consent(state))
     messages.success(request, _("Memory is on.") if state == Consent.GRANTED else _("Memory is off."))
     return redirect(way_back(request, default="/settings"))
+
+
+@page("POST")
+def processor(request: PortalRequest) -> HttpResponse:
+    """The form names the processor that it showed, so an old tab cannot allow one that was set since."""
+    request.principal.require(Ability.CONSENT)
+    name, allowed = checked(Label, request.POST.get("name"), name="name"), set(request.principal.person.processors)
+    decide_consent(
+        request.principal, None, processors=allowed | {name} if "allow" in request.POST else allowed - {name}
+    )
+    return redirect("/settings#learning")
 
 
 @page("POST")
@@ -122,6 +135,7 @@ def _settings(request: PortalRequest, *, status: int = 200, **context: Any) -> H
         "password_form": PasswordForm(initial={"address": principal.person.email}),
         "needs_current_password": needs_current_password(principal),
         "consent": get_consent(principal),
+        "model": model_of(principal.organisation),
         "tokens": list_personal_tokens(principal),
         "address": public_url(),
         "time_zones": sorted(zone for zone in time_zones() if zone == "UTC" or zone.startswith(_REGIONS)),

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from memoryportal.conversations.models import Turn
 from memoryportal.core.assertions import Reference
 from memoryportal.core.limits import LARGEST_INTEGER
+from memoryportal.learning.requesting import has_failed
 from memoryportal.memories.annotated_transcripts import get_annotated_transcript
 from memoryportal.memories.transcripts import list_conversations
 from memoryportal.web.lines import Line, place
@@ -51,6 +52,7 @@ def conversation(request: PortalRequest, id: str) -> HttpResponse:
         "transcript": annotated.transcript,
         "rows": rows,
         "overall": lines_of(None),
+        "learning_failed": has_failed(request.principal, id),
     }
     context["list_address"] = way_to_list(request)
     return render(request, "conversations/conversation.html", context)

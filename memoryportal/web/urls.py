@@ -48,6 +48,7 @@ urlpatterns = [
     path("export", account.export, name="export"),
     path("export.csv", account.export_as_csv, name="export-csv"),
     path("settings/password", account.password, name="password"),
+    path("settings/processor", account.processor, name="processor"),
     path("settings/time-zone", account.time_zone, name="time-zone"),
     path("language", public_page("POST")(set_language), name="language"),
     path("settings/consent", account.consent, name="consent"),

@@ -4,7 +4,7 @@
 -- Subqueries leave the planner no choice: a join that was planned on emptied tables can take quadratic time.
 CREATE FUNCTION deletion_load(
     organisation bigint, whose bigint, whole bigint[], alone bigint[], with_text boolean,
-    OUT versions json, OUT stores json, OUT has_backups boolean
+    OUT versions json, OUT stores json, OUT has_backups boolean, OUT was_exposed boolean
 ) LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
     SELECT coalesce(json_agg(going ORDER BY going.key), '[]') INTO versions FROM (
@@ -26,6 +26,7 @@ BEGIN
     ) going;
     SELECT coalesce(json_agg(s), '[]') INTO stores FROM deletion_store s WHERE organisation_id = organisation;
     has_backups := EXISTS (SELECT FROM accounts_installation WHERE backed_up);
+    was_exposed := EXISTS (SELECT FROM deletion_exposure WHERE person_id = whose);
 END $$;
 
 CREATE FUNCTION deletion_find_named(whose bigint, id text)
@@ -76,10 +77,13 @@ BEGIN
     FROM jsonb_populate_recordset(NULL::deletion_stage, stages);
 END $$;
 
--- When a record joins another, the ids of versions that it had lost still lead to it.
+-- When a record joins another, the ids of versions that it had lost still lead to it, and so does who was shown it.
 CREATE FUNCTION deletion_follow_merge(whose bigint, merged bigint, survivor bigint) RETURNS void
 LANGUAGE tuned_plpgsql AS $$
 BEGIN
+    INSERT INTO deletion_exposure (organisation_id, person_id, processor, retention_days, conversation_id, record_key, until)
+    SELECT organisation_id, person_id, processor, retention_days, conversation_id, survivor, until FROM deletion_exposure
+    WHERE (person_id, conversation_id, record_key) = (whose, '', merged) ON CONFLICT DO NOTHING;
     UPDATE deletion_deletedversion SET surviving_record = survivor
     WHERE receipt_id = ANY(ARRAY(SELECT id FROM deletion_receipt WHERE person_id = whose AND versions_deleted > 0))
       AND surviving_record = merged;

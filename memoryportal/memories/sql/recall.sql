@@ -93,11 +93,12 @@ BEGIN
 END $$;
 
 -- A whole recall: it ranks, counts, meters, keeps the answer under its idempotency key, and shows.
--- With no `terms`, it hands over those `among` as they come. If the key has been answered before, it does nothing,
--- and gives one row of nulls.
+-- Any room that is left goes to the `newest`. If the key has been answered before, it does nothing, and gives one row
+-- of nulls.
 CREATE FUNCTION memories_recall(
     corpora bigint[], terms bigint[], weights float8[], former_terms bigint[], cue_vector text, among bigint[],
-    most int, reader bigint, in_conversation text, in_turn int, most_evidence int, attempt jsonb, claim jsonb
+    newest bigint[], least_score float8, most int, reader bigint, in_conversation text, in_turn int, most_evidence int,
+    attempt jsonb, claim jsonb
 ) RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql AS $$
 DECLARE
     now timestamptz := attempt ->> 'at';
@@ -114,10 +115,14 @@ BEGIN
             weights := weights || array_fill(1::float8, ARRAY[cardinality(former_terms)]);
         END IF;
     END IF;
-    IF terms IS NULL THEN
-        ranked.keys := among;
-    ELSE
+    IF terms IS NOT NULL THEN
         ranked := memories_rank(corpora, terms, weights, cue_vector, attempt ->> 'model', among, most, now);
+    END IF;
+    IF least_score IS NOT NULL THEN
+        ranked.keys := ranked.keys[:(SELECT count(*) FROM unnest(ranked.scores) score WHERE score >= least_score)];
+    ELSIF newest IS NOT NULL THEN
+        ranked.keys := (ranked.keys || ARRAY(
+            SELECT key FROM unnest(newest) key WHERE key <> ALL(coalesce(ranked.keys, '{}'))))[:most];
     END IF;
     records := ARRAY(SELECT (SELECT record_id FROM memories_version WHERE id = wanted) FROM unnest(ranked.keys) wanted);
     PERFORM operations_record(
@@ -125,7 +130,8 @@ BEGIN
     IF claim IS NOT NULL THEN
         PERFORM memories_keep_answer(claim, jsonb_build_object('scores', ARRAY(
             SELECT jsonb_build_array(record, coalesce(score, 0), matches)
-            FROM unnest(records, ranked.scores, ranked.matches) AS hit (record, score, matches))));
+            FROM unnest(records, ranked.scores, ranked.matches) AS hit (record, score, matches)
+            WHERE record IS NOT NULL)));
     END IF;
     RETURN QUERY SELECT * FROM memories_show(reader, ranked.keys, most_evidence, ranked.scores, ranked.matches);
 END $$;

@@ -87,11 +87,11 @@ BEGIN
         SET (record_id, replaces_id, is_current, key, external_id, more_external_ids, confirmed_at, pinned, vouched,
              lead_number, derivation, channel, act, typed, written_by, source_type, source_id, asserted_at,
              cites_own_words, cited_conversation, cited_turn, quote_start, quote_end,
-             expires_at, assertion_count, last_number, source_count)
+             expires_at, assertion_count, last_number, source_count, metadata)
           = (v.record_id, v.replaces_id, v.is_current, v.key, v.external_id, v.more_external_ids, v.confirmed_at,
              v.pinned, v.vouched, v.lead_number, v.derivation, v.channel, v.act, v.typed, v.written_by, v.source_type,
              v.source_id, v.asserted_at, v.cites_own_words, v.cited_conversation, v.cited_turn, v.quote_start,
-             v.quote_end, v.expires_at, v.assertion_count, v.last_number, v.source_count)
+             v.quote_end, v.expires_at, v.assertion_count, v.last_number, v.source_count, v.metadata)
         WHERE id = v.id;
         UPDATE memories_posting SET expires_at = v.expires_at
         WHERE version_id = v.id AND expires_at IS DISTINCT FROM v.expires_at;

@@ -1,0 +1,77 @@
+"""Messages as OpenAI's API has them, and which turns of a conversation they are. It does no I/O."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
+
+from memoryportal.core.limits import FailsFast, Input, Label, TurnText, checked
+from memoryportal.core.turns import NewTurn
+
+MOST_MESSAGES = 1_000
+_AS_TURNS = {"user": "user", "assistant": "assistant", "tool": "tool", "function": "tool"}
+
+
+class Part(FailsFast):
+    text: TurnText | None = None
+
+
+class Message(FailsFast):
+    """Other fields are ignored, and so are parts that are not text."""
+
+    role: Literal["user", "assistant", "tool", "function", "system", "developer"]
+    content: TurnText | list[Part] | None = None
+    name: Label | None = None
+
+    @property
+    def text(self) -> str:
+        parts = self.content if isinstance(self.content, list) else [Part(text=self.content)]
+        return "\n".join(part.text for part in parts if part.text)
+
+
+Messages = Annotated[list[Message], Field(min_length=1, max_length=MOST_MESSAGES)]
+
+
+class NewMessages(Input):
+    title: Label | None = None
+    messages: Messages = Field(description="The whole history, or only what is new. System prompts are not kept.")
+
+
+class Held(NamedTuple):
+    turn: int
+    role: str | None
+    text: str | None  # None once it has been deleted or has expired.
+
+
+def numbered(latest: Sequence[Held], messages: Sequence[Message], *, at: datetime | None = None) -> list[NewTurn]:
+    """`latest` are the conversation's last turns, in order. Messages that repeat them get their numbers again."""
+    spoken = _spoken(messages)
+    again = [held.turn for held in latest[_start_of_overlap(latest, spoken) :]][: len(spoken)]
+    first_new = latest[-1].turn + 1 if latest else 1
+    numbers = [*again, *range(first_new, first_new + len(spoken) - len(again))]
+    fields = (
+        {"turn": number, "role": _AS_TURNS[each.role], "text": each.text, "speaker": each.name, "at": at}
+        for number, each in zip(numbers, spoken, strict=True)
+    )
+    return [checked(NewTurn, each, name="messages") for each in fields]
+
+
+def _spoken(messages: Sequence[Message]) -> list[Message]:
+    return [message for message in messages if message.role in _AS_TURNS and message.text.strip()]
+
+
+def _start_of_overlap(latest: Sequence[Held], spoken: Sequence[Message]) -> int:
+    """The messages may run to the end of what is held and beyond it, or be a late repeat of its beginning.
+
+    A removed turn fits any message of its role, so that a history cannot bring its words back. Removed turns alone
+    fit only a history that has them all and more: otherwise a new message could be taken for one, and lost.
+    """
+    given = [(_AS_TURNS[message.role], message.text) for message in spoken]
+    for start in [0, *range(max(len(latest) - len(given), 1), len(latest))] if latest and given else []:
+        pairs = list(zip(latest[start:], given, strict=False))
+        if all(held.role in (role, None) and held.text in (text, None) for held, (role, text) in pairs):
+            is_a_history = start == 0 and len(given) > len(latest)
+            if is_a_history or any(held.text is not None for held, _ in pairs):
+                return start
+    return len(latest)

@@ -1,0 +1,1 @@
+"""Learning from a conversation: an extractor proposes, the gate decides, and the one write path stores."""

@@ -1,0 +1,27 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("ledger", "0002_routines"),
+    ]
+
+    operations = [
+        migrations.AlterField(
+            model_name="entry",
+            name="kind",
+            field=models.TextField(
+                choices=[
+                    ("deletion", "Deletion"),
+                    ("guards_cleared", "Guards Cleared"),
+                    ("revocation", "Revocation"),
+                    ("demotion", "Demotion"),
+                    ("withdrawal", "Withdrawal"),
+                    ("processors_withdrawn", "Processors Withdrawn"),
+                    ("deactivation", "Deactivation"),
+                    ("reactivation", "Reactivation"),
+                    ("erasure", "Erasure"),
+                ]
+            ),
+        ),
+    ]

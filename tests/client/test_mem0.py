@@ -1,0 +1,161 @@
+"""Mem0's own client, against a real server."""
+
+import asyncio
+import os
+import tempfile
+
+import pytest
+
+from memoryportal.accounts.keys import create_key
+from memoryportal.accounts.models import Kind, Person
+from memoryportal.accounts.organisations import change_settings
+from tests.clients import ok, words_of
+
+ODILE = {"user_id": "odile"}
+OLD_ID = "0b9f6c1e-1111-4222-8333-444455556666"
+
+
+@pytest.fixture
+def connect(live_server, pellam):
+    os.environ |= {"MEM0_TELEMETRY": "False", "MEM0_DIR": tempfile.gettempdir() + "/memoryportal-tests-mem0"}
+    import mem0
+
+    change_settings(pellam, {"consent_default": "granted"})
+    key = create_key(pellam, name="shop", kind=Kind.MEM0).secret
+    return lambda kind="MemoryClient": getattr(mem0, kind)(api_key=key, host=f"{live_server.url}/mem0")
+
+
+@pytest.fixture
+def client(connect):
+    return connect()
+
+
+def texts(answer):
+    return [each["memory"] for each in answer["results"]]
+
+
+def failure(call, *arguments, **options):
+    with pytest.raises(Exception) as caught:
+        call(*arguments, **options)
+    return caught.value.debug_info["status_code"], str(caught.value)
+
+
+def test_a_program_for_the_hosted_service(client, hers, his, her_pages):
+    his.write("We keep bees at the office.", scope="org")
+    chat = [{"role": "user", "content": "Hi! I keep bees."}, {"role": "assistant", "content": "I love bees."}]
+    added = client.add(chat, user_id="odile", metadata={"topic": "hobby"}, timestamp=1_700_000_000)
+    client.add("I live in Lisbon.", filters=ODILE | {"run_id": "run 7", "agent_id": "guide"})
+    id_ = added["results"][0]["id"]
+
+    assert (added["status"], added["results"][0]["data"]) == ("SUCCEEDED", {"memory": "I keep bees."})
+    assert client.client.get(f"/v1/event/{added['event_id']}/").json()["results"] == added["results"]
+    assert "You said I keep bees." in words_of(her_pages.get("/"))
+    found = client.search("any bees?", filters=ODILE)["results"]
+    assert [(each["memory"], each["score"] > 0.5) for each in found] == [
+        ("I keep bees.", True),
+        ("I live in Lisbon.", False),
+    ]
+    assert texts(client.search("any bees?", filters=ODILE, threshold=0.3)) == ["I keep bees."]
+    assert (found[0]["metadata"], found[0]["created_at"][:10]) == ({"topic": "hobby"}, "2023-11-14")
+    assert (found[1]["run_id"], found[1]["agent_id"], found[1]["metadata"]) == ("run 7", "guide", {})
+
+    assert client.update(id_, text="Keeps two hives.")["id"] == id_
+    client.update(id_, metadata={"topic": "work"}, expiration_date="2099-01-31")
+    now = client.get(id_)
+    assert (now["memory"], now["metadata"], now["expiration_date"]) == (
+        "Keeps two hives.",
+        {"topic": "work"},
+        "2099-01-31",
+    )
+    assert [(each["event"], each["old_memory"]) for each in client.history(id_)] == [
+        ("ADD", None),
+        ("UPDATE", "I keep bees."),
+    ]
+    assert hers.record({"id": id_})["pinned"] is False
+
+    receipt = ok(hers.get(f"/receipts/{client.delete(id_)['receipt_id']}"))
+    assert (receipt["via"], failure(client.get, id_)[0]) == ("shop", 404)
+    assert sorted(each["name"] for each in client.users()["results"]) == ["bram", "odile"]
+    client.delete_users(user_id="odile")
+    assert [each["name"] for each in client.users()["results"]] == ["bram"]
+    assert texts(client.add(chat, user_id="odile")) == ["I keep bees."]
+
+
+def test_filters_pages_and_batches(client):
+    for person, text, more in (
+        ("odile", "Rows.", {"agent_id": "a", "metadata": {"n": 1}}),
+        ("odile", "Swims.", {"agent_id": "b", "metadata": {"n": 2}, "timestamp": 1_600_000_000}),
+        ("odile", "Rows.", {"agent_id": "c"}),
+        ("bram", "Runs.", {"app_id": "x"}),
+    ):
+        client.add(text, user_id=person, infer=False, **more)
+    both = {"user_id": {"in": ["odile", "bram", "nobody"]}}
+
+    for filters, expected in (
+        ({"AND": [ODILE, {"agent_id": "a"}]}, "Rows."),
+        (ODILE | {"agent_id": "c"}, "Rows."),
+        (both | {"agent_id": "*"}, "Rows. Swims."),
+        ({"OR": [ODILE | {"metadata": {"n": {"gte": 2}}}, {"user_id": "bram"}]}, "Runs. Swims."),
+        ({"AND": [both, {"NOT": [ODILE]}]}, "Runs."),
+        (both | {"created_at": {"lt": "2021-01-01T00:00:00"}}, "Swims."),
+        ({"user_id": "nobody"}, ""),
+    ):
+        answers = client.get_all(filters=filters), client.search("anything", filters=filters)
+        assert [" ".join(sorted(texts(each))) for each in answers] == [expected] * 2, filters
+    pages = [client.get_all(filters=both, page=number, page_size=2) for number in (1, 2)]
+    assert [(each["count"], len(each["results"]), bool(each["next"])) for each in pages] == [
+        (3, 2, True),
+        (3, 1, False),
+    ]
+    assert not Person.objects.filter(subject="nobody").exists()
+
+    runs, swims, rows = (each["id"] for page in pages for each in page["results"])
+    client.batch_update([{"memory_id": runs, "text": "Jogs."}, {"memory_id": rows, "text": "Sculls."}])
+    client.delete_all(filters=ODILE | {"agent_id": "b"})
+    assert sorted(texts(client.get_all(filters=both))) == ["Jogs.", "Sculls."]
+    assert failure(client.batch_delete, [{"memory_id": runs}, {"memory_id": swims}])[0] == 404
+    assert len(client.batch_delete([{"memory_id": runs}, {"memory_id": rows}])["receipt_ids"]) == 2
+
+
+def test_what_the_person_deleted_stays_deleted_however_the_history_is_sent(client, hers, her_pages):
+    chat = [{"role": "user", "content": "Hello"}, {"role": "user", "content": "I keep bees."}]
+    id_ = client.add(chat, user_id="odile")["results"][0]["id"]
+    her_pages.post(f"/memories/{id_}/delete", {"block": "on"})
+
+    for again in (
+        chat,
+        [*chat, {"role": "user", "content": "Bye"}],
+        [chat[1], *({"role": "user", "content": each} for each in ("Bye", "Oh"))],
+    ):
+        assert (texts(client.add(again, user_id="odile")), hers.texts()) == ([], [])
+
+
+def test_refusals_say_why(client, hers, load):
+    load([{"person": "odile", "text": "Rows.", "external_id": OLD_ID}])
+    ok(hers.post(f"/memory/{client.get(OLD_ID)['id']}/confirm"))
+
+    assert failure(client.update, OLD_ID, text="Swims.")[0] == 409
+    assert [failure(client.get, each)[0] for each in ("seven", OLD_ID.replace("0b", "0c"))] == [400, 404]
+    for call in (
+        lambda: client.add("Hi", agent_id="a"),
+        lambda: client.get_all(filters={"user_id": "*"}),
+        client.delete_all,
+    ):
+        assert (failure(call)[0], "belongs to a person" in failure(call)[1]) == (400, True)
+    assert failure(client.add, "Hi", user_id="odile", enable_graph=True) == (
+        501,
+        "Memory Portal does not have Mem0's enable_graph; leave it out.",
+    )
+    assert failure(client.get_summary)[0] == 501
+    ok(hers.post("/consent", {"state": "withdrawn"}))
+    assert failure(client.add, "I row.", user_id="odile")[0] == 403
+
+
+def test_the_async_client(connect, her_pages):
+    async def program():
+        client = connect("AsyncMemoryClient")
+        await client.add([{"role": "assistant", "content": "Try the ferry."}], user_id="odile", infer=False)
+        return await client.search("ferry", filters=ODILE)
+
+    assert texts(asyncio.run(program())) == ["Try the ferry."]
+    assert "by the assistant, not by you" in words_of(her_pages.get("/"))
