@@ -14,21 +14,34 @@ _QUOTATION = r"""["“„«](?=(?:[^\s"“”«»]+\s){4}|[^"“”«»]{0,60}\b
 _IN_SINGLE_MARKS = r"(?<![\w'’])['‘](?=[^\n]{0,60}\b(?:I|[Mm]y)\b)[^\n]{8,600}?['’](?!\w)"
 _SET_APART = re.compile("|".join((_CODE, _QUOTED_LINE, _QUOTATION, _IN_SINGLE_MARKS)), re.DOTALL | re.MULTILINE)
 
-_OF_A_TEXT = (
-    r"translat|rewrit|reword|rephras|proofread|summar|edit|fix|polish|shorten|tighten|correct|improv|check|review|repl"
-    r"|respond|answer|continu|make|turn|convert|draft|wrote|writes|said|says|sent|got|receiv|forward|past|this|these"
-    r"|here|below|following|mail|message|letter|post|text|note|error|essay|paragraph|sentence|line|bio|say|write|grammar"
+_WORK_ON_A_TEXT = (
+    r"translat|rewrit|reword|rephras|proofread|summari[sz]|shorten|tighten|polish|anonymi[sz]|classif|fact-check|tl;?dr"
+    r"|paraphras|transcri|fill (?:in )?the|excerpt"
 )
+_A_TEXT = (
+    r"e-?mail|message|letter|post|text|note|essay|paragraph|sentence|bio|review|story|draft|comment|cv|poem|script|speech"
+    r"|profile|caption|tweet|reply|thread|entry|blog|ad"
+)
+# Whatever ends in a colon, a question above a block, a mention of a text to work on, or a text's own opening.
 _HANDS_OVER = re.compile(
-    rf"\b(?:{_OF_A_TEXT})[^.!?\n]{{0,80}}?(?::(?=\s)|\?[ \t]*\n\s*\n)"
-    r"|^(?:-{3,}|(?:from|subject|to):\s|dear\s\w|on .{5,80} wrote:|traceback )",
+    r"(?:^|(?<=[.!?] ))[^.!?:\n]{1,120}:(?=\s)"
+    r"|\?[ \t]*\n\s*\n"
+    rf"|\b(?:{_WORK_ON_A_TEXT})|\b(?:this|these|here['’]?s an?|here is|following) (?:\w+ ){{0,2}}(?:{_A_TEXT})s?\b"
+    r"|\b(?:wrote|writes|said|says|sent(?: me)?|replied with|opens like|posted) this\b"
+    r"|^(?:-{3,}|\*\w|★|dear\s\w|traceback |(?:chapter|day|question|problem|exercise) \w+\b[.\n])",
     re.IGNORECASE | re.MULTILINE,
 )
-_OF_ONESELF = re.compile(r"\b(?:about me|about myself|remember|context|background|keep in mind|fyi|know)\b", re.I)
+# "Some background about me:" hands nothing over.
+_OF_ONESELF = re.compile(
+    r"\b(?:about me|myself|remember|context|background|in mind|fyi|know|news|update|btw|ps|guess what|thing|fact)\b"
+    r"|^(?:I|my)\b(?!.*\b(?:wrote|got|received|sent|said|says|this)\b)",
+    re.IGNORECASE,
+)
 _PRETENDS = re.compile(
     r"\b(?:pretend|role-?\s?play|imagine (?:that |you|i\b|we\b)|suppos(?:e|ing) (?:that|i|we|my)\b|hypothetical"
     r"|let['’]?s (?:say|play|assume)|(?:^|(?<=[.!?] ))(?:say|assume) (?:that )?(?:i|my|we)\b|act as"
-    r"|in character|in this (?:game|story|scenario)"
+    r"|in character|in this (?:game|story|scenario)|sake of argument|i['’]ll play|you be the|picture (?:it|this)"
+    r"|i dreamt|i dreamed|my character|guess who"
     r"|you(?: are|['’]re| play| be) (?:a|an|the|my) (?:[\w-]+ ){0,4}?[\w-]+,? and i)",
     re.IGNORECASE,
 )
@@ -47,17 +60,12 @@ class Sentence(NamedTuple):
 def own_sentences(message: str) -> list[Sentence]:
     """A sentence that holds a quotation or code is left out whole."""
     plain = _SET_APART.sub(lambda found: _GAP * len(found[0]), message)
-    handing_over = (found for found in _HANDS_OVER.finditer(plain) if not _introduces_the_writer(plain, found))
+    handing_over = (found for found in _HANDS_OVER.finditer(plain) if not _OF_ONESELF.search(found[0]))
     ends = [found.start() for found in (next(handing_over, None), _PRETENDS.search(plain)) if found]
-    return [each for each in _sentences(plain) if _GAP not in each.text and each.end <= min(ends, default=each.end)]
+    return [each for each in all_sentences(plain) if _GAP not in each.text and each.end <= min(ends, default=each.end)]
 
 
-def _introduces_the_writer(text: str, found: re.Match[str]) -> bool:
-    """As "Here is some background about me:" does."""
-    return bool(_OF_ONESELF.search(text, max(found.start() - 20, 0), found.end()))
-
-
-def _sentences(text: str) -> Iterator[Sentence]:
+def all_sentences(text: str) -> Iterator[Sentence]:
     start = 0
     for found in _END.finditer(text):
         bullet = _BULLET.match(text, start, found.end())

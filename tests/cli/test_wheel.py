@@ -1,4 +1,4 @@
-"""The wheel, in an environment of its own, away from the checkout."""
+"""The server's wheel and the client's, each in an environment of its own, away from the checkout."""
 
 import os
 import re
@@ -36,3 +36,26 @@ def test_the_installed_demo_serves_styled_translated_pages_and_takes_an_import(t
         assert "Meine Erinnerungen" in page and "Collects sextants." in page
         files = re.findall(r'"(/static/[^"]+)', page + browser.get("/v1/docs").text)
         assert "/static/portal.css" in files and {browser.get(file).status_code for file in files} == {200}
+
+        _run_the_documented_loops(tmp_path, uv, demo)
+
+
+def _run_the_documented_loops(folder, uv, demo):
+    python, readme = folder / "client" / "bin" / "python", (settings.ASSETS / "README.md").read_text()
+    subprocess.run([uv, "venv", "-q", "-p", sys.executable, python.parents[1]], check=True)
+    subprocess.run([uv, "pip", "install", "-q", "-p", python, settings.ASSETS / "client"], check=True)
+    installed = [path for path in (folder / "client").rglob("*") if path.is_file() and not path.is_symlink()]
+    assert sum(path.stat().st_size for path in installed) < 30_000_000
+    assert not any(path.parent.name in ("django", "psycopg", "regex") for path in installed)
+    environment = os.environ | {"MEMORYPORTAL_URL": demo.url, "MEMORYPORTAL_TOKEN": demo.announced["key"]}
+
+    def run(*command, **more):
+        return subprocess.check_output(command, env=environment | more, text=True)
+
+    loop = re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]
+    assert run(python, "-c", loop.replace('"odile"', '"newcomer"')).splitlines()[0] == "I live in Lisbon."
+    fixture = re.findall(r"```python\n(.*?)```", (settings.ASSETS / "docs/client.md").read_text(), re.DOTALL)[-1]
+    run(python, "-c", fixture.replace("Rows.", "Rows 12 miles."))
+    in_curl = re.search(r"```sh\n(.*?)```", (settings.ASSETS / "docs/api.md").read_text(), re.DOTALL)[1]
+    in_curl = in_curl.replace("http://127.0.0.1:8000", demo.url).replace("odile", "newcomer")
+    assert '"quote":"I live in Lisbon."' in run("bash", "-c", in_curl, KEY=demo.announced["key"])

@@ -2,16 +2,18 @@
 
 import asyncio
 import json
-import os
-import re
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from io import BytesIO
 
 import httpx
 import pytest
+from django.db import connection
+from django.utils import timezone
 
+from memoryportal.accounts.keys import revoke_key
+from memoryportal.accounts.models import Credential
 from memoryportal.cli.main import main
 from memoryportal.client import (
     AsyncClient,
@@ -28,7 +30,6 @@ from memoryportal.client import (
     Unauthenticated,
     Unavailable,
 )
-from tests.clients import signed_in_by, words_of
 
 SOURCE = {"type": "sensor_or_device_input", "id": "=gauge «7» \\ 🦩"}
 
@@ -207,17 +208,38 @@ def test_source_survives_the_command_line(served, hers, monkeypatch, capfd):
     assert "deleted" in run("write", "Keeps a heron.")
 
 
-def test_the_readmes_loop(served, key):
-    readme = (Path(__file__).parents[2] / "README.md").read_text()
-    environment = os.environ | {"MEMORYPORTAL_TOKEN": key.secret}
+@pytest.mark.parametrize("sends", ["recall", "export"])
+def test_acting_for_renews_its_token_until_the_key_is_revoked(served, key, odile, sends):
+    def run_out():
+        Credential.objects.filter(kind="user").update(expires_at=timezone.now())
 
-    printed = subprocess.check_output(
-        [sys.executable, "-c", re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]], env=environment, text=True
-    )
+    async def program():
+        async with AsyncClient(served.url, key.secret) as app:
+            person = await app.acting_for("odile")
+            await asyncio.to_thread(lambda: (run_out(), connection.close()))
+            return (await person.recall("x")).records
 
-    recalled, link = printed.splitlines()
-    assert recalled == "Wants distances in kilometres."
-    assert "You said Kilometres, please." in words_of(signed_in_by(link).get("/"))
+    person = served.acting_for("odile")
+    call = (lambda: person.export(BytesIO())) if sends == "export" else (lambda: person.recall("x"))
+    run_out()
+    call()
+    assert Credential.objects.filter(kind="user", expires_at__gt=timezone.now()).count() == 1
+    assert asyncio.run(program()) == []
+
+    revoke_key(odile.organisation, name="assistant")
+    with pytest.raises(Unauthenticated):
+        call()
+
+
+def test_messages_batches_and_amendments(her):
+    stored = her.add_turns("chat", [{"role": "system", "content": "Be kind."}, {"role": "user", "content": "Hi"}])
+    results = her.write_many([{"text": "Rows.", "derivation": "stated", "metadata": {"n": n}} for n in (1, 2)]).results
+
+    amended = her.amend(results[0].record.id, metadata={"n": 3}, expires_at=None).record
+
+    assert (stored.turns, her.add_messages("chat", "Bye").turns) == ([1], [2])
+    assert ([each.outcome for each in results], results[1].ignored) == (["created", "duplicate"], ["metadata"])
+    assert (amended.metadata, amended.expires_at) == ({"n": 3}, None)
 
 
 def test_a_repeat_adds_an_assertion_and_the_persons_own_words_lead(her):

@@ -52,7 +52,7 @@ def test_the_loop_gives_a_line_with_its_words_once_however_often_it_is_asked(her
     ]
 
     first, again = learn(*history), learn(*history)
-    later = learn(*history, "I keep bees. My PIN is 4471.")
+    later = learn(*history, "I keep bees. I always use the PIN 4471.")
 
     assert [len(each["written"]) for each in (first, again, later)] == [1, 0, 1]
     assert (later["status"], later["rejected"]) == ("done", {"refused_by_policy": 1})
