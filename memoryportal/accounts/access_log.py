@@ -1,11 +1,12 @@
 """Shows log rows, with the names and reasons that the rows themselves do not hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models.fields.json import KT
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person, Reason
@@ -31,6 +32,8 @@ class Visit:
     ticket: str | None
     actor_name: str | None
     subject_name: str | None
+    credential: str | None = None
+    details: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class StaffVisit:
     last_at: datetime
     reads: int
     deletions: int
+    record_id: str | None = None  # Of an investigation.
 
 
 class LastVisits(NamedTuple):
@@ -67,22 +71,41 @@ def list_visits(
     return Page(with_names(page.items), page.next_cursor)
 
 
+def every_visit(person: Person) -> Iterator[Visit]:
+    """For their export, which has authorised and logged the look."""
+    entries, cursor = AccessEntry.objects.filter(subject=person.public_id), None
+    while True:
+        page = newest_first(entries, by=("at", "pk"), cursor=cursor, limit=2_000)
+        yield from with_names(page.items)
+        if not (cursor := page.next_cursor):
+            return
+
+
 def list_staff_visits(principal: Principal) -> list[StaffVisit]:
     reads = Q(action__in=[Action.LIST, Action.VIEW, Action.CONVERSATION, Action.EXPORT])
     deletions = Q(action__in=[Action.DELETE, Action.DELETE_ALL])
     grouped = _about(principal).exclude(reason_id=None).values_list("actor", "reason_id")
     rows = list(
         grouped.annotate(
-            first=Min("at"), last=Max("at"), r=Count("pk", filter=reads), d=Count("pk", filter=deletions)
+            first=Min("at"),
+            last=Max("at"),
+            r=Count("pk", filter=reads),
+            d=Count("pk", filter=deletions),
+            record=Max(KT("details__record")),
         ).order_by("-last")[:200]
     )
     names, reasons = _names([row[0] for row in rows]), Reason.objects.in_bulk([row[1] for row in rows])
     return [StaffVisit(names.get(actor), reasons.get(reason_id), *totals) for actor, reason_id, *totals in rows]
 
 
-def with_names(entries: Sequence[AccessEntry]) -> list[Visit]:
+def with_names(entries: Sequence[AccessEntry], *, with_holds: bool = False) -> list[Visit]:
+    """The reason for a hold is for the organisation's log, and not for the person's."""
+
+    def reason_id(entry: AccessEntry) -> str | None:
+        return entry.reason_id or ((entry.details or {}).get("hold") if with_holds else None)
+
     names = _names([person_id for entry in entries for person_id in (entry.actor, entry.subject)])
-    reasons = Reason.objects.in_bulk({entry.reason_id for entry in entries if entry.reason_id})
+    reasons = Reason.objects.in_bulk(set(map(reason_id, entries)) - {None})
     return [
         Visit(
             actor=entry.actor,
@@ -91,11 +114,13 @@ def with_names(entries: Sequence[AccessEntry]) -> list[Visit]:
             at=entry.at,
             records_returned=entry.records_returned,
             via=entry.via,
-            impersonated=entry.reason_id is not None and entry.actor is not None,
-            reason=(reason.text or None) if (reason := reasons.get(entry.reason_id)) else None,
+            impersonated=(entry.reason_id or "").startswith(("vis_", "inv_")),
+            reason=(reason.text or None) if (reason := reasons.get(reason_id(entry))) else None,
             ticket=(reason.ticket or None) if reason else None,
             actor_name=names.get(entry.actor),
             subject_name=names.get(entry.subject),
+            credential=entry.credential,
+            details=entry.details,
         )
         for entry in entries
     ]

@@ -89,7 +89,7 @@ def decide_consent(
             add_to_ledger(EntryKind.WITHDRAWAL, person, in_portal=person.withdrawn_in_portal, **facts)
         elif taken_off := sorted(set(before["processors"]) - set(person.processors)):
             add_to_ledger(EntryKind.PROCESSORS_WITHDRAWN, person, names=taken_off, in_portal=principal.in_portal)
-    log_access(principal, Action.CONSENT)
+    log_access(principal, Action.CONSENT, what=state or "processors")
     return _record_of(person)
 
 

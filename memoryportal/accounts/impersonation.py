@@ -26,6 +26,7 @@ class Purpose(Input):
 
 def give_reason(reason_id: str, *, about: Person, text: str, ticket: str | None = None) -> Reason:
     text = checked(Explanation, text, name="reason")
+    checked(Label | None, ticket or None, name="ticket")
     return Reason.objects.create(public_id=reason_id, subject=about, text=text, ticket=ticket or "")
 
 

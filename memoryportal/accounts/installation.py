@@ -2,7 +2,7 @@
 
 from django.db import connection
 
-from memoryportal.accounts.models import Installation
+from memoryportal.accounts.models import Installation, Organisation
 from memoryportal.core.errors import Conflict
 from memoryportal.core.ids import new_id
 from memoryportal.signing.fingerprints import fingerprint
@@ -10,6 +10,10 @@ from memoryportal.signing.fingerprints import fingerprint
 
 def is_empty() -> bool:
     return Installation._meta.db_table not in connection.introspection.table_names()
+
+
+def has_organisations() -> bool:
+    return not is_empty() and Organisation.objects.exists()
 
 
 def installation_id() -> str:

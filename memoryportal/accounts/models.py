@@ -13,6 +13,7 @@ class Installation(models.Model):
     public_id = models.TextField()
     key_check = models.BinaryField()
     backed_up = models.BooleanField(default=False)
+    last_backup_at = models.DateTimeField(null=True)
 
 
 class Organisation(models.Model):
@@ -23,6 +24,8 @@ class Organisation(models.Model):
     sharing = models.TextField(default="on")
     provenance_since = models.DateField(null=True)
     conversation_days = models.IntegerField(null=True)
+    unused_days = models.IntegerField(null=True)
+    pruned_on = models.DateField(null=True)  # The last day on which `unused_days` was applied.
     conversation_url = models.TextField(null=True)
     sign_in_url = models.TextField(null=True)
     data_request_url = models.TextField(null=True)
@@ -45,6 +48,10 @@ class Issuer(models.Model):
     url = models.TextField(unique=True)
     client_id = models.TextField()
     client_secret = models.TextField()
+    # Who gets an account by signing in. Otherwise only those who have one can.
+    domains = ArrayField(models.TextField(), default=list, db_default=[])
+    admits_anyone = models.BooleanField(db_default=False)
+    trusts_email = models.BooleanField(db_default=False)  # An address counts as verified unless the provider denies it.
 
 
 class LanguageModel(models.Model):
@@ -69,9 +76,8 @@ class StorageConnection(models.Model):
 
 
 class Role(models.TextChoices):
-    """From the fewest rights to the most."""
-
     MEMBER = "member"
+    AUDITOR = "auditor"
     SUPPORT = "support"
     ADMIN = "admin"
 
@@ -98,11 +104,18 @@ class Person(models.Model):
     email = models.TextField(default="")
     # Only when the operator or the person gave the address. An application's is for staff to search by.
     email_signs_in = models.BooleanField(default=False)
+    email_unverified = models.BooleanField(default=False, db_default=False)  # Given where no mail could be sent.
+    pending_email = models.TextField(default="", db_default="")  # Given, and waiting for its link to be opened.
     password = models.TextField(default="")
     time_zone = models.TextField(default="")  # Empty follows the browser.
     scim_user_name = models.TextField(default="")
     scim_external_id = models.TextField(default="")
     scim_deleted = models.BooleanField(default=False)
+    scim_profile = models.JSONField(null=True)  # The directory's other attributes, kept to be given back.
+    # The same human's account that has their directory entry. See accounts.identities.
+    same_as = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    hold_id = models.TextField(null=True)  # Of the reason for which nothing of theirs may be deleted.
+    held_since = models.DateTimeField(null=True)
     role = models.TextField(choices=Role, default=Role.MEMBER)
     status = models.TextField(choices=Status, default=Status.ACTIVE)
     consent = models.TextField(choices=Consent, default=Consent.UNDECIDED)
@@ -121,7 +134,8 @@ class Person(models.Model):
         indexes = [
             models.Index(
                 fields=["status"], condition=models.Q(status="erased", subject__isnull=False), name="erased_but_named"
-            )
+            ),
+            models.Index(fields=["organisation"], condition=models.Q(hold_id__isnull=False), name="held_people"),
         ]
 
     @property
@@ -133,6 +147,27 @@ class Person(models.Model):
         if self.consent == Consent.UNDECIDED and self.organisation.consent_default == Consent.GRANTED:
             return Consent.GRANTED
         return self.consent
+
+
+class IdentityKind(models.TextChoices):
+    NAME = "name"  # Any that their directory entry has had for them.
+    DIRECTORY = "directory"  # That entry's externalId.
+    SIGN_IN = "sign_in"  # An issuer's `sub`.
+    FORMER = "former"  # The subject of an erased account, which a new one has taken.
+
+
+class Identity(models.Model):
+    """One way in which a person is known. It is a fingerprint, so it can outlast their erasure."""
+
+    person = models.ForeignKey(Person, models.PROTECT, related_name="identities")
+    kind = models.TextField(choices=IdentityKind)
+    key = models.BinaryField(db_index=True)
+    scope = models.TextField(default="")  # For a sign-in, the issuer and the claim by which it was bound.
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["key"], condition=~models.Q(kind="former"), name="one_person_an_identity")
+        ]
 
 
 class Personal(models.Model):
@@ -161,7 +196,7 @@ class ConsentDecision(models.Model):
 
 
 class Reason(models.Model):
-    """Why staff looked at someone, in their own words. It has the id of its impersonation, case or investigation."""
+    """Why staff looked at someone, in their own words. It has the id of its viewing, case, hold or the like."""
 
     public_id = models.TextField(primary_key=True)
     subject = models.ForeignKey(Person, models.PROTECT, related_name="+")
@@ -209,10 +244,11 @@ class Kind(models.TextChoices):
     SESSION = "session"
     IMPERSONATION = "impersonation"
     EXPORT = "export"
+    ADDRESS = "address"
 
 
 KEY_KINDS = (Kind.APP, Kind.SCIM, Kind.METRICS)  # A key for Mem0's clients is no bearer: it works nowhere else.
-SIGN_IN_KINDS = (Kind.SESSION, Kind.LINK, Kind.EXPORT, Kind.IMPERSONATION)
+SIGN_IN_KINDS = (Kind.SESSION, Kind.LINK, Kind.EXPORT, Kind.IMPERSONATION, Kind.ADDRESS)
 
 
 class Credential(models.Model):
@@ -230,8 +266,10 @@ class Credential(models.Model):
     may_erase = models.BooleanField(default=False)
     # What an impersonation token is for, or whom a session is viewing as.
     impersonation = models.ForeignKey(Impersonation, models.PROTECT, null=True, db_index=False)
-    # The admin who made a leaver's export link, which ends when they stop being one.
+    # The admin who made an export link, which ends when they stop being one.
     granted_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+", db_index=False)
+    reason = models.ForeignKey(Reason, models.PROTECT, null=True, related_name="+", db_index=False)  # That link's.
+    used_at = models.DateTimeField(null=True)  # Of a link.
     next_path = models.TextField(default="/")
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)

@@ -3,14 +3,20 @@
 import re
 from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
+from django.db import transaction
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from memoryportal.accounts.models import Organisation
+from memoryportal.accounts.people import lock_organisation
+from memoryportal.accounts.principal import Principal
+from memoryportal.accounts.trails import log_settings
 from memoryportal.core.errors import Conflict, Invalid, NotFound
 from memoryportal.core.hints.flags import Flag
 from memoryportal.core.limits import Email, Input, Label, WebAddress, checked, printable_field
+from memoryportal.signing.fingerprints import fingerprint
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
 
@@ -44,6 +50,7 @@ class OrganisationSettings(Input):
     sharing: Literal["on", "off"] = "on"
     provenance_since: Annotated[date, BeforeValidator(_day_or_month)] | None = None
     conversation_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
+    unused_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
     conversation_url: Annotated[WebAddress, AfterValidator(_names_a_conversation)] | None = None
     sign_in_url: WebAddress | None = None
     data_request_url: WebAddress | None = None
@@ -63,11 +70,15 @@ ADMIN_SETTINGS = (
     "sharing",
     "provenance_since",
     "conversation_days",
+    "unused_days",
+    "refuse",
     "conversation_url",
     "data_request_url",
 )
+_CALLED = ("evidence_url", "alert_webhook")
 
 
+@transaction.atomic
 def create_organisation(slug: str, *, name: str | None = None) -> Organisation:
     if not _SLUG.fullmatch(slug):
         raise Invalid("A slug is up to 63 lower-case letters, digits, hyphens and underscores, as in pellam-maps.")
@@ -75,6 +86,7 @@ def create_organisation(slug: str, *, name: str | None = None) -> Organisation:
     organisation, created = Organisation.objects.get_or_create(slug=slug, defaults={"name": name or slug})
     if not created:
         raise Conflict(f"The organisation {slug} exists; choose another slug, or change it with `org set`.")
+    log_settings(Principal.operator_of(organisation), {}, {"name": organisation.name})
     return organisation
 
 
@@ -89,15 +101,42 @@ def get_organisation(slug: str) -> Organisation:
     return organisation
 
 
-def change_settings(organisation: Organisation, given: Mapping[str, str]) -> None:
-    """An empty value clears a setting. Nothing changes unless every value is good."""
+def read_settings(given: Mapping[str, str]) -> dict[str, Any]:
+    """An empty value clears a setting."""
     known = OrganisationSettings.model_fields
     if unknown := given.keys() - known.keys():
         raise Invalid(f"{printable_field(min(unknown))} is not a setting; the settings are {', '.join(known)}.")
     settings: OrganisationSettings = checked(OrganisationSettings, {name: given[name] or None for name in given})
-    for name in given:
-        setattr(organisation, name, getattr(settings, name))
-    organisation.save(update_fields=list(given))
+    return {name: getattr(settings, name) for name in given}
+
+
+@transaction.atomic
+def change_settings(organisation: Organisation, given: Mapping[str, str], *, by: Principal | None = None) -> None:
+    """Nothing changes unless every value is good."""
+    new = read_settings(given)
+    lock_organisation(organisation)
+    organisation.refresh_from_db()
+    before = _as_logged({name: getattr(organisation, name) for name in new})
+    if new.get("unused_days", organisation.unused_days) != organisation.unused_days:
+        organisation.pruned_on = None
+    for name, value in new.items():
+        setattr(organisation, name, value)
+    organisation.save(update_fields=[*new, "pruned_on"])
+    log_settings(by or Principal.operator_of(organisation), before, _as_logged(new))
+
+
+def without_secrets(address: str) -> str:
+    """An address that the server calls can hold a token. The code tells two on one host apart."""
+    return f"{urlsplit(address).hostname} {secret_code(address)}"
+
+
+def secret_code(secret: str) -> str | None:
+    """Lets the log show that a secret changed."""
+    return f"#{fingerprint('logged', secret, size=3).hex()}" if secret else None
+
+
+def _as_logged(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: without_secrets(value) if value and name in _CALLED else value for name, value in settings.items()}
 
 
 def organisation_of_visitor(last_slug: str) -> Organisation | None:

@@ -3,18 +3,17 @@
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from memoryportal.accounts.identities import claimant_of, make_way, release, subject_key
 from memoryportal.accounts.models import Credential, Impersonation, Kind, Organisation, Person, Role, Status
-from memoryportal.accounts.trails import add_to_ledger
+from memoryportal.accounts.principal import OF_ROLE, Principal
+from memoryportal.accounts.trails import add_to_ledger, log_access
+from memoryportal.audit.models import Action
 from memoryportal.core.errors import Conflict, Forbidden, Gone, NotFound
 from memoryportal.core.ids import new_id
 from memoryportal.core.limits import Email, Label, checked
 from memoryportal.db.calls import instances
 from memoryportal.ledger.models import EntryKind
 from memoryportal.signing.fingerprints import fingerprint
-
-
-def subject_key(organisation: Organisation, subject: str) -> bytes:
-    return fingerprint("subject", organisation.slug, subject)
 
 
 def find_person(organisation: Organisation, subject: str) -> Person | None:
@@ -33,10 +32,7 @@ def find_or_create_person(
 ) -> Person:
     """For applications and imports. They may keep a member's name and address current, but never a staff member's."""
     details = _given(subject=subject, name=name, email=email)
-    first_use = {"public_id": new_id("usr"), **details}
-    person, _ = organisation.person_set.get_or_create(
-        subject_key=subject_key(organisation, subject), defaults=first_use
-    )
+    person = find_person(organisation, subject) or _create(organisation, subject, details)
     changed = {name: value for name, value in details.items() if getattr(person, name) != value}
     if person.email_signs_in:
         changed.pop("email", None)
@@ -45,6 +41,24 @@ def find_or_create_person(
     if changed and Person.objects.filter(pk=person.pk, **unchanged_since).update(**changed):
         person.refresh_from_db(fields=list(changed))
     return person
+
+
+@transaction.atomic
+def _create(organisation: Organisation, subject: str, details: dict[str, str]) -> Person:
+    """A leaver gets no fresh account under another of their names."""
+    if entry := claimant_of(organisation, subject):
+        require_active(lock_person(entry))  # Whoever ends their access holds this lock, and then sees the new account.
+    first_use = {"public_id": new_id("usr"), "same_as": entry, **details}
+    return organisation.person_set.get_or_create(subject_key=subject_key(organisation, subject), defaults=first_use)[0]
+
+
+def start_afresh(organisation: Organisation, subject: str) -> None:
+    """Lets a new account have the subject of an erased one."""
+    lock_organisation(organisation)
+    if (holder := find_person(organisation, subject)) and holder.status == Status.ERASED:
+        make_way(holder)
+    if (entry := claimant_of(organisation, subject)) and entry.status == Status.ERASED:
+        release(entry)
 
 
 def nobody_in(organisation: Organisation) -> Person:
@@ -67,25 +81,42 @@ def add_person(
     checked(Label, subject, name="subject")
     checked(Label | None, name, name="name")
     checked(Email | None, email, name="email")
-    person = lock_membership(find_or_create_person(organisation, subject))
-    if person.status == Status.ERASED:
-        # The old account keeps its receipts and log rows under its own id.
-        Person.objects.filter(pk=person.pk).update(subject_key=fingerprint("former", person.public_id))
-        person = find_or_create_person(organisation, subject)
+    start_afresh(organisation, subject)
+    known, operator = find_person(organisation, subject), Principal.operator_of(organisation)
+    person = lock_person(find_or_create_person(organisation, subject))
+    before = personal_fields(person)
     _update(person, _given(name=name))
     if email:
         set_sign_in_address(person, email)
+    log_person(operator, person, before if known else None)
     if role:
-        set_role(person, role)
+        set_role(person, role, by=operator)
     return person
 
 
-def set_role(person: Person, role: Role) -> None:
+def personal_fields(person: Person) -> dict[str, object]:
+    directory = (person.scim_user_name, person.scim_external_id, person.scim_deleted, person.scim_profile)
+    return {"name": person.name, "address": (person.email, person.email_signs_in), "directory": directory}
+
+
+def log_person(principal: Principal, person: Person, before: dict[str, object] | None) -> None:
+    """It names the fields that changed, and not their values, which an erasure must be able to take."""
+    if before is None:
+        log_access(principal, Action.PERSON, subject=person, what="added")
+    elif changed := [name for name, value in personal_fields(person).items() if before[name] != value]:
+        log_access(principal, Action.PERSON, subject=person, what="changed", fields=changed)
+
+
+def set_role(person: Person, role: Role, *, by: Principal | None = None) -> None:
     """The caller holds the membership lock."""
-    if Role.values.index(role) < Role.values.index(person.role):
+    if role == person.role:
+        return
+    if not OF_ROLE[role] >= OF_ROLE[person.role]:
         require_another_admin(person)
         add_to_ledger(EntryKind.DEMOTION, person, role=role)
         end_staff_grants(person)
+    by = by or Principal.operator_of(person.organisation)
+    log_access(by, Action.ROLE, subject=person, changes={"role": [person.role, role]})
     _update(person, {"role": role})
 
 
@@ -96,11 +127,18 @@ def end_staff_grants(person: Person) -> None:
     Credential.objects.filter(kind=Kind.EXPORT, granted_by=person, expires_at__gt=now).update(expires_at=now)
 
 
-def set_sign_in_address(person: Person, address: str) -> None:
+def set_sign_in_address(person: Person, address: str, *, verified: bool = True) -> None:
+    """An unverified address never stands in the way of its real owner."""
     person.email, person.email_signs_in = checked(Email, address, name="email"), True
+    person.email_unverified, person.pending_email = not verified, ""
+    others = person.organisation.person_set.filter(email__iexact=address).exclude(pk=person.pk)
     try:
         with transaction.atomic():
-            person.save(update_fields=["email", "email_signs_in"])
+            if verified:
+                others.filter(email_unverified=True).update(email="", email_signs_in=False, email_unverified=False)
+            elif others.exists():
+                raise IntegrityError
+            person.save(update_fields=["email", "email_signs_in", "email_unverified", "pending_email"])
     except IntegrityError:
         raise Conflict("Someone else here signs in with that address; use another.", code="address_taken") from None
 
@@ -117,8 +155,12 @@ def require_another_admin(person: Person) -> None:
 
 def lock_membership(person: Person) -> Person:
     """Before a change of role or status. Without it, two admins could remove each other at once."""
-    list(Organisation.objects.filter(pk=person.organisation_id).select_for_update(no_key=True).values_list("pk"))
+    lock_organisation(person.organisation)
     return lock_person(person)
+
+
+def lock_organisation(organisation: Organisation) -> None:
+    list(Organisation.objects.filter(pk=organisation.pk).select_for_update(no_key=True).values_list("pk"))
 
 
 def lock_person(person: Person) -> Person:

@@ -1,5 +1,6 @@
 """Who is asking, about whom, and what they may do. Pages, API and commands all call the product with one of these."""
 
+import os
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
@@ -11,6 +12,9 @@ PORTAL = "portal"
 OPERATOR = "operator"
 PERSONAL_TOKEN = "personal_token"
 EXPORT_LINK = "export_link"
+HOUSEKEEPING = "housekeeping"
+RESET_MAIL = "reset_mail"
+NOT_KEYS = (PORTAL, OPERATOR, PERSONAL_TOKEN, EXPORT_LINK, HOUSEKEEPING, RESET_MAIL)  # Any other `via` names a key.
 
 
 class Ability(Enum):
@@ -32,6 +36,7 @@ class Ability(Enum):
     IMPERSONATE = "act as staff"
     INVESTIGATE = "put a record under investigation"
     ADMINISTER = "act as an admin"
+    AUDIT = "read the organisation's log and receipts"
     ERASE = "erase people"
     PROVISION = "use SCIM"
     READ_METRICS = "read metrics"
@@ -51,8 +56,12 @@ OF_KIND: dict[str, frozenset[Ability]] = {
     Kind.EXPORT: _READER,
 }
 OF_ROLE: dict[str, frozenset[Ability]] = {
+    Role.MEMBER: frozenset(),
+    Role.AUDITOR: frozenset({Ability.AUDIT}),
     Role.SUPPORT: frozenset({Ability.IMPERSONATE}),
-    Role.ADMIN: frozenset({Ability.IMPERSONATE, Ability.ADMINISTER, Ability.ERASE, Ability.DELETE_SHARED}),
+    Role.ADMIN: frozenset(
+        {Ability.IMPERSONATE, Ability.AUDIT, Ability.ADMINISTER, Ability.ERASE, Ability.DELETE_SHARED}
+    ),
 }
 WHEN_IMPERSONATING: dict[str, frozenset[Ability]] = {
     Role.SUPPORT: frozenset({Ability.READ, Ability.INVESTIGATE}),
@@ -91,12 +100,20 @@ class Principal:
 
     @classmethod
     def operator(cls, person: Person) -> "Principal":
-        """Whoever runs the command line, or the server's own housekeeping, acting on one person's data."""
+        """Whoever runs the command line, acting on one person's data."""
         return cls(person.organisation, None, person, MEMBER | {Ability.MANAGE_TOKENS}, OPERATOR)
 
     @classmethod
+    def server(cls, person: Person, via: str = HOUSEKEEPING) -> "Principal":
+        """A job, which no human started."""
+        return replace(cls.operator(person), via=via)
+
+    @classmethod
     def operator_of(cls, organisation: Organisation) -> "Principal":
-        return cls(organisation, None, None, frozenset({Ability.ADMINISTER, Ability.ERASE}), OPERATOR)
+        return cls(organisation, None, None, OF_ROLE[Role.ADMIN] - {Ability.DELETE_SHARED}, OPERATOR)
+
+    def about_nobody(self) -> "Principal":
+        return replace(self, subject=None, impersonation=None, case_id=None)
 
     def impersonating(self, impersonation: Impersonation) -> "Principal":
         """The role is the one that the actor has now, so losing it takes effect on the next request."""
@@ -138,6 +155,14 @@ class Principal:
     @property
     def actor_id(self) -> str | None:
         return self.actor.public_id if self.actor else None
+
+    @property
+    def credential_id(self) -> str | None:
+        """The operator has none, so the log has the login that their shell reports."""
+        if self.credential:
+            return self.credential.public_id
+        login = os.environ.get("SUDO_USER") or os.environ.get("USER") or f"uid {os.getuid()}"
+        return login if self.via == OPERATOR else None
 
     @property
     def in_portal(self) -> bool:

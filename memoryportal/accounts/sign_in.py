@@ -10,8 +10,7 @@ from memoryportal.accounts.credentials import Issued, find_credential, issue, li
 from memoryportal.accounts.models import SIGN_IN_KINDS, Credential, Kind, Person
 from memoryportal.accounts.people import require_active
 from memoryportal.accounts.principal import PORTAL, Ability, Principal
-from memoryportal.accounts.trails import log_access
-from memoryportal.audit.models import Action
+from memoryportal.accounts.trails import log_credential
 from memoryportal.core.errors import Gone
 from memoryportal.host.home import public_url
 
@@ -30,7 +29,6 @@ def create_link(principal: Principal, *, next_path: str = "/", lifetime: timedel
     person = principal.person
     principal.require(Ability.MINT_LINKS)
     require_active(person)
-    log_access(principal, Action.CREDENTIAL)
     link = issue(
         Kind.LINK,
         organisation=principal.organisation,
@@ -40,6 +38,7 @@ def create_link(principal: Principal, *, next_path: str = "/", lifetime: timedel
         lifetime=lifetime,
         next_path=next_path,
     )
+    log_credential(principal, link.credential)
     return Link(f"{public_url()}/sign-in/{link.secret}", link.credential.created_at + lifetime)
 
 
@@ -54,7 +53,8 @@ def inspect_link(secret: str, kind: Kind = Kind.LINK) -> Credential:
 def use_up(secret: str, kind: Kind) -> Credential:
     link = inspect_link(secret, kind)
     # The condition is checked again under the row's lock, so of two simultaneous uses one finds nothing to update.
-    if not Credential.objects.filter(pk=link.pk, expires_at=link.expires_at).update(expires_at=link.created_at):
+    unused = Credential.objects.filter(pk=link.pk, expires_at=link.expires_at)
+    if not unused.update(expires_at=link.created_at, used_at=timezone.now()):
         raise spent_link()
     return link
 

@@ -11,8 +11,7 @@ from memoryportal.accounts.credentials import Issued, issue, live_credentials, r
 from memoryportal.accounts.models import Credential, Kind, Person
 from memoryportal.accounts.people import find_or_create_person, lock_person, require_active
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import log_access
-from memoryportal.audit.models import Action
+from memoryportal.accounts.trails import log_credential
 from memoryportal.core.errors import NotFound
 from memoryportal.core.ids import is_id
 from memoryportal.core.limits import Email, Input, Label, checked
@@ -30,7 +29,6 @@ def mint_user_token(principal: Principal, request: TokenRequest) -> Issued:
     principal.require(Ability.MINT_USER_TOKENS)
     person = find_or_create_person(principal.organisation, request.subject, name=request.name, email=request.email)
     require_active(person)
-    log_access(principal, Action.CREDENTIAL, subject=person)
     return _issue_for(principal, person, Kind.USER, principal.writer, timedelta(seconds=request.ttl_seconds))
 
 
@@ -38,7 +36,6 @@ def mint_user_token(principal: Principal, request: TokenRequest) -> Issued:
 def create_personal_token(principal: Principal, *, name: str) -> Issued:
     principal.require(Ability.MANAGE_TOKENS)
     require_active(lock_person(principal.person))  # So that an erasure cannot miss the name.
-    log_access(principal, Action.CREDENTIAL)
     return _issue_for(principal, principal.person, Kind.PERSONAL, checked(Label, name, name="name"), None)
 
 
@@ -54,10 +51,12 @@ def revoke_personal_token(principal: Principal, token_id: str) -> None:
     if token is None:
         raise NotFound("You have no such token.")
     revoke(token)
-    log_access(principal, Action.CREDENTIAL)
+    log_credential(principal, token, revoked=True)
 
 
 def _issue_for(principal: Principal, person: Person, kind: Kind, name: str, lifetime: timedelta | None) -> Issued:
-    return issue(
+    issued = issue(
         kind, organisation=person.organisation, person=person, name=name, maker=principal.credential, lifetime=lifetime
     )
+    log_credential(principal, issued.credential)
+    return issued

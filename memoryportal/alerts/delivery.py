@@ -3,11 +3,10 @@
 import time
 from datetime import datetime, timedelta
 
-from django.conf import settings
-from django.core.mail import send_mail
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from memoryportal.accounts.mail import can_send_mail, send
 from memoryportal.alerts.models import Anomaly, Delivery, DeliveryStatus, Rule
 from memoryportal.host.home import public_url
 from memoryportal.signing.webhooks import Undelivered, post_signed
@@ -75,10 +74,10 @@ def _post(anomaly: Anomaly) -> None:
 
 def _mail(anomaly: Anomaly) -> None:
     organisation = anomaly.organisation
-    if not (organisation.alert_email and settings.EMAIL_HOST):
+    if not (organisation.alert_email and can_send_mail()):
         raise Undelivered("alert_email or MEMORYPORTAL_EMAIL_URL is not set")
     body = f"{describe(anomaly)}\n\n{public_url()}/admin/operations"
     try:
-        send_mail(f"Memory Portal, {organisation.slug}: {anomaly.rule}", body, None, [organisation.alert_email])
+        send(f"Memory Portal, {organisation.slug}: {anomaly.rule}", body, to=organisation.alert_email)
     except (OSError, ValueError) as error:
         raise Undelivered(f"the mail failed with {type(error).__name__}") from None

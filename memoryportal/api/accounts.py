@@ -1,6 +1,6 @@
 """Tokens, sign-in links, consent and the access log."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from django.http import HttpResponse
 from ninja import Query
@@ -70,6 +70,7 @@ class AccessEntry(Answer):
     ticket: str | None
     impersonated: bool
     via: str
+    details: dict[str, Any] | None = Field(description="What was done, as ids, counts and old and new values.")
 
 
 class AccessLog(Answer):

@@ -1,5 +1,7 @@
 """Deleting, and receipts."""
 
+from typing import Any
+
 from django.http import HttpResponse
 from ninja import Query
 
@@ -12,6 +14,7 @@ from memoryportal.deletion.of_records import Namespace, OneRecord, Selection
 from memoryportal.deletion.on_request import Request, delete
 from memoryportal.deletion.receipts import get_receipt, list_receipts, retry_receipt
 from memoryportal.deletion.stages import complete_job
+from memoryportal.staff.proof import sign_own
 from memoryportal.transfer.everything import Everything
 from memoryportal.transfer.undoing import OneImport
 
@@ -69,6 +72,12 @@ def receipts(request: ApiRequest, query: Query[Paging]) -> HttpResponse:
 @router.get("/receipts/{id}", response=Receipt, summary="Read a receipt")
 def receipt(request: ApiRequest, id: str) -> HttpResponse:
     return receipt_response(get_receipt(request.auth, id))
+
+
+@router.get("/receipts/{id}/signed", response=dict[str, Any], summary="Download a receipt as a signed document")
+def signed_receipt(request: ApiRequest, id: str) -> HttpResponse:
+    """`memoryportal receipt verify` checks it, with no access to this server."""
+    return HttpResponse(sign_own(request.auth, id), content_type="application/json")
 
 
 @router.post("/receipts/{id}/retry", response=Receipt, summary="Try a receipt's failed stages again")

@@ -32,6 +32,7 @@ class ExportDocument(Answer):
     consent_history: list[dict[str, Any]]
     operations: list[OperationEvent]
     receipts: list[Receipt]
+    access_log: list[dict[str, Any]]
 
 
 @router.get("/export", response=ExportDocument, summary="Export one's own data", openapi_extra=_OR_CSV)

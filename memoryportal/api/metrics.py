@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Avg, Count, Max
+from django.db.models import Avg, Count, Max, Min
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from django.utils import timezone
@@ -14,13 +14,17 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from memoryportal.accounts.models import Organisation
+from memoryportal.accounts.models import Installation, Organisation
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.alerts.models import Anomaly, Delivery, DeliveryStatus
 from memoryportal.api.problems import problem
 from memoryportal.api.routing import Token
+from memoryportal.db.calls import run_sql
 from memoryportal.deletion.stores import describe_stores
+from memoryportal.ledger.models import Entry
 from memoryportal.operations.models import Event
+
+WORKER_SILENCE = timedelta(seconds=30)
 
 
 class MetricsKey(Token):
@@ -65,6 +69,15 @@ class Figures(Collector):
         )
         yield _gauge("anomalies_24h", "Anomalies in the last day.", ["rule"], anomalies.annotate(Count("pk")))
         yield _gauge("alerts_pending", "Alerts that have not been delivered yet.", [], [(pending.count(),)])
+        ((heartbeat,),) = run_sql("SELECT max(last_heartbeat) FROM procrastinate_workers")
+        waiting = Entry.objects.filter(segment=None).aggregate(oldest=Min("at"))["oldest"]
+        backup = Installation.objects.values_list("last_backup_at", flat=True).first()
+        is_up = heartbeat is not None and now - heartbeat < WORKER_SILENCE
+        yield _gauge("worker_up", "Whether a job worker has been heard from in the last 30 seconds.", [], [(is_up,)])
+        lag = (now - waiting).total_seconds() if waiting else 0
+        yield _gauge("ledger_lag_seconds", "The age of the oldest entry that is not in the folder yet.", [], [(lag,)])
+        made = backup.timestamp() if backup else 0
+        yield _gauge("last_backup_timestamp_seconds", "When `backup` last succeeded; 0 for never.", [], [(made,)])
 
 
 def _gauge(name: str, meaning: str, labels: list[str], rows: Iterable[tuple[Any, ...]]) -> GaugeMetricFamily:

@@ -1,14 +1,14 @@
 """SCIM 2.0 users, as Entra ID and Okta really send them. SCIM has errors and a media type of its own."""
 
-import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import wraps
+from types import ModuleType
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.urls import path, re_path
+from django.urls import re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from memoryportal.accounts.models import Person
@@ -16,17 +16,16 @@ from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.api.problems import as_refusal
 from memoryportal.api.routing import StrictJson, Token
 from memoryportal.core.errors import Conflict, Invalid, MethodNotAllowed, NotFound
-from memoryportal.core.limits import Email, Label, Search, checked
 from memoryportal.directory import provisioning
 from memoryportal.directory.provisioning import Details
-from memoryportal.host.home import public_url
 
-USER = "urn:ietf:params:scim:schemas:core:2.0:User"
 MESSAGES = "urn:ietf:params:scim:api:messages:2.0"
 MOST_RESULTS = 200
-
-_FILTER = re.compile(r'\s*(\S+|emails\[.*\]\.value)\s+eq\s+("(?:[^"\\]|\\.)*")\s*', re.IGNORECASE)
-_FILTERED = {"username": "userName", "externalid": "externalId", "emails.value": "email", "emails": "email"}
+_SCIM_TYPES = {
+    "invalid": "invalidValue",
+    "invalid_filter": "invalidFilter",
+    **{same: same for same in ("uniqueness", "invalidValue", "invalidPath", "invalidSyntax", "noTarget", "mutability")},
+}
 
 
 class DirectoryKey(Token):
@@ -48,9 +47,7 @@ def scim_view(*methods: str) -> Callable[[Callable[..., HttpResponse]], Callable
                 refusal = as_refusal(request, error)
             status = 400 if isinstance(refusal, Invalid) else refusal.status
             body = {"schemas": [f"{MESSAGES}:Error"], "status": str(status), "detail": refusal.detail}
-            kind = {"invalid": "invalidValue", "invalid_filter": "invalidFilter", "uniqueness": "uniqueness"}.get(
-                refusal.code
-            )
+            kind = _SCIM_TYPES.get(refusal.code)
             challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
             return _answer({**body, "scimType": kind} if kind else body, status, **challenge)
 
@@ -61,37 +58,42 @@ def scim_view(*methods: str) -> Callable[[Callable[..., HttpResponse]], Callable
 
 @scim_view("GET", "POST")
 def users(request: HttpRequest, principal: Principal) -> HttpResponse:
-    if request.method == "POST":
-        user = _user(provisioning.provision(principal, _changed(Details("", "", "", "", active=True), _body(request))))
-        return _answer(user, 201, Location=user["meta"]["location"])
-    wanted = request.GET.get("filter")
-    people = (
-        provisioning.matching_people(principal, *_read_filter(wanted))
-        if wanted
-        else provisioning.listed_people(principal)
-    )
-    start, count = max(_number(request, "startIndex", 1), 1), min(max(_number(request, "count", 100), 0), MOST_RESULTS)
-    found = [_user(person) for person in people[start - 1 : start - 1 + count]]
-    totals = {"totalResults": people.count(), "startIndex": start, "itemsPerPage": len(found)}
-    return _answer({"schemas": [f"{MESSAGES}:ListResponse"], **totals, "Resources": found})
+    if request.method == "GET":
+        return _search(principal, request.GET.dict())
+    person = provisioning.provision(principal, _users().created(_body(request)))
+    location = _users().user_of(person).meta.location
+    return _answer(_user(request, person), 201, Location=location)
+
+
+@scim_view("POST")
+def search(request: HttpRequest, principal: Principal) -> HttpResponse:
+    return _search(principal, _body(request))
 
 
 @scim_view("GET", "PUT", "PATCH", "DELETE")
 def user(request: HttpRequest, principal: Principal, id: str) -> HttpResponse:
     person = provisioning.listed_person(principal, id)
     if request.method == "DELETE":
-        provisioning.update(principal, id, replace(Details.of(person), active=False), deleted=True)
+        provisioning.update(principal, id, _inactive, deleted=True)
         return HttpResponse(status=204)
     if request.method != "GET":
-        given = _body(request) if request.method == "PUT" else _patched(_body(request))
+        body, change = _body(request), _users().replaced if request.method == "PUT" else _users().patched
         try:
-            person = provisioning.update(principal, id, _changed(Details.of(person), given))
+            person = provisioning.update(principal, id, lambda locked: change(locked, body))
         except (Conflict, Invalid):
-            if str(given.get("active")).lower() != "false":
+            if not _deactivates(body):
                 raise
             # A leaver must not keep their access because of a clash or a slip in some other attribute.
-            person = provisioning.update(principal, id, replace(Details.of(person), active=False))
-    return _answer(_user(person))
+            person = provisioning.update(principal, id, _inactive)
+    return _answer(_user(request, person))
+
+
+@scim_view("GET")
+def described(request: HttpRequest, principal: Principal, kind: str, id: str | None = None) -> HttpResponse:
+    description = _users().descriptions()[kind]
+    if id not in (None, description["id"]):
+        raise NotFound("Only users are served here.")
+    return _answer(description) if id else _listed([description], total=1, start=1)
 
 
 @scim_view("GET")
@@ -115,111 +117,67 @@ def anything_else(request: HttpRequest, principal: Principal) -> HttpResponse:
 
 
 urlpatterns = [
-    path("scim/v2/Users", users),
-    path("scim/v2/Users/<id>", user),
-    path("scim/v2/ServiceProviderConfig", configuration),
+    re_path(r"^scim/v2/Users/?\Z", users),
+    re_path(r"^scim/v2/(?:Users/)?\.search\Z", search),
+    re_path(r"^scim/v2/Users/(?P<id>[^/]+)/?\Z", user),
+    re_path(r"^scim/v2/(?P<kind>Schemas|ResourceTypes)(?:/(?P<id>[^/]+))?/?\Z", described),
+    re_path(r"^scim/v2/ServiceProviderConfig/?\Z", configuration),
     re_path(r"^scim/", anything_else),
 ]
+
+
+def _users() -> ModuleType:
+    from memoryportal.directory import users  # Its library is slow to import, and many installations have no directory.
+
+    return users
 
 
 def _answer(body: Mapping[str, Any], status: int = 200, **headers: str) -> HttpResponse:
     return JsonResponse(body, status=status, content_type="application/scim+json", headers=headers)
 
 
-def _user(person: Person) -> dict[str, Any]:
-    details = Details.of(person)
-    known = {
-        "externalId": details.external_id,
-        "displayName": details.name,
-        "name": details.name and {"formatted": details.name},
-        "emails": details.email and [{"value": details.email, "type": "work", "primary": True}],
-    }
-    return {
-        "schemas": [USER],
-        "id": person.public_id,
-        "userName": details.user_name,
-        "active": details.active,
-        **{attribute: value for attribute, value in known.items() if value},
-        "meta": {
-            "resourceType": "User",
-            "created": person.created_at,
-            "location": f"{public_url()}/scim/v2/Users/{person.public_id}",
-        },
-    }
+def _user(request: HttpRequest, person: Person) -> dict[str, Any]:
+    return dict(_users().shown([_users().user_of(person)], request.GET.dict())[0])
+
+
+def _search(principal: Principal, asked: dict[str, Any]) -> HttpResponse:
+    start, count = max(_number(asked, "startIndex", 1), 1), min(max(_number(asked, "count", 100), 0), MOST_RESULTS)
+    if asked.get("filter"):
+        found = _users().users_matching(principal, asked["filter"])
+        total, page = len(found), found[start - 1 : start - 1 + count]
+    else:
+        people = provisioning.listed_people(principal)
+        total, page = people.count(), list(map(_users().user_of, people[start - 1 : start - 1 + count]))
+    return _listed(_users().shown(page, asked), total=total, start=start)
+
+
+def _listed(resources: list[dict[str, Any]], *, total: int, start: int) -> HttpResponse:
+    totals = {"totalResults": total, "startIndex": start, "itemsPerPage": len(resources)}
+    return _answer({"schemas": [f"{MESSAGES}:ListResponse"], **totals, "Resources": resources})
 
 
 def _body(request: HttpRequest) -> dict[str, Any]:
-    return _flat(StrictJson().parse_body(request))
+    body = StrictJson().parse_body(request)
+    if not isinstance(body, dict):
+        raise Invalid("The body must be a JSON object.")
+    return body
 
 
-def _flat(attributes: object) -> dict[str, Any]:
-    """Under lower-case dotted paths, however the sender nested, capitalised or prefixed them."""
-    if not isinstance(attributes, dict):
-        raise Invalid("The body, and each operation, must be a JSON object.")
-    flat: dict[str, Any] = {}
-    for name, value in attributes.items():
-        if _path(name) == "name" and isinstance(value, dict):
-            flat |= {f"name.{part.lower()}": text for part, text in value.items()}
-        else:
-            flat[_path(name)] = value
-    return flat
+def _inactive(person: Person) -> Details:
+    return replace(Details.of(person), active=False)
 
 
-def _path(name: str) -> str:
-    return re.sub(r'\[(type eq "work"|primary eq true)\]', "", name.lower().removeprefix(f"{USER.lower()}:"))
+def _deactivates(part: object) -> bool:
+    """Whether a body says so in any of the ways that directories do, whatever else is wrong with it."""
+    named = {name.lower(): value for name, value in part.items()} if isinstance(part, dict) else {}
+    said = named.get("value") if str(named.get("path")).lower() == "active" else named.get("active")
+    operations = named.get("operations")
+    within = [*(operations if isinstance(operations, list) else []), *([named["value"]] if "value" in named else [])]
+    return str(said).lower() == "false" or any(map(_deactivates, within))
 
 
-def _patched(body: Mapping[str, Any]) -> dict[str, Any]:
-    operations = body.get("operations")
-    given: dict[str, Any] = {}
-    if not isinstance(operations, list):
-        raise Invalid("Operations: must be a list.")
-    for operation in map(_flat, operations):
-        verb, target, value = str(operation.get("op")).lower(), operation.get("path"), operation.get("value")
-        if verb not in ("add", "replace", "remove"):
-            raise Invalid("op: must be add, replace or remove.")
-        if verb != "remove":
-            given |= _flat({str(target): value} if target else value)
-    return given
-
-
-def _changed(details: Details, given: Mapping[str, Any]) -> Details:
-    """Anything else, such as a password or a role, is ignored."""
-    active = str(given.get("active", details.active)).lower()  # Entra sends the string "False".
-    if active not in ("true", "false"):
-        raise Invalid("active: must be true or false.")
-    parts = [given.get("name.givenname"), given.get("name.familyname")]
-    # A change to one part alone cannot be placed in a name that is kept whole.
-    from_parts = " ".join(str(part) for part in parts if part) if all(parts) or not details.name else ""
-    name = given.get("displayname") or given.get("name.formatted") or from_parts
-    email, external_id = given.get("emails.value") or _main_address(given.get("emails")), given.get("externalid")
-    return Details(
-        user_name=checked(Label, given.get("username", details.user_name), name="userName"),
-        external_id=checked(Label, external_id, name="externalId") if external_id else details.external_id,
-        name=checked(Label, name, name="displayName") if name else details.name,
-        email=checked(Email, email, name="emails") if email else details.email,
-        active=active == "true",
-    )
-
-
-def _main_address(emails: object) -> object:
-    listed = [each for each in emails if isinstance(each, dict)] if isinstance(emails, list) else []
-    listed.sort(key=lambda each: (str(each.get("primary")).lower() != "true", each.get("type") != "work"))
-    return listed[0].get("value") if listed else None
-
-
-def _read_filter(text: str) -> tuple[str, str]:
-    match = _FILTER.fullmatch(text[:1_000])
-    try:
-        if match and _path(match[1]) in _FILTERED:
-            return _FILTERED[_path(match[1])], checked(Search, json.loads(match[2]), name="filter")
-    except ValueError:
-        pass
-    raise Invalid('filter: must be userName, externalId or emails.value, then eq "…".', code="invalid_filter")
-
-
-def _number(request: HttpRequest, name: str, default: int) -> int:
-    given = request.GET.get(name, str(default))
+def _number(asked: Mapping[str, Any], name: str, default: int) -> int:
+    given = str(asked.get(name, default))
     if not re.fullmatch(r"-?[0-9]{1,9}", given):
         raise Invalid(f"{name}: must be a whole number.")
     return int(given)

@@ -13,7 +13,7 @@ from memoryportal.answers.records import Investigation
 from memoryportal.api.routing import ApiRequest, StrictRouter, Token
 from memoryportal.core.limits import Explanation, Input, Label
 from memoryportal.departures.erasure import ErasureRequest, erase_subject
-from memoryportal.memories.investigations import investigate
+from memoryportal.memories.investigations import end_investigation, investigate
 from memoryportal.staff.console import person_with_subject, trace
 
 router = StrictRouter(tags=["Staff"])
@@ -73,6 +73,13 @@ def end(request: ApiRequest, id: str) -> HttpResponse:
 def open_investigation(request: ApiRequest, id: str, body: InvestigationRequest) -> HttpResponse:
     """With an impersonation token. The timeline is then in the record's `investigation`."""
     return Investigation.model_validate(investigate(request.auth, id, reason=body.reason)).response(201)
+
+
+@router.post("/memory/{id}/investigate/end", response={204: None}, summary="End a memory's investigation")
+def close_investigation(request: ApiRequest, id: str) -> HttpResponse:
+    """With an impersonation token. The list of retrievals is dropped."""
+    end_investigation(request.auth, id)
+    return HttpResponse(status=204)
 
 
 @router.post("/people/erase", response=Receipt, auth=Eraser(), summary="Erase a person")

@@ -18,10 +18,29 @@ class Action(models.TextChoices):
     DEPARTURE_CANCELLED = "departure_cancelled"
     CHECK_UP_BEGUN = "check_up_begun"
     CHECK_UP_FINISHED = "check_up_finished"
+    INVESTIGATION_END = "investigation_end"
+    PASSWORD = "password"
+    PERSON = "person"
+    PEOPLE = "people"
+    DEPARTURE_DECISIONS = "departure_decisions"
+    ACCESS_REQUEST = "access_request"
+    HOLD = "hold"
+    HOLD_RELEASED = "hold_released"
+    DELETION_REFUSED = "deletion_refused"
+    RECEIPTS = "receipts"
+    RECEIPT_SIGNED = "receipt_signed"
+    LOG = "log"
+    SETTING = "setting"
+    STORE = "store"
+    RETRY = "retry"
+    IMPORT = "import"
+    BACKUP = "backup"
+    RESTORE = "restore"
+    MAINTENANCE = "maintenance"
 
 
 class AccessEntry(models.Model):
-    """One request that read or deleted someone's data. It has no foreign keys, so it outlives what it names."""
+    """One act on personal data, access or policy. It has no foreign keys, so it outlives what it names."""
 
     organisation_id = models.BigIntegerField()
     actor = models.TextField(null=True)  # Null for the operator and for an application's key.
@@ -32,6 +51,9 @@ class AccessEntry(models.Model):
     via = models.TextField()
     # The impersonation, case or investigation. Its reason is kept apart, so that an erasure can blank it.
     reason_id = models.TextField(null=True)
+    credential = models.TextField(null=True)  # Its id; for the operator, the login that ran the command.
+    # Ids, counts and the values of settings. No erasure reaches them, so they hold no name, address or words.
+    details = models.JSONField(null=True)
 
     class Meta:
         indexes = [

@@ -24,7 +24,8 @@ HOLE_LIFE = timedelta(days=1)  # After that, its transaction is taken to have ro
 SEALING_LOCK = 0x7365616C
 
 _ROWS = """
-SELECT id, organisation_id, actor, subject, action, extract(epoch FROM at)::text, records_returned, via, reason_id
+SELECT id, organisation_id, actor, subject, action, extract(epoch FROM at)::text, records_returned, via, reason_id,
+       credential, details::text
 FROM unnest(%(firsts)s::bigint[], %(lasts)s::bigint[]) AS span (first, last),
      LATERAL (SELECT * FROM audit_accessentry WHERE id BETWEEN span.first AND span.last
               ORDER BY id LIMIT %(limit)s) entry
@@ -141,7 +142,9 @@ def _rows_in(spans: Sequence[Span]) -> list[tuple[Any, ...]]:
 
 
 def _digest(rows: list[tuple[Any, ...]]) -> str:
-    return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
+    """Release 0.1.0 sealed its rows without the last two columns, which are null in all of them."""
+    as_sealed = [row[:-2] if row[-2:] == (None, None) else row for row in rows]
+    return hashlib.sha256(json.dumps(as_sealed).encode()).hexdigest()
 
 
 def _size(spans: Iterable[Span]) -> int:

@@ -1,4 +1,4 @@
-"""Organisations, keys and people."""
+"""Organisations and keys."""
 
 import sys
 from getpass import getpass
@@ -12,13 +12,10 @@ from memoryportal.core.errors import Invalid
 
 if TYPE_CHECKING:
     from memoryportal.accounts.models import Organisation
-    from memoryportal.accounts.principal import Principal
 
 org = group("Organisations and their settings.")
 key = group("Keys for applications.")
-person = group("People, and their tokens and sign-in links.")
 
-Subject = Annotated[str, typer.Argument(help="The application's own id for the person.")]
 KeyName = Annotated[str, typer.Option("--name", help="Shown in the access log, and as the default writer.")]
 
 
@@ -35,16 +32,26 @@ def create_org(
 
 @org.command("set")
 def set_org(
-    slug: str, pairs: Annotated[list[str] | None, typer.Argument(metavar="NAME=VALUE...")] = None, as_json: Json = False
+    slug: str,
+    pairs: Annotated[list[str] | None, typer.Argument(metavar="NAME=VALUE...")] = None,
+    as_json: Json = False,
+    yes: Annotated[bool, typer.Option("--yes", help="At a terminal, do not ask before deleting.")] = False,
 ) -> None:
     """Change settings, and show them all. An empty value clears one."""
     if not all("=" in pair for pair in pairs or []):
         raise Invalid("Write each setting as NAME=VALUE, as in sharing=off.")
     with ready():
-        from memoryportal.accounts.organisations import change_settings, get_organisation
+        from django.utils import timezone
 
-        organisation = get_organisation(slug)
-        change_settings(organisation, dict(pair.split("=", 1) for pair in pairs or []))
+        from memoryportal.accounts.organisations import change_settings, get_organisation, read_settings
+        from memoryportal.deletion.ageing import overdue_under
+
+        organisation, given = get_organisation(slug), dict(pair.split("=", 1) for pair in pairs or [])
+        if due := overdue_under(organisation, read_settings(given), timezone.now()):
+            print(f"This deletes, for good: memories, {due.records:,}; messages, {due.turns:,}.", file=sys.stderr)
+            if sys.stdin.isatty() and not (yes or typer.confirm("Go ahead?", err=True)):
+                raise Invalid("Nothing was changed.")
+        change_settings(organisation, given)
         settings = _settings_of(organisation)
         answer(as_json, settings, "\n".join(f"{name}={value or ''}" for name, value in settings.items()))
 
@@ -55,6 +62,11 @@ def set_up_sso(
     issuer: Annotated[str, typer.Option(metavar="URL")],
     client_id: Annotated[str, typer.Option()],
     as_json: Json = False,
+    domain: Annotated[list[str] | None, typer.Option(help="Admit newcomers with a verified address here.")] = None,
+    anyone: Annotated[bool, typer.Option("--anyone", help="Admit all whom it knows: it is yours alone.")] = False,
+    trust_email: Annotated[
+        bool, typer.Option("--trust-email", help="Its addresses are verified, though it does not say so.")
+    ] = False,
 ) -> None:
     """Sign people in through an OpenID Connect provider. The client secret is read from stdin."""
     secret = _secret_from_stdin("client secret")
@@ -63,9 +75,18 @@ def set_up_sso(
         from memoryportal.accounts.single_sign_on import redirect_address, set_issuer
 
         organisation = get_organisation(org)
-        set_issuer(organisation, url=issuer, client_id=client_id, client_secret=secret)
+        set_issuer(
+            organisation,
+            url=issuer,
+            client_id=client_id,
+            client_secret=secret,
+            domains=domain or (),
+            admits_anyone=anyone,
+            trusts_email=trust_email,
+        )
         address = redirect_address(organisation)
-        answer(as_json, {"redirect_uri": address}, address, aside="Give the provider this redirect address:")
+        aside = "" if domain or anyone else "Only people who have an account can sign in; --domain admits others.\n"
+        answer(as_json, {"redirect_uri": address}, address, aside=f"{aside}Give the provider this redirect address:")
 
 
 @org.command("model")
@@ -149,92 +170,11 @@ def revoke_key(org: Org, name: KeyName, as_json: Json = False) -> None:
         answer(as_json, {"revoked": name}, f"Revoked {name}.")
 
 
-@person.command("add")
-def add_person(
-    org: Org,
-    subject: Subject,
-    role: Literal["member", "support", "admin"] | None = None,
-    name: str | None = None,
-    email: str | None = None,
-    as_json: Json = False,
-) -> None:
-    """Add a person, or change the role, name or address of one who exists."""
-    with ready():
-        from memoryportal.accounts import people
-        from memoryportal.accounts.models import Role
-        from memoryportal.accounts.organisations import get_organisation
-
-        added = people.add_person(
-            get_organisation(org), subject, role=Role(role) if role else None, name=name, email=email
-        )
-        document = {"person": added.public_id, "subject": added.subject, "role": added.role}
-        answer(as_json, document, f"{added.subject} is {added.public_id}, with the role {added.role}.")
-
-
-@person.command("token")
-def person_token(
-    org: Org,
-    subject: Subject,
-    name: Annotated[str, typer.Option(help="Shown in the person's settings.")] = "command line",
-    as_json: Json = False,
-) -> None:
-    """Make a personal token, with that person's role. This is logged."""
-    with ready():
-        from memoryportal.accounts.tokens import create_personal_token
-
-        secret = create_personal_token(_on_behalf_of(org, subject), name=name).secret
-        answer(as_json, {"token": secret}, secret, aside="This token is not shown again:")
-
-
-@person.command("link")
-def person_link(org: Org, subject: Subject, as_json: Json = False) -> None:
-    """Make a one-time sign-in link, with that person's role. This is logged."""
-    with ready():
-        from memoryportal.accounts.sign_in import create_link
-
-        link = create_link(_on_behalf_of(org, subject))
-        document = {"url": link.url, "expires_at": link.expires_at}
-        answer(as_json, document, link.url, aside="This link works once, within ten minutes:")
-
-
-@person.command("erase")
-def erase_person(
-    org: Org,
-    subject: Subject,
-    shared: Annotated[Literal["keep", "delete"], typer.Option(help="What becomes of the records that they shared.")],
-    reason: Annotated[str, typer.Option()],
-    yes: Annotated[bool, typer.Option("--yes", help="Go ahead; it cannot be undone.")] = False,
-    as_json: Json = False,
-) -> None:
-    """Erase a person: records, conversations, credentials, name and address."""
-    if not yes:
-        raise Invalid("An erasure cannot be undone; add --yes to go ahead.")
-    with ready():
-        from memoryportal.accounts.organisations import get_organisation
-        from memoryportal.accounts.principal import Principal
-        from memoryportal.answers.receipts import Receipt
-        from memoryportal.core.limits import checked
-        from memoryportal.departures.erasure import ErasureRequest, erase_subject
-
-        request = checked(ErasureRequest, {"subject": subject, "shared": shared, "reason": reason})
-        done = erase_subject(Principal.operator_of(get_organisation(org)), request)
-        text = f"Erased. Records deleted: {done.primary_deleted:,}. Admins can open the receipt, {done.receipt_id}."
-        answer(as_json, Receipt.model_validate(done).model_dump(mode="json"), text)
-
-
 def _secret_from_stdin(what: str) -> str:
     secret = (getpass(f"The {what}: ") if sys.stdin.isatty() else sys.stdin.readline()).strip()
     if not secret:
         raise Invalid(f"The {what} is missing; pipe it in on stdin.")
     return secret
-
-
-def _on_behalf_of(org: str, subject: str) -> "Principal":
-    from memoryportal.accounts.organisations import get_organisation
-    from memoryportal.accounts.people import get_person
-    from memoryportal.accounts.principal import Principal
-
-    return Principal.operator(get_person(get_organisation(org), subject))
 
 
 def _settings_of(organisation: "Organisation") -> dict[str, Any]:

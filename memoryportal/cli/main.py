@@ -2,14 +2,19 @@
 
 import sys
 from collections.abc import Sequence
+from importlib import metadata
+from itertools import takewhile
+from pathlib import Path
+from typing import Annotated
 
 import psycopg
 import typer
 from django import db
+from dotenv import load_dotenv
 
-from memoryportal.cli import accounts, audit, importing, maintenance, memory, serving, stores, worker
+from memoryportal.cli import accounts, audit, importing, maintenance, memory, people, receipts, serving, stores, worker
 from memoryportal.cli.output import group
-from memoryportal.core.errors import Refusal
+from memoryportal.core.errors import Invalid, Refusal
 
 app = group("What an AI assistant remembers about people, shown to them like a bank statement.")
 app.command()(serving.demo)
@@ -30,11 +35,28 @@ app.command(add_help_option=False, context_settings={"allow_extra_args": True, "
 )
 app.add_typer(accounts.org, name="org")
 app.add_typer(accounts.key, name="key")
-app.add_typer(accounts.person, name="person")
+app.add_typer(people.person, name="person")
+app.add_typer(receipts.receipt, name="receipt")
 app.add_typer(memory.memory, name="memory")
 app.command()(memory.mcp)
 app.add_typer(audit.audit, name="audit")
 app.add_typer(stores.store, name="store")
+
+
+@app.callback(invoke_without_command=True)
+def _common_options(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    env_file: Annotated[Path | None, typer.Option(help="Read settings from this file of NAME=VALUE lines.")] = None,
+) -> None:
+    if version:
+        print(f"memoryportal {metadata.version('memoryportal')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        raise Invalid("Name a command; --help lists them.")
+    if env_file:
+        with env_file.open(encoding="utf-8-sig", errors="surrogateescape") as lines:
+            load_dotenv(stream=lines, override=True, interpolate=False)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -42,7 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments[:1] == ["--json"]:  # It belongs to the command, but people also put it first.
         arguments.append(arguments.pop(0))
     try:
-        sys.exit(app(arguments or ["--help"], prog_name="memoryportal", standalone_mode=False))
+        sys.exit(app(_with_env_file_first(arguments) or ["--help"], prog_name="memoryportal", standalone_mode=False))
     except Refusal as refusal:
         sys.exit(refusal.detail)
     except typer.TyperException as misuse:
@@ -55,6 +77,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(f"{error.filename or 'A file'} cannot be used ({error.strerror}); check the path and its rights.")
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(130)
+
+
+def _with_env_file_first(arguments: list[str]) -> list[str]:
+    """It belongs before the command, but people also put it last."""
+    for place, argument in enumerate(takewhile(lambda each: each != "--", arguments)):
+        if argument.partition("=")[0] == "--env-file":
+            end = place + (1 if "=" in argument else 2)
+            return [*arguments[place:end], *arguments[:place], *arguments[end:]]
+    return arguments
 
 
 def _one_line(text: str) -> str:

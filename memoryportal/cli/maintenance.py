@@ -1,5 +1,5 @@
 import os
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +8,7 @@ import typer
 from django.conf import settings
 from django.utils import timezone
 
-from memoryportal.cli.database import apply_migrations, connected, migration_lock, ready
+from memoryportal.cli.database import apply_migrations, connected, existing, migration_lock, ready, up_to_date
 from memoryportal.cli.output import Json, Org, answer
 from memoryportal.core.errors import Conflict, Invalid
 
@@ -35,7 +35,10 @@ def manage(context: typer.Context) -> None:
     """Run one of Django's own commands."""
     from django.core.management import execute_from_command_line
 
-    with nullcontext() if context.args[:1] in (["check"], ["makemessages"], ["compilemessages"]) else connected():
+    needs_no_database = context.args[:1] in (["check"], ["makemessages"], ["compilemessages"])
+    with nullcontext() if needs_no_database else connected():
+        if not needs_no_database:
+            _log_command(" ".join(["manage", *context.args[:1]])[:60])
         os.environ["DJANGO_SETTINGS_MODULE"] = "memoryportal.settings"
         execute_from_command_line(["memoryportal manage", *context.args])
 
@@ -45,6 +48,7 @@ def scrub(as_json: Json = False) -> None:
     with ready():
         from memoryportal.deletion import scrub as scrubbing
 
+        _log_command("scrub")
         done = scrubbing.scrub()
         log = "and cleared the write-ahead log" if done.log_cleared else "but could not clear the write-ahead log"
         answer(as_json, asdict(done), f"Rewrote the tables, {log}. Receipts updated: {done.receipts}.")
@@ -68,14 +72,15 @@ def prune_legacy(
 
 def backup(file: Path, as_json: Json = False) -> None:
     """Write the whole database to a file. A restore also needs the secret key and the ledger."""
-    with ready():
+    with existing(), up_to_date():
         from memoryportal.recovery.backup import back_up
 
-        made_at = back_up(file).made_at
+        made = back_up(file)
         text = (
-            f"Wrote {file}. A restore also needs the secret key, and the ledger in {settings.LEDGER} as it is by then."
+            f"Wrote {file}. {_counted(made.counts)}\n"
+            f"A restore also needs the secret key, and the ledger in {settings.LEDGER} as it is by then."
         )
-        answer(as_json, {"file": file, "made_at": made_at, "ledger": settings.LEDGER}, text)
+        answer(as_json, {"file": file, "made_at": made.made_at, "ledger": settings.LEDGER, **made.counts}, text)
 
 
 def restore(
@@ -85,13 +90,37 @@ def restore(
         bool, typer.Option("--without-ledger", help="Go on if the ledger is lost. Later deletions come undone.")
     ] = False,
     as_json: Json = False,
+    check: Annotated[bool, typer.Option("--check", help="Only check the file, the key and the ledger.")] = False,
+    replace_other: Annotated[
+        bool, typer.Option("--replace-other", help="Go on though the database holds another installation.")
+    ] = False,
 ) -> None:
     """Replace the database with a backup, and do again every deletion and revocation since."""
-    if not yes:
+    if not (yes or check):
         raise Invalid("A restore replaces everything in the database; add --yes to go ahead.")
     with connected(), migration_lock():
         from memoryportal.recovery import restore as restoring
 
-        done = restoring.restore(file, without_ledger=without_ledger)
+        if check:
+            found = restoring.check_backup(file, without_ledger=without_ledger, replace_other=replace_other)
+            text = f"{file} is whole, from {found.made_at:%Y-%m-%d %H:%M} UTC, and fits. {_counted(found.counts)}"
+            answer(as_json, {"made_at": found.made_at, **found.counts}, text.strip())
+            return
+        done = restoring.restore(file, without_ledger=without_ledger, replace_other=replace_other)
         text = f"Restored {file}, and ended all sign-ins. Ledger entries replayed: {done.replayed:,}."
         answer(as_json, asdict(done), text)
+
+
+def _counted(counts: dict[str, int]) -> str:
+    return " ".join(f"{name.capitalize()}: {number:,}." for name, number in counts.items())
+
+
+def _log_command(name: str) -> None:
+    """What it then does is not logged. A database that is not up to date may have no log to write to."""
+    from memoryportal.accounts.trails import log_everywhere
+    from memoryportal.audit.models import Action
+    from memoryportal.db.schema import pending_changes
+
+    with suppress(Conflict):
+        if not pending_changes():
+            log_everywhere(Action.MAINTENANCE, command=name)

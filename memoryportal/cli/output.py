@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -23,6 +24,13 @@ def answer(as_json: bool, document: Any, text: str, *, aside: str = "") -> None:
     if aside:
         print(aside, file=sys.stderr)
     print(text, flush=True)
+
+
+def table(rows: Sequence[Mapping[str, object]], *, without: str = "") -> str:
+    """With a header, and tabs between the columns."""
+    columns = [name for name in (rows[0] if rows else ()) if name != without]
+    cells = [["-" if row[name] in (None, "") else _as_text(row[name]) for name in columns] for row in rows]
+    return "\n".join(map("\t".join, [columns, *cells]))
 
 
 def _as_text(value: object) -> str:

@@ -64,10 +64,10 @@ def retry_store(org: Org, name: str, as_json: Json = False) -> None:
     """Queue this store's failed stages again."""
     with ready():
         from memoryportal.accounts.organisations import get_organisation
-        from memoryportal.deletion.stages import retry_store
-        from memoryportal.deletion.stores import get_store
+        from memoryportal.accounts.principal import Principal
+        from memoryportal.staff.administration import retry_store_named
 
-        retried = retry_store(get_store(get_organisation(org), name))
+        retried = retry_store_named(Principal.operator_of(get_organisation(org)), name)
         answer(as_json, {"retried": retried}, f"Stages queued again: {retried}.")
 
 

@@ -40,6 +40,10 @@ class Conflict(Refusal):
     code = "conflict"
 
 
+class OnHold(Conflict):
+    code = "legal_hold"
+
+
 class Gone(Refusal):
     status = 410
     code = "gone"

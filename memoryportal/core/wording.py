@@ -1,6 +1,9 @@
+import re
 import unicodedata
 
 _UNSEEN_CATEGORIES = {"Cc", "Cf", "Mn", "Me", "Zs", "Zl", "Zp"}
+_ACCENTS = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
+_STROKED = str.maketrans("øØłŁđĐı", "oOlLdDi")
 _FILLERS = "\u115f\u1160\u2800\u3164\uffa0"
 
 
@@ -19,3 +22,8 @@ def as_seen(text: str) -> str:
 def is_blank(text: str) -> bool:
     """Marks with nothing to sit on, and the fillers that are letters by category, show nothing either."""
     return all(unicodedata.category(sign) in _UNSEEN_CATEGORIES or sign in _FILLERS for sign in text)
+
+
+def without_accents(text: str) -> str:
+    """Latin letters alone lose theirs: in other scripts a mark makes another letter."""
+    return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", text)).translate(_STROKED)

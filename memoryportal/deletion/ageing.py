@@ -1,79 +1,124 @@
-"""Deletions that nobody asks for one by one: expiry, and pruning. None of them guards anything."""
+"""Deletions that nobody asks for one by one: expiry, retention and pruning. They guard nothing, and wait for a hold."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Case, F, QuerySet, When
+from django.db.models import Case, Exists, F, OuterRef, QuerySet, When
 from django.db.models.functions import Coalesce, Greatest, Least
 
+from memoryportal.accounts.holds import held_people
 from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Principal
-from memoryportal.accounts.trails import log_access
-from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Turn, TurnState
-from memoryportal.deletion.carrying_out import carry_out
+from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.of_records import records_of
 from memoryportal.deletion.plan import Target, make_plan
-from memoryportal.memories.models import Derivation, Version
+from memoryportal.memories.models import Assertion, Derivation, Version
 
 TURNS_A_RECEIPT = 50_000
 
 
+@dataclass(frozen=True)
+class Overdue:
+    turns: int = 0
+    records: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.turns or self.records)
+
+
+def overdue_under(organisation: Organisation, new: dict[str, Any], now: datetime) -> Overdue:
+    """What these new settings would delete at once. One that stays as it is, or grows, counts for nothing."""
+
+    def shortened(name: str) -> int | None:
+        days, before = new.get(name), getattr(organisation, name)
+        return days if days and (before is None or days < before) else None
+
+    turn_days, record_days = shortened("conversation_days"), shortened("unused_days")
+    return Overdue(
+        turns=_old_turns(organisation, days=turn_days, now=now).count() if turn_days else 0,
+        records=unused(organisation, days=record_days, now=now).count() if record_days else 0,
+    )
+
+
 def expire_records(now: datetime) -> None:
     expired = Version.objects.for_housekeeping().filter(is_current=True, expires_at__lte=now)
-    _for_each_owner(
-        expired, lambda person: Target(DeletionKind.EXPIRY, records=records_of(expired.filter(person=person)))
-    )
+    _delete_records(expired.exclude(person__in=held_people()), DeletionKind.EXPIRY, Principal.server)
 
 
 def expire_turns(now: datetime) -> None:
-    """By whole days, so that someone who talks all day gets one receipt and not one for each turn."""
-    midnight = datetime.combine(now.astimezone(UTC).date(), time.min, UTC)
     for organisation in Organisation.objects.exclude(conversation_days=None):
-        turns = Turn.objects.within(organisation).filter(state=TurnState.AVAILABLE)
-        cutoff = midnight - timedelta(days=organisation.conversation_days or 0)
-        _expire(turns.alias(said=Least("at", "received_at")).filter(said__lt=cutoff))
+        _expire(_old_turns(organisation, days=organisation.conversation_days or 0, now=now))
 
 
-def unused_legacy(organisation: Organisation, *, unused_days: int, now: datetime) -> QuerySet[Version]:
-    """Unconfirmed records of unrecorded origin that nothing has retrieved for that long.
+def prune_unused(now: datetime) -> None:
+    """Once in each UTC day, so that a server which was off at midnight catches up."""
+    today = now.astimezone(UTC).date()
+    for organisation in Organisation.objects.exclude(unused_days=None).exclude(pruned_on=today):
+        days = organisation.unused_days or 0
+        _delete_records(unused(organisation, days=days, now=now), DeletionKind.UNUSED, Principal.server)
+        Organisation.objects.filter(pk=organisation.pk, unused_days=days).update(pruned_on=today)
+
+
+def unused(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Version]:
+    """Unconfirmed records that nothing has written or retrieved for that long.
 
     Where it is not known when a record was last retrieved, its unused time starts when it came in.
     """
+    since = now - timedelta(days=days)
     known_never_used = When(record__use_count=0, record__counted_since=None, then=F("written_at"))
     last_use = Coalesce("record__last_used_at", Case(known_never_used), "record__created_at")
-    legacy = Version.objects.within(organisation).filter(
-        is_current=True, derivation=Derivation.UNKNOWN, cited_conversation=None, pinned=False
+    repeats = Assertion.objects.within(organisation).filter(version=OuterRef("pk"), written_at__gt=since)
+    current = Version.objects.within(organisation).filter(is_current=True).exclude(person__in=held_people())
+    unconfirmed = current.filter(~Exists(repeats), confirmed_at=None, pinned=False)
+    return unconfirmed.alias(since=Greatest(last_use, "written_at")).filter(since__lte=since)
+
+
+def unused_legacy(organisation: Organisation, *, unused_days: int, now: datetime) -> QuerySet[Version]:
+    """Those of them whose origin was not recorded."""
+    return unused(organisation, days=unused_days, now=now).filter(
+        derivation=Derivation.UNKNOWN, cited_conversation=None
     )
-    return legacy.alias(since=Greatest(last_use, "written_at")).filter(since__lte=now - timedelta(days=unused_days))
 
 
 def prune(legacy: QuerySet[Version]) -> int:
-    return _for_each_owner(
-        legacy, lambda person: Target(DeletionKind.PRUNING, records=records_of(legacy.filter(person=person)))
-    )
+    return _delete_records(legacy, DeletionKind.PRUNING, Principal.operator)
+
+
+def _old_turns(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Turn]:
+    """By whole days, so that someone who talks all day gets one receipt and not one for each turn."""
+    cutoff = datetime.combine(now.astimezone(UTC).date(), time.min, UTC) - timedelta(days=days)
+    turns = Turn.objects.within(organisation).filter(state=TurnState.AVAILABLE).exclude(person__in=held_people())
+    return turns.alias(said=Least("at", "received_at")).filter(said__lt=cutoff)
+
+
+def _delete_records(versions: QuerySet[Version], kind: DeletionKind, by: Callable[[Person], Principal]) -> int:
+    return _for_each_owner(versions, lambda owner: Target(kind, records=records_of(versions.filter(person=owner))), by)
 
 
 def _expire(turns: QuerySet[Turn]) -> None:
     named = turns.values_list("conversation__external_id", "number")
     _for_each_owner(
-        turns, lambda person: Target(DeletionKind.EXPIRY, turns=list(named.filter(person=person)[:TURNS_A_RECEIPT]))
+        turns,
+        lambda owner: Target(DeletionKind.EXPIRY, turns=list(named.filter(person=owner)[:TURNS_A_RECEIPT])),
+        Principal.server,
     )
 
 
-def _for_each_owner(rows: QuerySet[Any], decide: Callable[[Person], Target]) -> int:
-    """One receipt each. What goes is decided again under the lock, in case it has just been confirmed or replaced."""
+def _for_each_owner(rows: QuerySet[Any], decide: Callable[[Person], Target], by: Callable[[Person], Principal]) -> int:
+    """One receipt each. What goes is decided again under the lock, in case it has just been confirmed or held."""
     deleted = 0
     for person in Person.objects.filter(pk__in=rows.values("person")).select_related("organisation"):
         with transaction.atomic():
             owner = lock_person(person)
-            target, principal = decide(owner), Principal.operator(owner)
+            target, principal = decide(owner), by(owner)
             if target.records or target.turns:
                 receipt = carry_out(principal, make_plan(owner, target))
-                log_access(principal, Action.DELETE, records=receipt.primary_deleted)
+                log_deletion(principal, receipt, turns=receipt.turns_deleted or None)
                 deleted += receipt.primary_deleted
     return deleted

@@ -6,9 +6,11 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from memoryportal.accounts.holds import require_no_hold
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
-from memoryportal.accounts.trails import add_to_ledger
+from memoryportal.accounts.trails import add_to_ledger, log_access
+from memoryportal.audit.models import Action
 from memoryportal.conversations.models import TurnState
 from memoryportal.conversations.tombstones import remove_conversations, remove_imported_turns, remove_turns
 from memoryportal.core.ids import new_id
@@ -33,10 +35,19 @@ _OF_A_STAGE = ("store", "kind", "status", "basis", "date", "finished_at", "job_i
 
 def carry_out(principal: Principal, plan: Plan) -> Receipt:
     """Call it in the transaction in which the plan was made."""
+    require_no_hold(plan.owner)
     deletion = _for_the_ledger(principal, plan)
     remove_rows(plan.owner, plan.target, plan.versions, deletion, plan.at)
     add_to_ledger(EntryKind.DELETION, plan.owner, entry_id=deletion["receipt"]["public_id"], deletion=deletion)
     return issue_receipt(plan.owner, plan.versions, deletion, plan.at)
+
+
+def log_deletion(principal: Principal, receipt: Receipt, *, replayed: bool = False, **about: Any) -> None:
+    wipes = receipt.kind in (DeletionKind.EVERYTHING, DeletionKind.ERASURE)
+    what = "colleagues_record" if receipt.is_moderation else receipt.kind
+    details = {"what": what, "receipt": receipt.public_id, **about}
+    action = Action.DELETE_ALL if wipes else Action.DELETE
+    log_access(principal, action, records=0 if replayed else receipt.primary_deleted, **details)
 
 
 def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deletion: Deletion, at: datetime) -> None:

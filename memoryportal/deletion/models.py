@@ -32,6 +32,7 @@ class DeletionKind(models.TextChoices):
     TURNS = "turns"
     EXPIRY = "expiry"
     PRUNING = "pruning"
+    UNUSED = "unused"
     IMPORT = "import"
     ERASURE = "erasure"
 
@@ -93,6 +94,7 @@ class Receipt(Personal):
             models.Index(fields=["person", "requested_at"], name="receipts_by_person"),
             models.Index(fields=["organisation"], condition=models.Q(is_moderation=True), name="moderation_receipts"),
             models.Index(fields=["organisation"], condition=models.Q(kind="erasure"), name="erasure_receipts"),
+            models.Index(fields=["organisation", "requested_at"], name="receipts_by_time"),
         ]
 
 

@@ -1,12 +1,11 @@
 """Every deletion that someone asks for. A page gives one request first to `plan_deletion`, and then to `delete`."""
 
+from memoryportal.accounts.holds import require_no_hold
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import log_access
-from memoryportal.audit.models import Action
 from memoryportal.core.errors import Conflict, NotFound
-from memoryportal.deletion.carrying_out import carry_out
+from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.models import DeletionKind, Receipt
 from memoryportal.deletion.plan import Plan, Target, make_plan
 from memoryportal.deletion.receipts import ReceiptView, show_receipt
@@ -37,6 +36,7 @@ def plan_deletion(principal: Principal, request: Request) -> Plan:
     target = request.target(principal, owner)
     if isinstance(target, Receipt):
         raise NotFound("This has been deleted already.")
+    require_no_hold(owner)
     return make_plan(owner, target)
 
 
@@ -58,8 +58,7 @@ def delete(principal: Principal, request: Request, *, seal: str | None = None) -
             receipt = carry_out(principal, plan)
             request.finish(owner)
             _note_place(attempt, plan)
-        action = Action.DELETE_ALL if receipt.kind == DeletionKind.EVERYTHING else Action.DELETE
-        log_access(principal, action, records=0 if attempt.replayed else receipt.primary_deleted)
+        log_deletion(principal, receipt, replayed=attempt.replayed)
         attempt.record()  # Now, so that it shares a round trip with the look at what is still held.
         shown = show_receipt(principal, receipt)
     tried = try_caches(receipt)

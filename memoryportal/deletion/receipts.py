@@ -9,7 +9,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import log_if_staff
+from memoryportal.accounts.trails import log_access, log_if_staff
+from memoryportal.audit.models import Action
 from memoryportal.core.errors import NotFound
 from memoryportal.core.ids import is_id
 from memoryportal.db.paging import Page, newest_first
@@ -76,15 +77,18 @@ def readable_receipts(principal: Principal) -> QuerySet[Receipt]:
 
 
 def get_receipt(principal: Principal, receipt_id: str) -> ReceiptView:
-    receipt = _find(principal, receipt_id)
+    receipt = find_receipt(principal, receipt_id)
     log_if_staff(principal)
+    if receipt.kind == DeletionKind.ERASURE:
+        log_access(principal, Action.RECEIPTS, subject=receipt.person, receipt=receipt.public_id)
     return show_receipt(principal, receipt)
 
 
 def retry_receipt(principal: Principal, receipt_id: str) -> ReceiptView:
-    receipt = _find(principal, receipt_id)
+    receipt = find_receipt(principal, receipt_id)
     principal.require(Ability.DELETE)
-    log_if_staff(principal)
+    if principal.impersonation or not principal.is_about(receipt.person_id):
+        log_access(principal, Action.RETRY, receipt=receipt.public_id)
     retry_failed(receipt.stages.all())
     return show_receipt(principal, receipt)
 
@@ -114,7 +118,7 @@ def show_receipts(principal: Principal, receipts: Sequence[Receipt]) -> list[Rec
     ]
 
 
-def _find(principal: Principal, receipt_id: str) -> Receipt:
+def find_receipt(principal: Principal, receipt_id: str) -> Receipt:
     receipts = readable_receipts(principal)
     receipt = receipts.filter(public_id=receipt_id).first() if is_id(receipt_id) else None
     if receipt is None:

@@ -1,7 +1,7 @@
 from django.utils import timezone
 from procrastinate.contrib.django import app
 
-from memoryportal.deletion.ageing import expire_records, expire_turns
+from memoryportal.deletion.ageing import expire_records, expire_turns, prune_unused
 from memoryportal.deletion.erased_subjects import forget_erased_subjects
 from memoryportal.deletion.exposures import drop_old_exposures
 from memoryportal.deletion.scrub import scrub_if_due
@@ -16,6 +16,7 @@ EVERY_15_SECONDS = "* * * * * */15"
 def expire(timestamp: int) -> None:
     expire_records(timezone.now())
     expire_turns(timezone.now())
+    prune_unused(timezone.now())
     drop_ended_investigations(timezone.now())
     drop_old_keys(timezone.now())
     drop_old_exposures(timezone.now())

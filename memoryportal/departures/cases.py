@@ -1,41 +1,37 @@
 """The tasks of a departure, as an admin works through them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from datetime import timedelta
+from dataclasses import dataclass
 
 from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from memoryportal.accounts.credentials import find_credential, issue
+from memoryportal.accounts.holds import require_no_hold
 from memoryportal.accounts.impersonation import Purpose, impersonate_in_session, stop_viewing
-from memoryportal.accounts.models import Credential, Kind, Person
+from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import lock_membership, require_active
-from memoryportal.accounts.principal import EXPORT_LINK, Ability, Principal
-from memoryportal.accounts.sign_in import spent_link, use_up
+from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Conversation
-from memoryportal.core.errors import Conflict, Forbidden, NotFound
+from memoryportal.core.errors import Conflict, NotFound, OnHold
 from memoryportal.core.ids import is_id
-from memoryportal.core.records import UNDATED
-from memoryportal.deletion.carrying_out import carry_out
+from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.plan import Target, make_plan
 from memoryportal.deletion.stages import try_caches
-from memoryportal.departures.access import end_access, open_case_of, restore_access
-from memoryportal.departures.erasure import erase
+from memoryportal.departures.access import begin_departure, open_case_of, restore_access
+from memoryportal.departures.erasure import erase, keep_ticket
+from memoryportal.departures.export_links import issue_export_link
 from memoryportal.departures.models import Case
 from memoryportal.departures.shared_records import Decision, decisions_for, mentions_of, shared_by
-from memoryportal.host.home import public_url
 from memoryportal.memories.models import Record, Scope, Version, live
 from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Operation
+from memoryportal.signing.fingerprints import fingerprint
+from memoryportal.staff.administration import require_usable_admin
 from memoryportal.staff.console import person_with_id
-
-EXPORT_LINK_LIFE = timedelta(days=7)
-EXPORT_RESUMABLE_FOR = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -56,6 +52,10 @@ class CaseFile:
     def undecided(self) -> int:
         return sum(decision.choice is None for decision in self.own + self.mentions)
 
+    @property
+    def seal(self) -> str:
+        return _seal(self.own + self.mentions)
+
 
 def list_cases(principal: Principal) -> QuerySet[Case]:
     principal.require(Ability.ADMINISTER)
@@ -71,15 +71,14 @@ def holdings_of(principal: Principal, person: Person) -> Holdings:
 
 
 @transaction.atomic
-def open_case(principal: Principal, person_id: str, *, reason: str) -> Case:
+def open_case(principal: Principal, person_id: str, *, reason: str, ticket: str | None = None) -> Case:
     principal.require(Ability.ADMINISTER)
     person = lock_membership(person_with_id(principal, person_id))
     if existing := open_case_of(person):
         return existing
     require_active(person)
-    case = end_access(person, reason=reason, opened_by=principal.actor_id)
-    log_access(principal, Action.DEPARTURE, subject=person, reason_id=case.pk)
-    return case
+    require_usable_admin(principal, leaving=person)
+    return begin_departure(principal, person, reason=reason, ticket=ticket)
 
 
 def get_case(principal: Principal, case_id: str) -> CaseFile:
@@ -101,40 +100,7 @@ def review(principal: Principal, case_id: str) -> None:
 
 @transaction.atomic
 def make_export_link(principal: Principal, case_id: str) -> str:
-    """It replaces any earlier link. The log shows who made it and when it was used."""
-    case, now = _lock_open(principal, case_id), timezone.now()
-    Credential.objects.filter(person=case.person, kind=Kind.EXPORT, expires_at__gt=now).update(expires_at=now)
-    link = issue(
-        Kind.EXPORT,
-        organisation=principal.organisation,
-        person=case.person,
-        maker=principal.credential,
-        name=EXPORT_LINK,
-        lifetime=EXPORT_LINK_LIFE,
-        granted_by=principal.actor,
-    )
-    log_access(principal, Action.CREDENTIAL, subject=case.person, reason_id=case.pk)
-    return f"{public_url()}/export/{link.secret}"
-
-
-@transaction.atomic
-def redeem_export_link(secret: str, *, visitor: Person | None) -> Principal:
-    """`visitor` is whoever is signed in where the link is opened. Anyone else is unknown, so no actor is logged."""
-    link = use_up(secret, Kind.EXPORT)
-    case = open_case_of(link.holder)
-    if visitor and visitor.organisation_id == link.organisation_id:
-        raise Forbidden("This link is for the leaver; view as them to take a copy of your own.", code="leavers_link")
-    Case.objects.filter(person=link.holder, closed_at=None).update(exported_at=timezone.now())
-    return replace(Principal.of(link), actor=None, case_id=case.pk if case else None)
-
-
-def resume_export(secret: str) -> Principal:
-    """For the browser that has just used the link, and whose second click broke off the first download."""
-    link = find_credential(secret, [Kind.EXPORT], live_at=UNDATED)
-    case = open_case_of(link.holder) if link else None
-    if not (link and case and case.exported_at and timezone.now() - case.exported_at < EXPORT_RESUMABLE_FOR):
-        raise spent_link()
-    return replace(Principal.of(link), actor=None, case_id=case.pk)
+    return issue_export_link(principal, _lock_open(principal, case_id).reason)
 
 
 @transaction.atomic
@@ -145,6 +111,8 @@ def decide(principal: Principal, case_id: str, choices: Mapping[str, str], *, fo
     given = {**dict.fromkeys(asked, for_all), **case.decisions, **choices}
     case.decisions = {id_: choice for id_, choice in given.items() if id_ in asked and choice in ("keep", "delete")}
     case.save(update_fields=["decisions"])
+    counts = {choice: list(case.decisions.values()).count(choice) for choice in ("keep", "delete")}
+    log_access(principal, Action.DEPARTURE_DECISIONS, subject=case.person, reason_id=case.pk, **counts)
 
 
 @transaction.atomic
@@ -155,23 +123,36 @@ def cancel(principal: Principal, case_id: str) -> None:
     log_access(principal, Action.DEPARTURE_CANCELLED, subject=case.person, reason_id=case.pk)
 
 
-def erase_case(principal: Principal, case_id: str) -> str:
-    """Returns the receipt's id."""
+def erase_case(principal: Principal, case_id: str, *, seal: str | None = None, ticket: str | None = None) -> str:
+    """Returns the receipt's id. With the `seal` of the decisions that were shown, no others are carried out."""
     with operation(principal, Operation.DELETE, about=_find(principal, case_id).person):
         case = _lock_open(principal, case_id)
+        require_no_hold(case.person)
         doomed = _lock_mentions_to_delete(case)
         own = decisions_for(case, shared_by(case.person))
-        if any(decision.choice is None for decision in own + decisions_for(case, mentions_of(case.person))):
+        decisions = own + decisions_for(case, mentions_of(case.person))
+        if any(decision.choice is None for decision in decisions):
             raise Conflict("Some shared records have no decision yet; decide on each.", code="undecided")
+        if seal not in (None, _seal(decisions)):
+            raise Conflict("The decisions have changed since they were shown.", code="decisions_changed")
+        if any(each.person.hold_id for each in doomed):
+            raise OnHold("A colleague's record that is to go is under a legal hold.", code="colleague_on_hold")
+        keep_ticket(case, ticket)
         _leave_review(principal, case)
         # One receipt for each, since a receipt for several would tell the admin that they had one author.
         targets = [(each.person, Target(DeletionKind.RECORD, records=[each.record_id], guard=True)) for each in doomed]
         receipts = [carry_out(principal, make_plan(author, target)) for author, target in targets]
+        for each in receipts:  # Under the leaver's name, for the same reason.
+            log_deletion(principal, each, subject=case.person, reason_id=case.pk)
         Case.objects.filter(pk=case.pk).update(mention_receipts=[receipt.public_id for receipt in receipts])
         receipt = erase(principal, case.person, case, keep=[each.record.id for each in own if each.choice == "keep"])
     for each in (receipt, *receipts):
         try_caches(each)
     return receipt.public_id
+
+
+def _seal(decisions: list[Decision]) -> str:
+    return fingerprint("decisions", *sorted(f"{each.record.id} {each.choice}" for each in decisions)).hex()
 
 
 def _leave_review(principal: Principal, case: Case) -> None:

@@ -3,24 +3,26 @@
 from collections.abc import Collection
 from typing import Literal
 
+from django.db.models import Q
 from django.utils import timezone
+from pydantic import Field
 
+from memoryportal.accounts.identities import accounts_of, keep_external_id
 from memoryportal.accounts.models import Credential, Impersonation, Person, Reason, Role, Status
 from memoryportal.accounts.people import find_person, lock_membership
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import add_to_ledger, log_access
-from memoryportal.audit.models import Action
+from memoryportal.accounts.trails import add_to_ledger
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.core.errors import Forbidden, NotFound
-from memoryportal.core.limits import Explanation, Input, Label
-from memoryportal.deletion.carrying_out import carry_out
+from memoryportal.core.limits import Explanation, Input, Label, checked
+from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.erased_subjects import forget_erased_subjects
 from memoryportal.deletion.models import DeletionKind, Exposure, Receipt
 from memoryportal.deletion.of_records import records_of
 from memoryportal.deletion.plan import Target, make_plan
 from memoryportal.deletion.receipts import ReceiptView, show_receipt
 from memoryportal.deletion.stages import try_caches
-from memoryportal.departures.access import end_access
+from memoryportal.departures.access import begin_departure
 from memoryportal.departures.models import Case
 from memoryportal.learning.models import Learning
 from memoryportal.ledger.models import EntryKind
@@ -37,6 +39,7 @@ class ErasureRequest(Input):
     subject: Label
     shared: Literal["keep", "delete"]
     reason: Explanation
+    ticket: Label | None = Field(None, description="Unlike the reason, it outlasts the erasure. Put no name in it.")
 
 
 def erase_subject(principal: Principal, request: ErasureRequest) -> ReceiptView:
@@ -47,15 +50,22 @@ def erase_subject(principal: Principal, request: ErasureRequest) -> ReceiptView:
         raise NotFound("subject: there is no such person here; check the spelling.")
     with operation(principal, Operation.DELETE, about=found) as attempt:
         person = lock_membership(found)
-        if person.role != Role.MEMBER and not principal.can(Ability.ADMINISTER):
+        if accounts_of(person).exclude(role=Role.MEMBER).exists() and not principal.can(Ability.ADMINISTER):
             raise Forbidden("subject: a key may erase members only; ask an admin.")
         receipt = Receipt.objects.of(person).filter(kind=DeletionKind.ERASURE).first()
         attempt.replayed = receipt is not None
         if receipt is None:
-            case = end_access(person, reason=request.reason, opened_by=principal.actor_id)
+            case = begin_departure(principal, person, reason=request.reason, ticket=request.ticket)
+            keep_ticket(case, request.ticket)
             shared = Version.objects.of(person).filter(live(), scope=Scope.ORG).values_list("public_id", flat=True)
             receipt = erase(principal, person, case, keep=list(shared) if request.shared == "keep" else [])
     return show_receipt(principal, try_caches(receipt))
+
+
+def keep_ticket(case: Case, ticket: str | None) -> None:
+    """A case that the directory opened has none until now."""
+    if checked(Label | None, ticket or None, name="ticket"):
+        Reason.objects.filter(pk=case.pk).update(ticket=ticket)
 
 
 def erase(principal: Principal, person: Person, case: Case, *, keep: Collection[str]) -> Receipt:
@@ -63,7 +73,7 @@ def erase(principal: Principal, person: Person, case: Case, *, keep: Collection[
     target, kept = split_records(person, keep)
     receipt = carry_out(principal, make_plan(person, target))
     add_to_ledger(EntryKind.ERASURE, person, kept=sorted(keep), receipt_id=receipt.public_id)
-    log_access(principal, Action.DELETE_ALL, records=receipt.primary_deleted, subject=person, reason_id=case.pk)
+    log_deletion(principal, receipt, subject=person, reason_id=case.pk)
     clear_account(person, kept=kept, receipt_id=receipt.public_id)
     return receipt
 
@@ -93,9 +103,13 @@ def clear_account(person: Person, *, kept: Collection[int], receipt_id: str) -> 
     Receipt.objects.of(person).update(places=None)
     Credential.objects.filter(person=person).delete()
     Impersonation.objects.filter(subject=person, ended_at=None).update(ended_at=now)
-    Reason.objects.filter(subject=person).update(text="", ticket="")
+    reasons = Reason.objects.filter(subject=person)
+    reasons.update(text="")
+    reasons.filter(Q(pk__startswith="vis_") | Q(pk__startswith="inv_")).update(ticket="")  # The others are the proof.
     Event.objects.filter(person=person.public_id).update(namespace=None)
     Case.objects.filter(person=person, closed_at=None).update(closed_at=now, receipt_id=receipt_id)
-    blank = dict.fromkeys(("name", "email", "password", "time_zone", "scim_user_name", "scim_external_id"), "")
-    Person.objects.filter(pk=person.pk).update(status=Status.ERASED, role=Role.MEMBER, email_signs_in=False, **blank)
+    keep_external_id(person)
+    texts = ("name", "email", "pending_email", "password", "time_zone", "scim_user_name", "scim_external_id")
+    blank = {**dict.fromkeys(texts, ""), "scim_profile": None, "email_signs_in": False, "email_unverified": False}
+    Person.objects.filter(pk=person.pk).update(status=Status.ERASED, role=Role.MEMBER, **blank)
     forget_erased_subjects()

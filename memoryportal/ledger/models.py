@@ -11,6 +11,8 @@ class EntryKind(models.TextChoices):
     DEACTIVATION = "deactivation"
     REACTIVATION = "reactivation"
     ERASURE = "erasure"
+    HOLD = "hold"
+    HOLD_RELEASED = "hold_released"
 
 
 class Segment(models.Model):

@@ -43,8 +43,21 @@ def investigate(principal: Principal, version_id: str, *, reason: str) -> Timeli
         person, [Investigation(record=record, reason=given, opened_at=now, ends_at=now + LIFETIME)]
     )
     Record.objects.of(person).filter(pk=record.pk).update(investigated_until=now + LIFETIME)
-    log_access(principal, Action.INVESTIGATION, records=1, reason_id=given.pk)
+    log_access(principal, Action.INVESTIGATION, records=1, reason_id=given.pk, record=version_id)
     return Timeline(now, now + LIFETIME, given.text, 0, [])
+
+
+@transaction.atomic
+def end_investigation(principal: Principal, version_id: str) -> None:
+    principal.require(Ability.INVESTIGATE)
+    person = lock_person(principal.person)
+    record = own_version(principal, version_id).record
+    reason_id = Investigation.objects.of(person).filter(record=record).values_list("reason", flat=True).first()
+    if reason_id is None:
+        raise Conflict("This record is not under investigation.", code="not_investigated")
+    drop_investigations(person, [record.pk])
+    Record.objects.of(person).filter(pk=record.pk).update(investigated_until=None)
+    log_access(principal, Action.INVESTIGATION_END, reason_id=reason_id, record=version_id)
 
 
 def timeline_of(principal: Principal, record: Record) -> Timeline | None:

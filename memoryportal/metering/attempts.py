@@ -11,7 +11,9 @@ from django.utils import timezone
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
-from memoryportal.core.errors import Refusal
+from memoryportal.accounts.trails import log_access
+from memoryportal.audit.models import Action
+from memoryportal.core.errors import OnHold, Refusal
 from memoryportal.db.batching import batched, send_sql
 from memoryportal.db.calls import call_sql
 from memoryportal.operations.models import NO_MODEL, Operation
@@ -66,6 +68,9 @@ class Attempt:
         if not refusal.is_recorded:
             self.status, self.first_request_id, refusal.is_recorded = refusal.code, None, True
             call_sql("operations_record", self.event(refused=True), 0)
+            if isinstance(refusal, OnHold):
+                what = "erasure" if self.about else None  # Only an erasure is about another than the principal.
+                log_access(self.principal, Action.DELETION_REFUSED, subject=self.about, what=what)
 
     @contextmanager
     def refusals_recorded(self) -> Iterator[Self]:

@@ -24,6 +24,7 @@ class Manifest(BaseModel):
     migrations: list[tuple[str, str]]
     ledger_segments: list[str]
     tables: dict[str, list[str]]  # Each with its columns.
+    counts: dict[str, int] = {}  # Release 0.1.0 gave none.
 
 
 def our_apps() -> list[str]:

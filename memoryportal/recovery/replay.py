@@ -5,8 +5,10 @@ from collections.abc import Callable
 from django.db import transaction
 from django.utils import timezone
 
-from memoryportal.accounts.models import Consent, Credential, Organisation, Person, Role, Status
+from memoryportal.accounts.holds import set_hold
+from memoryportal.accounts.models import Consent, Credential, Organisation, Person, Reason, Role, Status
 from memoryportal.accounts.people import lock_person
+from memoryportal.accounts.principal import OF_ROLE, Principal
 from memoryportal.core.errors import Conflict
 from memoryportal.deletion.carrying_out import issue_receipt, remove_rows
 from memoryportal.deletion.models import DeletionKind
@@ -73,8 +75,18 @@ def _clear_guards(person: Person, entry: Entry) -> None:
 
 
 def _demote(person: Person, entry: Entry) -> None:
-    person.role = min(person.role, entry.facts["role"], key=Role.values.index)
-    person.save(update_fields=["role"])
+    """They keep no more than both roles give."""
+    held, given = OF_ROLE[person.role], OF_ROLE[entry.facts["role"]]
+    if not held <= given:
+        person.role = entry.facts["role"] if given <= held else Role.MEMBER
+        person.save(update_fields=["role"])
+
+
+def _hold(person: Person, entry: Entry) -> None:
+    if hold_id := entry.facts.get("hold_id"):
+        unknown = {"subject": person, "text": "Placed since the backup was made, so its reason is lost", "ticket": ""}
+        Reason.objects.get_or_create(pk=hold_id, defaults=unknown)
+    set_hold(Principal.server(person), person, hold_id, at=entry.at)
 
 
 def _withdraw(person: Person, entry: Entry) -> None:
@@ -119,4 +131,6 @@ _FOR_A_PERSON: dict[EntryKind, Callable[[Person, Entry], None]] = {
     EntryKind.DEACTIVATION: _deactivate,
     EntryKind.REACTIVATION: _reactivate,
     EntryKind.ERASURE: _erase,
+    EntryKind.HOLD: _hold,
+    EntryKind.HOLD_RELEASED: _hold,
 }

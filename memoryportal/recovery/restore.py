@@ -6,7 +6,8 @@ So nothing is ever served from the backup alone, and a restore that fails has ch
 import shutil
 import zipfile
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -19,9 +20,11 @@ from django.utils import timezone
 from psycopg import sql
 from pydantic import ValidationError
 
-from memoryportal.accounts.installation import key_check
+from memoryportal.accounts.installation import has_organisations, key_check
 from memoryportal.accounts.models import Installation
 from memoryportal.accounts.sign_in import end_all_sign_ins
+from memoryportal.accounts.trails import log_everywhere
+from memoryportal.audit.models import Action
 from memoryportal.core.errors import Conflict, Invalid
 from memoryportal.db.calls import run_sql
 from memoryportal.db.routines import drop_routines, install_routines
@@ -52,31 +55,61 @@ class Restored:
     replayed: int
 
 
-def restore(path: Path, *, without_ledger: bool = False) -> Restored:
+def check_backup(path: Path, *, without_ledger: bool = False, replace_other: bool = False) -> Manifest:
+    """All that a restore checks before it begins."""
+    with _opened(path) as archive:
+        manifest = Manifest.model_validate_json(archive.read(MANIFEST))
+        _require_usable(manifest)
+        if archive.testzip() or not manifest.tables.keys() <= set(archive.namelist()):
+            raise zipfile.BadZipFile
+    if not replace_other:
+        _require_same_installation(manifest)
+    if not without_ledger:
+        _require_whole_ledger(manifest)
+    return manifest
+
+
+def restore(path: Path, *, without_ledger: bool = False, replace_other: bool = False) -> Restored:
+    with _opened(path) as archive:
+        manifest = check_backup(path, without_ledger=without_ledger, replace_other=replace_other)
+        _migrate_job_queue()
+        _owe_a_scrub(since=manifest.made_at)
+        with transaction.atomic():
+            _empty_database(manifest)
+            _migrate(manifest.migrations)
+            _load(archive, manifest)
+            _migrate(None)
+            install_routines()
+            replayed = _resume()
+            facts = {
+                "file": path.name,
+                "backup_made_at": f"{manifest.made_at:%Y-%m-%d %H:%M} UTC",
+                "replayed": replayed,
+            }
+            log_everywhere(Action.RESTORE, **facts, without_ledger="yes" if without_ledger else None)
+    if without_ledger:
+        remove_witnesses(gaps())  # The loss is accepted, and must not stop every later command.
+    return Restored(manifest.made_at, replayed)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
-            manifest = Manifest.model_validate_json(archive.read(MANIFEST))
-            _require_usable(manifest)
-            if archive.testzip():
-                raise zipfile.BadZipFile
-            if not without_ledger:
-                _require_whole_ledger(manifest)
-            _migrate_job_queue()
-            _owe_a_scrub(since=manifest.made_at)
-            with transaction.atomic():
-                _empty_database(manifest)
-                _migrate(manifest.migrations)
-                _load(archive, manifest)
-                _migrate(None)
-                install_routines()
-                replayed = _resume()
+            yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValidationError):
         raise Invalid(
             f"{path} is not a whole Memory Portal backup, so nothing was changed; use another copy."
         ) from None
-    if without_ledger:
-        remove_witnesses(gaps())  # The loss is accepted, and must not stop every later command.
-    return Restored(manifest.made_at, replayed)
+
+
+def _require_same_installation(manifest: Manifest) -> None:
+    with suppress(ProgrammingError), transaction.atomic():  # A half-made database has nothing to lose.
+        if has_organisations() and not Installation.objects.filter(public_id=manifest.installation).exists():
+            raise Conflict(
+                "This backup is of another installation than the one in the database, whose data it would replace; "
+                "check the file and the settings, or accept that with --replace-other."
+            )
 
 
 def _require_usable(manifest: Manifest) -> None:

@@ -1,6 +1,6 @@
 from django.db import models
 
-from memoryportal.accounts.models import Personal
+from memoryportal.accounts.models import Organisation, Personal
 from memoryportal.accounts.scoping import Scoped
 
 
@@ -29,3 +29,11 @@ class CheckUp(Personal):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["person"], name="one_check_up_a_person")]
+
+
+class FlagCounts(models.Model):
+    """How many of an organisation's records have each flag. It names no record and no person."""
+
+    organisation = models.OneToOneField(Organisation, models.PROTECT, related_name="+")
+    made_at = models.DateTimeField()
+    counts = models.JSONField()

@@ -61,7 +61,7 @@ def survey_and_keep(principal: Principal) -> Survey:
 @app.task(name="count_review_again")
 def count_again(person_key: int) -> None:
     for person in Person.objects.filter(pk=person_key, status=Status.ACTIVE):
-        survey_and_keep(Principal.operator(person))
+        survey_and_keep(Principal.server(person))
 
 
 def forget_reviews(person: Person) -> None:

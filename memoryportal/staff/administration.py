@@ -10,15 +10,15 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from memoryportal.accounts.credentials import revoke
-from memoryportal.accounts.keys import list_keys
-from memoryportal.accounts.models import Credential, Role, StorageConnection
+from memoryportal.accounts.credentials import live_credentials
+from memoryportal.accounts.keys import end_key, list_keys
+from memoryportal.accounts.models import Credential, Kind, Organisation, Person, Role, Status, StorageConnection
 from memoryportal.accounts.organisations import ADMIN_SETTINGS, change_settings
-from memoryportal.accounts.people import lock_membership, set_role
+from memoryportal.accounts.people import lock_membership, lock_organisation, require_another_admin, set_role
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import log_access
+from memoryportal.accounts.trails import log_for_organisation, log_settings
 from memoryportal.audit.models import Action
-from memoryportal.core.errors import Invalid, NotFound
+from memoryportal.core.errors import Conflict, Invalid, NotFound
 from memoryportal.core.ids import ids_in, is_id, new_id
 from memoryportal.core.limits import Label, checked
 from memoryportal.deletion.stages import retry_store
@@ -27,12 +27,31 @@ from memoryportal.staff.console import person_with_id
 
 
 @transaction.atomic
-def change_role(principal: Principal, person_id: str, role: Role) -> None:
+def change_role(principal: Principal, person_id: str, role: Role) -> Person:
     principal.require(Ability.ADMINISTER)
     person = lock_membership(person_with_id(principal, person_id))
-    if person.role != role:
-        set_role(person, role)
-        log_access(principal, Action.ROLE, subject=person)
+    if role != Role.ADMIN:
+        require_usable_admin(principal, leaving=person)
+    set_role(person, role, by=principal)
+    return person
+
+
+def can_use_role(person: Person) -> bool:
+    """An application's link never carries a role, so they need some other way in."""
+    return (
+        bool(person.password and person.email_signs_in)
+        or hasattr(person.organisation, "issuer")
+        or live_credentials().filter(person=person, carries_role=True, kind__in=[Kind.SESSION, Kind.LINK]).exists()
+    )
+
+
+def require_usable_admin(principal: Principal, *, leaving: Person) -> None:
+    """An admin who steps down must leave another who can get in. The operator can always make a link."""
+    if leaving == principal.actor:
+        require_another_admin(leaving)
+        others = leaving.organisation.person_set.filter(role=Role.ADMIN, status=Status.ACTIVE).exclude(pk=leaving.pk)
+        if not any(map(can_use_role, others)):
+            raise Conflict("No other admin has a way to sign in as one.", code="no_usable_admin")
 
 
 def keys_of(principal: Principal) -> QuerySet[Credential]:
@@ -46,13 +65,27 @@ def revoke_key_with_id(principal: Principal, key_id: str) -> None:
     key = keys.filter(public_id=key_id).first() if is_id(key_id) else None
     if key is None:
         raise NotFound("There is no such key.")
-    revoke(key)
-    log_access(principal, Action.CREDENTIAL)
+    end_key(principal, key)
 
 
-def change_organisation(principal: Principal, given: Mapping[str, str]) -> None:
+def settings_of(organisation: Organisation) -> dict[str, str]:
+    return {name: str(getattr(organisation, name) or "") for name in ADMIN_SETTINGS}
+
+
+@transaction.atomic
+def change_organisation(
+    principal: Principal, given: Mapping[str, str], *, was: Mapping[str, str] | None = None
+) -> None:
+    """`was` is what the form showed, so that an old tab cannot undo a newer change."""
     principal.require(Ability.ADMINISTER)
-    change_settings(principal.organisation, {name: given[name] for name in ADMIN_SETTINGS if name in given})
+    organisation = principal.organisation
+    lock_organisation(organisation)
+    organisation.refresh_from_db()
+    if was and any(
+        now not in (was[name], given.get(name)) for name, now in settings_of(organisation).items() if name in was
+    ):
+        raise Conflict("The settings have changed since they were shown.", code="settings_changed")
+    change_settings(organisation, {name: given[name] for name in ADMIN_SETTINGS if name in given}, by=principal)
 
 
 def stores_of(principal: Principal) -> list[dict[str, Any]]:
@@ -60,9 +93,12 @@ def stores_of(principal: Principal) -> list[dict[str, Any]]:
     return describe_stores(principal.organisation)
 
 
+@transaction.atomic
 def retry_store_named(principal: Principal, name: str) -> int:
     principal.require(Ability.ADMINISTER)
-    return retry_store(get_store(principal.organisation, name))
+    retried = retry_store(get_store(principal.organisation, name))
+    log_for_organisation(principal, Action.RETRY, store=name, stages=retried)
+    return retried
 
 
 def connections_of(principal: Principal) -> QuerySet[StorageConnection]:
@@ -70,14 +106,20 @@ def connections_of(principal: Principal) -> QuerySet[StorageConnection]:
     return StorageConnection.objects.filter(organisation=principal.organisation).order_by("pk")
 
 
+@transaction.atomic
 def record_connection(principal: Principal, *, name: str, location: str) -> None:
     connections = connections_of(principal)
     if any(sign in checked(Label, location, name="location") for sign in "@?="):
         raise Invalid("location: must hold no user, password or parameters, since nothing here connects to it.")
     name = checked(Label, name, name="name")
     connections.create(organisation=principal.organisation, public_id=new_id("con"), name=name, location=location)
+    log_settings(principal, {}, {"storage_connection": f"{name}: {location}"})
 
 
+@transaction.atomic
 def forget_connection(principal: Principal, connection_id: str) -> None:
-    if not connections_of(principal).filter(public_id__any=ids_in(connection_id, "con")).delete()[0]:
+    known = connections_of(principal).filter(public_id__any=ids_in(connection_id, "con")).first()
+    if known is None:
         raise NotFound("There is no such connection.")
+    log_settings(principal, {"storage_connection": f"{known.name}: {known.location}"}, {})
+    known.delete()

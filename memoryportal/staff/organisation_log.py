@@ -5,21 +5,24 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from pydantic import Field
 
 from memoryportal.accounts.access_log import VISIT_PAUSE, Visit, with_names
-from memoryportal.accounts.principal import PORTAL, Ability, Principal
+from memoryportal.accounts.models import Reason
+from memoryportal.accounts.principal import OPERATOR, PORTAL, Ability, Principal
+from memoryportal.accounts.trails import log_for_organisation
 from memoryportal.audit.models import AccessEntry, Action
 from memoryportal.core.limits import Input, Search
 from memoryportal.db.calls import run_sql
 from memoryportal.db.paging import Page, newest_first
-from memoryportal.staff.console import search_people
+from memoryportal.staff.console import ids_of_whoever
 
 FEWEST_PEOPLE = 5
 OUTCOME_DAYS = 90
 
+_ONLY_STAFF = (Action.ROLE, Action.HOLD, Action.HOLD_RELEASED)
 _OUTCOMES = """
 WITH steps AS (
     SELECT subject, at, action,
@@ -46,6 +49,7 @@ Day = Annotated[date, Field(gt=date(1900, 1, 1), lt=date(9999, 1, 1))]
 class LogFilter(Input):
     actor: Search | None = None
     subject: Search | None = None
+    ticket: Search | None = None
     action: Action | None = None
     since: Day | None = None
     until: Day | None = None
@@ -66,8 +70,14 @@ class Outcomes:
 
 
 def search_log(principal: Principal, wanted: LogFilter, *, cursor: str | None = None, limit: int = 100) -> Page[Visit]:
-    page = newest_first(_entries(principal, wanted), by=("at", "pk"), cursor=cursor, limit=limit)
-    return Page(with_names(page.items), page.next_cursor)
+    page = _page(_entries(principal, wanted), cursor=cursor, limit=limit)
+    log_for_organisation(principal, Action.LOG)
+    return page
+
+
+def _page(entries: QuerySet[AccessEntry], *, cursor: str | None, limit: int) -> Page[Visit]:
+    page = newest_first(entries, by=("at", "pk"), cursor=cursor, limit=limit)
+    return Page(with_names(page.items, with_holds=True), page.next_cursor)
 
 
 def every_entry(principal: Principal, wanted: LogFilter) -> Iterator[Visit]:
@@ -76,9 +86,10 @@ def every_entry(principal: Principal, wanted: LogFilter) -> Iterator[Visit]:
     def pages(page: Page[Visit]) -> Iterator[Visit]:
         yield from page.items
         while page.next_cursor:
-            page = search_log(principal, wanted, cursor=page.next_cursor, limit=2_000)
+            page = _page(entries, cursor=page.next_cursor, limit=2_000)
             yield from page.items
 
+    entries = _entries(principal, wanted)
     return pages(search_log(principal, wanted))
 
 
@@ -93,17 +104,25 @@ def outcomes_of(principal: Principal) -> Outcomes | None:
 
 
 def _entries(principal: Principal, wanted: LogFilter) -> QuerySet[AccessEntry]:
-    principal.require(Ability.ADMINISTER)
+    principal.require(Ability.AUDIT)
     entries = AccessEntry.objects.filter(organisation_id=principal.organisation.pk)
-    for side, words in (("actor", wanted.actor), ("subject", wanted.subject)):
-        if words:  # An erased person can still be found by their id.
-            entries = entries.filter(
-                Q(**{f"{side}__in": search_people(principal, words).values("public_id")}) | Q(**{side: words})
-            )
+    if who := wanted.actor:
+        by_program = Q(via__icontains=who) | Q(credential=who) | Q(details__key__icontains=who)
+        entries = entries.filter(Q(actor__any=ids_of_whoever(principal, who)) | by_program)
+    if wanted.subject:
+        entries = entries.filter(subject__any=ids_of_whoever(principal, wanted.subject))
+    if wanted.ticket:
+        reasons = list(Reason.objects.filter(ticket__iexact=wanted.ticket).values_list("pk", flat=True))
+        entries = entries.filter(Q(reason_id__any=reasons) | Q(details__hold__in=reasons))
     if wanted.action:
         entries = entries.filter(action=wanted.action)
     if wanted.since:
         entries = entries.filter(at__gte=datetime.combine(wanted.since, time.min, UTC))
     if wanted.until:
         entries = entries.filter(at__lte=datetime.combine(wanted.until, time.max, UTC))
-    return entries.exclude(reason_id=None) if wanted.staff_only else entries
+    if wanted.staff_only:  # What people, and applications for them, do with their own memories is left out.
+        own = Q(reason_id=None, actor__isnull=False, actor=F("subject")) & ~Q(action__in=_ONLY_STAFF)
+        moderation = Q(details__has_key="what") & Q(details__what="colleagues_record")
+        minting = Q(action=Action.CREDENTIAL, actor=None, subject__isnull=False) & ~Q(via=OPERATOR)
+        entries = entries.filter(Q(subject=None) | (~own & ~minting) | moderation)
+    return entries

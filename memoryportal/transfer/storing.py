@@ -12,6 +12,8 @@ from memoryportal.accounts.consent import decide_consent, require_memory_on
 from memoryportal.accounts.models import Consent, Organisation, Person
 from memoryportal.accounts.people import find_or_create_person, lock_person, require_active
 from memoryportal.accounts.principal import Principal
+from memoryportal.accounts.trails import log_access
+from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.conversations.storing import start_conversations, store_turns
 from memoryportal.core.assertions import are_own_words
@@ -42,8 +44,13 @@ class Importer:
                     for place, _ in lines:
                         self.report.skip(place, refusal)
                     continue
+                if person.pk not in self.people:
+                    self.note(person)
                 self.people.add(person.pk)
                 self._store_lines(person, lines)
+
+    def note(self, person: Person) -> None:
+        log_access(Principal.operator(person), Action.IMPORT, import_id=self.report.import_id)
 
     def admit(self, subject: str) -> Person:
         person = lock_person(find_or_create_person(self.organisation, subject))

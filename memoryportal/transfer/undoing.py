@@ -6,7 +6,7 @@ from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import held_turns
 from memoryportal.conversations.models import Turn, TurnState
-from memoryportal.core.errors import Conflict, NotFound
+from memoryportal.core.errors import Conflict, NotFound, OnHold
 from memoryportal.core.ids import is_id
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.on_request import Request, delete
@@ -63,6 +63,16 @@ def undo_for_everyone(organisation: Organisation, import_id: str) -> list[Receip
     people = Person.objects.filter(pk__any=[row["person"] for row in rows.union(turns)]).select_related("organisation")
     if not people:
         raise NotFound("Nothing here came from an import with that id; check the id.")
-    receipts = [undo_import(Principal.operator(person), import_id) for person in people]
+    receipts, held = [], 0
+    for person in people:
+        try:
+            receipts.append(undo_import(Principal.operator(person), import_id))
+        except OnHold:
+            held += 1
+    if held:
+        raise OnHold(
+            f"People whose part stays, under a legal hold: {held:,}. It was undone for the {len(receipts):,} others; "
+            "run this again once the holds are released."
+        )
     UnfinishedImport.objects.filter(organisation=organisation, import_id=wanted).delete()
     return receipts

@@ -183,6 +183,9 @@ class _OwnImporter(Importer):
         super().__init__(person.organisation, report, reading.histories)
         self._person = person
 
+    def note(self, person: Person) -> None:
+        """The person's own import is a write like any other of theirs."""
+
     def admit(self, subject: str) -> Person:
         """Unlike the operator's import, it attests no consent and creates nobody."""
         person = lock_person(self._person)

@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from memoryportal.accounts.access_log import list_staff_visits, list_visits
+from memoryportal.accounts.addresses import address_link, confirm_address
 from memoryportal.accounts.consent import decide_consent, get_consent
 from memoryportal.accounts.language_models import model_of
 from memoryportal.accounts.models import Consent
@@ -40,13 +41,27 @@ def password(request: PortalRequest) -> HttpResponse:
     form = PasswordForm(request.POST)
     if form.is_valid():
         try:
-            set_password(request.principal, **form.cleaned_data)
+            is_pending = set_password(request.principal, **form.cleaned_data)
         except (Conflict, Forbidden, RateLimited) as refusal:
             form.add_error("address" if isinstance(refusal, Conflict) else "current", explain(refusal))
         else:
             messages.success(request, _("Password saved. Your other sign-ins have ended."))
+            if is_pending:
+                messages.success(
+                    request, _("Open the link that we are mailing to that address. It signs in from then on.")
+                )
             return redirect("settings")
     return _settings(request, password_form=form, status=422)
+
+
+@page("GET", "POST")
+def address(request: PortalRequest, secret: str) -> HttpResponse:
+    request.principal.require(Ability.MANAGE_TOKENS)
+    if request.method != "POST":
+        return render(request, "accounts/address.html", {"address": address_link(request.principal, secret).name})
+    confirm_address(request.principal, secret)
+    messages.success(request, _("You can now sign in with that address."))
+    return redirect("settings")
 
 
 @page("GET")

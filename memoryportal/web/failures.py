@@ -36,7 +36,7 @@ _EXPLANATIONS = {
     "still_working": _("This is still being worked on. Wait a moment, then reload the page."),
     "already_current": _("That is already the current version."),
     "link_spent": _("This link has been used or has expired. Ask for a new one where you got it."),
-    "leavers_link": _("This link is for the person who is leaving, so it does not work while you are signed in."),
+    "leavers_link": _("This link is for someone else, so it does not work while you are signed in."),
     "wrong_password": _("The address or the password is wrong."),
     "wrong_current_password": _("That is not your current password."),
     "too_many_attempts": _("That was too many tries. Wait 15 minutes and try again."),
@@ -46,6 +46,28 @@ _EXPLANATIONS = {
     "deactivated": _("This account’s access has been ended. An admin can give it back."),
     "erased": _("This account has been erased."),
     "impersonation_over": _("Your viewing has ended, so nothing was changed. Reload the page."),
+    "legal_hold": _("Nothing was deleted: the organisation has placed a legal hold on this. An admin can release it."),
+    "colleague_on_hold": _(
+        "Nothing was erased: a colleague’s record that you chose to delete is under a legal hold. Keep it, or wait."
+    ),
+    "decisions_changed": _("The shared records or the decisions on them have changed, so nothing was erased. Go back."),
+    "settings_changed": _(
+        "Someone changed these settings after you opened the page. It now shows theirs, with your changes on top."
+    ),
+    "no_usable_admin": _(
+        "No other admin can sign in as one yet. They need a password or single sign-on; ask the operator for a link."
+    ),
+    "not_investigated": _("This memory is not under investigation."),
+    "link_too_old": _(
+        "The link that signed you in is over 30 minutes old. Give your current password, or ask for a new link."
+    ),
+    "others_link": _("This link belongs to another account. If you did not ask for it, ignore it."),
+    "which_organisation": _("You have an account in several organisations. Choose one, and give your password again."),
+    "sso_unreachable": _("Your organisation’s sign-in service is not answering. Try again in a moment."),
+    "sso_stale": _("This sign-in was begun too long ago, or in another browser. Start it again."),
+    "sso_unverified": _("The sign-in service did not confirm who you are. Ask whoever runs this service."),
+    "sso_unknown": _("That account is not known here. Use your work account, or ask whoever runs this service."),
+    "sso_bound": _("That name belongs to another account at the sign-in service. Ask whoever runs this service."),
     "last_admin": _("This is the last admin. Make someone else an admin first."),
     "undecided": _("Some shared records have no decision yet, so nothing was erased."),
     "still_importing": _("This import is still running. Let it finish first."),
@@ -78,7 +100,8 @@ def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     if "HX-Request" in request.headers:  # portal.js shows it above the page, which stays as it is.
         response = HttpResponse(explain(refusal), status=refusal.status, content_type="text/plain; charset=utf-8")
     else:
-        context = {"heading": _HEADINGS.get(refusal.status, _("That did not work")), "explanation": explain(refusal)}
+        heading = None if refusal.code in ("sso_failed", "sso_stale") else _HEADINGS.get(refusal.status)
+        context = {"heading": heading or _("That did not work"), "explanation": explain(refusal)}
         response = render(request, "failure.html", context, status=refusal.status)
     if isinstance(refusal, RateLimited):
         response["Retry-After"] = refusal.retry_after

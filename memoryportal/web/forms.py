@@ -59,6 +59,10 @@ def _password_field(label: Any, autocomplete: str, **options: Any) -> forms.Char
 
 class SignInForm(AddressForm):
     password = _password_field(_("Password"), "current-password")
+    organisation = forms.CharField(label=_("Organisation"), required=False, widget=forms.HiddenInput)
+
+    def ask_which(self, choices: list[tuple[str, str]]) -> None:
+        self.fields["organisation"].widget = forms.Select(choices=choices)
 
 
 class PasswordForm(AddressForm):

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from memoryportal.deletion.models import Stage, StageStatus
 from memoryportal.deletion.receipts import Progress, ReceiptView, get_receipt, list_receipts, retry_receipt
 from memoryportal.deletion.stores.registry import KINDS
+from memoryportal.staff.proof import sign_own
 from memoryportal.web.pages import PortalRequest, page
 
 MOST_CONVERSATIONS_NAMED = 50
@@ -51,13 +52,28 @@ def receipts(request: PortalRequest) -> HttpResponse:
 
 @page("GET")
 def receipt(request: PortalRequest, id: str) -> HttpResponse:
-    found = get_receipt(request.principal, id)
+    return show(request, get_receipt(request.principal, id))
+
+
+@page("GET")
+def signed(request: PortalRequest, id: str) -> HttpResponse:
+    return as_download(sign_own(request.principal, id), id)
+
+
+def as_download(document: str, receipt_id: str) -> HttpResponse:
+    attachment = {"Content-Disposition": f'attachment; filename="{receipt_id}.json"'}
+    return HttpResponse(document, content_type="application/json", headers=attachment)
+
+
+def show(request: PortalRequest, found: ReceiptView, **audit: object) -> HttpResponse:
+    """`audit` is what the console adds, where staff read a receipt that is not theirs."""
     if request.htmx and request.GET.get("seen") == _state_of(found):
         return HttpResponse(status=204)  # Nothing is swapped, so focus and selection stay where they are.
     steps = [Step(found, stage) for stage in found.derived]
     is_changing = found.status == Progress.IN_PROGRESS or any(s.status == StageStatus.QUEUED for s in found.derived)
     conversations = list(found.still_held.conversations.items()) if found.still_held else []
     conversations.sort(key=lambda named: not named[1])
+    is_logged = request.principal.impersonation or audit or found.erased_person  # And so would each poll be.
     context = {
         "conversations": conversations[:MOST_CONVERSATIONS_NAMED],
         "more_conversations": len(conversations[MOST_CONVERSATIONS_NAMED:]),
@@ -69,7 +85,8 @@ def receipt(request: PortalRequest, id: str) -> HttpResponse:
         + sum(step.stage.status == StageStatus.PURGED or step.has_aged_out for step in steps)
         + found.in_ledger,
         "has_declared": any(stage.date for stage in found.derived),
-        "is_changing": is_changing and not request.principal.impersonation,  # Each poll would be a logged look.
+        "is_changing": is_changing and not is_logged,
+        "audit": audit,
         "state": _state_of(found),
     }
     return render(request, "deletion/receipt.html#update" if request.htmx else "deletion/receipt.html", context)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from memoryportal.accounts.credentials import Issued, find_credential
 from memoryportal.accounts.impersonation import stop_viewing
 from memoryportal.accounts.models import Kind
-from memoryportal.accounts.passwords import request_reset, sign_in_with_password
+from memoryportal.accounts.passwords import WhichOrganisation, request_reset, sign_in_with_password
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.sign_in import end_session, inspect_link, redeem_link
 from memoryportal.core.errors import RateLimited, Unauthenticated
@@ -41,7 +41,9 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         try:
             session = sign_in_with_password(**form.cleaned_data, client=_client(request), next_path=next_path(request))
-        except (Unauthenticated, RateLimited) as refusal:
+        except (Unauthenticated, RateLimited, WhichOrganisation) as refusal:
+            if isinstance(refusal, WhichOrganisation):
+                form.ask_which([(each.slug, each.name) for each in refusal.organisations])
             form.add_error("password", explain(refusal))
             status = refusal.status
         else:

@@ -12,6 +12,7 @@ from memoryportal.memories.visibility import OwnRecord
 from memoryportal.web import dates
 from memoryportal.web.line_markup import icon, macros
 from memoryportal.web.lines import Line
+from memoryportal.web.log_wording import act_of, details_of
 from memoryportal.web.origins import Origin
 
 register = template.Library()
@@ -67,3 +68,7 @@ def initials(name: str) -> str:
 @register.filter
 def as_json(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+register.filter("act", act_of)
+register.filter("particulars", lambda visit: list(details_of(visit)))

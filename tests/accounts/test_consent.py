@@ -7,7 +7,7 @@ from tests.clients import ok, refusal, signed_in, tables_containing, words_of
 
 def test_nothing_is_kept_before_consent(user_token):
     newcomer = user_token("new")
-    assert ok(newcomer.get("/consent")) == {"state": "undecided", "history": []}
+    assert ok(newcomer.get("/consent")) == {"state": "undecided", "processors": [], "history": []}
 
     answer = newcomer.try_write("Quillon")
 

@@ -8,8 +8,9 @@ CREATE TRIGGER never_emptied BEFORE TRUNCATE ON audit_accessentry EXECUTE FUNCTI
 -- `entry` is from accounts.trails.log_entry.
 CREATE FUNCTION audit_log(entry jsonb, records int) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO audit_accessentry (organisation_id, actor, subject, action, at, via, reason_id, records_returned)
-    SELECT organisation_id, actor, subject, action, at, via, reason_id, records
+    INSERT INTO audit_accessentry (organisation_id, actor, subject, action, at, via, reason_id, credential, details,
+                                   records_returned)
+    SELECT organisation_id, actor, subject, action, at, via, reason_id, credential, details, records
     FROM jsonb_populate_record(NULL::audit_accessentry, entry);
 END $$;
 

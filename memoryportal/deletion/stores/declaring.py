@@ -5,9 +5,13 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.db import transaction
 from django.db.models import Count, Max, Q, QuerySet
 
 from memoryportal.accounts.models import Organisation
+from memoryportal.accounts.principal import Principal
+from memoryportal.accounts.trails import log_for_organisation
+from memoryportal.audit.models import Action
 from memoryportal.core.errors import Conflict, Invalid, NotFound
 from memoryportal.core.limits import Label, checked
 from memoryportal.deletion.models import Stage, StageStatus, Store
@@ -18,6 +22,7 @@ _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,62}")
 _RESERVED = ("search_index", "database_files")  # An application may well have a vector_index of its own.
 
 
+@transaction.atomic
 def add_store(organisation: Organisation, name: str, flags: dict[str, Any]) -> Store:
     """`flags` are those given to `store add`, which choose the kind."""
     kind = _kind_with(flags)
@@ -29,6 +34,7 @@ def add_store(organisation: Organisation, name: str, flags: dict[str, Any]) -> S
     store, created = Store.objects.get_or_create(organisation=organisation, name=name, defaults=details)
     if not created:
         raise Conflict(f"This organisation has a store named {name}; remove it first, or choose another name.")
+    _log(store, "added")
     return store
 
 
@@ -90,11 +96,20 @@ def get_store(organisation: Organisation, name: str) -> Store:
     return store
 
 
+@transaction.atomic
 def remove_store(organisation: Organisation, name: str) -> None:
     """Receipts keep their stage. One that was still queued fails, and can be retried if the name is added again."""
-    get_store(organisation, name).delete()
+    store = get_store(organisation, name)
+    _log(store, "removed")
+    store.delete()
     queued = Stage.objects.filter(receipt__organisation=organisation, store=name, status=StageStatus.QUEUED)
     queued.update(status=StageStatus.FAILED, error="the store was removed")
+
+
+def _log(store: Store, what: str) -> None:
+    facts = {"kind": store.kind, "host": _host_of(store), "retention_days": store.retention_days}
+    operator = Principal.operator_of(store.organisation)
+    log_for_organisation(operator, Action.STORE, records=0, what=what, store=store.name, **facts)
 
 
 def _host_of(store: Store) -> str | None:

@@ -37,6 +37,7 @@ def export_response(principal: Principal) -> StreamingHttpResponse:
         "consent_history": data.consent_history(),
         "operations": map(OperationEvent.model_validate, data.operations()),
         "receipts": map(Receipt.model_validate, data.receipts()),
+        "access_log": data.access_log(),
     }
     attachment = {"Content-Disposition": 'attachment; filename="memories.json"'}
     return StreamingHttpResponse(_in_chunks(_pieces(document)), content_type="application/json", headers=attachment)

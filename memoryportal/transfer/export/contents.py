@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
-from django.db.models import Exists, Model, OuterRef, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
+from memoryportal.accounts.access_log import every_visit
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
@@ -25,6 +26,7 @@ _OF_A_VERSION = (
     *("text", "derivation", "scope", "namespace", "key", "external_id", "written_at", "written_by"),
     *("event_time", "expires_at", "confirmed_at", "pinned", "metadata", "data", "is_current"),
 )
+_OF_A_VISIT = ("at", "action", "actor", "actor_name", "via", "records_returned", "reason", "ticket", "details")
 _OF_AN_ASSERTION = ("derivation", "act", "typed", "written_at", "written_by", "expires_at")
 
 
@@ -35,7 +37,8 @@ class Export:
         self.principal = principal
         with operation(principal, Operation.EXPORT) as attempt:
             principal.require(Ability.EXPORT)
-            self._current = Version.objects.owned_by(principal).filter(live())
+            held = Q(is_current=True) if principal.person.hold_id else live()  # A hold keeps what has expired.
+            self._current = Version.objects.owned_by(principal).filter(held)
             attempt.results = self._current.count()
             log_access(principal, Action.EXPORT, records=attempt.results)
 
@@ -77,6 +80,10 @@ class Export:
         own = Receipt.objects.owned_by(self.principal).defer(*FOR_OTHER_STORES).prefetch_related("stages")
         for receipts in _batches(own, "pk"):
             yield from show_receipts(self.principal, receipts)
+
+    def access_log(self) -> Iterator[dict[str, Any]]:
+        for visit in every_visit(self.principal.person):
+            yield {name: getattr(visit, name) for name in _OF_A_VISIT}
 
     def _conversation_lines(self, rows: QuerySet[Conversation], **marks: bool) -> Iterator[dict[str, Any]]:
         for conversations in _batches(rows, "pk"):

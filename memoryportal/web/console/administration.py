@@ -1,33 +1,21 @@
-"""People and roles, keys, settings and stores."""
+"""Keys, settings and stores."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memoryportal.accounts.models import Role
-from memoryportal.accounts.organisations import ADMIN_SETTINGS
+from memoryportal.accounts.organisations import ADMIN_SETTINGS, read_settings
 from memoryportal.accounts.principal import Ability
-from memoryportal.core.errors import Invalid
-from memoryportal.core.limits import checked
+from memoryportal.core.errors import Conflict, Invalid
+from memoryportal.core.hints.flags import Flag
+from memoryportal.deletion.ageing import Overdue, overdue_under
+from memoryportal.review.flag_counts import flag_counts
 from memoryportal.staff import administration
-from memoryportal.staff.console import search_people
-from memoryportal.web.pages import PortalRequest, own_page, way_back
-
-
-@own_page("GET")
-def people(request: PortalRequest) -> HttpResponse:
-    request.principal.require(Ability.ADMINISTER)
-    found = Paginator(search_people(request.principal, request.GET.get("q", "")), 50).get_page(request.GET.get("page"))
-    return render(request, "console/people.html", {"people": found})
-
-
-@own_page("POST")
-def role(request: PortalRequest, id: str) -> HttpResponse:
-    administration.change_role(request.principal, id, checked(Role, request.POST.get("role"), name="role"))
-    messages.success(request, _("Role saved."))
-    return redirect("/" if id == request.principal.actor_id else way_back(request, default="/admin/people"))
+from memoryportal.web.failures import explain
+from memoryportal.web.glance import FLAG_NAMES
+from memoryportal.web.pages import PortalRequest, own_page
 
 
 @own_page("GET")
@@ -44,18 +32,49 @@ def revoke_key(request: PortalRequest, id: str) -> HttpResponse:
 
 @own_page("GET", "POST")
 def settings(request: PortalRequest) -> HttpResponse:
-    request.principal.require(Ability.ADMINISTER)
-    values, error = {name: str(getattr(request.principal.organisation, name) or "") for name in ADMIN_SETTINGS}, ""
-    if request.method == "POST":
-        values |= {name: request.POST[name].strip() for name in ADMIN_SETTINGS if name in request.POST}
-        try:
-            administration.change_organisation(request.principal, values)
-        except Invalid as refusal:
-            error = refusal.detail
-        else:
-            messages.success(request, _("Settings saved."))
-            return redirect("organisation")
-    return render(request, "console/settings.html", {"values": values, "error": error}, status=422 if error else 200)
+    principal = request.principal
+    principal.require(Ability.ADMINISTER)
+    stored = administration.settings_of(principal.organisation)
+    if request.method != "POST":
+        return _settings(request, stored, was=stored)
+    given = {name: request.POST[name].strip() for name in ADMIN_SETTINGS if name in request.POST}
+    if "refuse" in given:
+        given["refuse"] = ",".join(filter(None, request.POST.getlist("refuse")))
+    was = {name: request.POST[f"was_{name}"] for name in ADMIN_SETTINGS if f"was_{name}" in request.POST}
+    if wrong := [name for name in given if not _is_valid(name, given[name])]:
+        return _settings(request, stored | given, was=stored | was, wrong=wrong, status=422)
+    due = overdue_under(principal.organisation, read_settings(given), timezone.now())
+    if due and not _was_shown(due, request.POST.get("shown", "")):
+        fields = given | {f"was_{name}": value for name, value in was.items()}
+        return render(request, "console/settings_confirm.html", {"due": due, "fields": fields})
+    try:
+        administration.change_organisation(principal, given, was=was)
+    except Conflict as refusal:
+        stored = administration.settings_of(principal.organisation)
+        own = {name: value for name, value in given.items() if value != was.get(name)}
+        return _settings(request, stored | own, was=stored, error=explain(refusal), status=409)
+    messages.success(request, _("Settings saved."))
+    return redirect("organisation")
+
+
+def _settings(request: PortalRequest, values: dict[str, str], *, status: int = 200, **context: object) -> HttpResponse:
+    counted, refused = flag_counts(request.principal), values["refuse"].split(",")
+    flags = [(flag, FLAG_NAMES[flag], flag in refused, counted and counted.counts.get(flag, 0)) for flag in Flag]
+    context |= {"values": values, "flags": flags, "counted": counted}
+    return render(request, "console/settings.html", context, status=status)
+
+
+def _is_valid(name: str, value: str) -> bool:
+    try:
+        return bool(read_settings({name: value}))
+    except Invalid:
+        return False
+
+
+def _was_shown(due: Overdue, shown: str) -> bool:
+    """No more may go than the page said."""
+    records, _space, turns = shown[:30].partition(" ")
+    return records.isdecimal() and turns.isdecimal() and due.records <= int(records) and due.turns <= int(turns)
 
 
 @own_page("GET")
@@ -91,8 +110,8 @@ def storage(request: PortalRequest) -> HttpResponse:
                 administration.record_connection(
                     principal, name=given.get("name", ""), location=given.get("location", "")
                 )
-        except Invalid as refusal:
-            error = refusal.detail
+        except Invalid:
+            error = _("Give a name, and a place with no user, password or parameters: no @, ? or =.")
         else:
             messages.success(request, _("Settings saved."))
             return redirect("storage")

@@ -12,8 +12,11 @@ from memoryportal.accounts.credentials import find_credential
 from memoryportal.accounts.models import Kind
 from memoryportal.accounts.principal import Ability
 from memoryportal.accounts.sign_in import inspect_link
+from memoryportal.accounts.trails import log_access, log_for_organisation
+from memoryportal.audit.models import Action
 from memoryportal.departures import cases
 from memoryportal.departures.access import open_case_of
+from memoryportal.departures.export_links import outstanding_link, redeem_export_link, resume_export
 from memoryportal.departures.shared_records import Decision
 from memoryportal.staff.console import person_with_id
 from memoryportal.transfer.export.as_json import export_response
@@ -27,6 +30,7 @@ DECISIONS_SHOWN = 200
 @own_page("GET")
 def departures(request: PortalRequest) -> HttpResponse:
     found = Paginator(cases.list_cases(request.principal), 50).get_page(request.GET.get("page"))
+    log_for_organisation(request.principal, Action.PEOPLE, found=len(found))
     return render(request, "console/departures.html", {"cases": found})
 
 
@@ -38,7 +42,8 @@ def begin(request: PortalRequest, id: str) -> HttpResponse:
         return redirect("departure", existing.pk)
     form = ReasonForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
-        return redirect("departure", cases.open_case(request.principal, id, reason=form.cleaned_data["reason"]).pk)
+        return redirect("departure", cases.open_case(request.principal, id, **form.cleaned_data).pk)
+    log_access(request.principal, Action.PEOPLE, subject=person)
     context = {"person": person, "holdings": cases.holdings_of(request.principal, person), "form": form}
     return render(request, "console/departure_begin.html", context, status=422 if form.errors else 200)
 
@@ -56,14 +61,15 @@ def review(request: PortalRequest, id: str) -> HttpResponse:
 
 @own_page("POST")
 def export_link(request: PortalRequest, id: str) -> HttpResponse:
-    return render(
-        request, "console/departure_link.html", {"link": cases.make_export_link(request.principal, id), "id": id}
-    )
+    link = cases.make_export_link(request.principal, id)
+    return render(request, "console/export_link.html", {"link": link, "back": f"/admin/departures/{id}"})
 
 
 @own_page("POST")
 def decide(request: PortalRequest, id: str) -> HttpResponse:
     cases.decide(request.principal, id, request.POST.dict(), for_all=request.POST.get("all"))
+    if "erase" in request.POST:
+        return redirect("departure-erase", id)
     messages.success(request, _("Decisions saved. Nothing changes until you erase."))
     return redirect("departure", id)
 
@@ -78,7 +84,9 @@ def cancel(request: PortalRequest, id: str) -> HttpResponse:
 @own_page("GET", "POST")
 def erase(request: PortalRequest, id: str) -> HttpResponse:
     if request.method == "POST":
-        cases.erase_case(request.principal, id)
+        cases.erase_case(
+            request.principal, id, seal=request.POST.get("seal"), ticket=request.POST.get("ticket", "").strip()
+        )
         return redirect("departure", id)
     return _show(request, id, "console/departure_erase.html")
 
@@ -86,10 +94,10 @@ def erase(request: PortalRequest, id: str) -> HttpResponse:
 @public_page("GET", "POST")
 def fetch_export(request: HttpRequest, secret: str) -> HttpResponseBase:
     if is_repeat(request):
-        return export_response(cases.resume_export(secret))
+        return export_response(resume_export(secret))
     if request.method == "POST":
         session = find_credential(request.COOKIES.get(SESSION_COOKIE, ""), [Kind.SESSION])
-        return export_response(cases.redeem_export_link(secret, visitor=session.person if session else None))
+        return export_response(redeem_export_link(secret, visitor=session.person if session else None))
     return render(request, "accounts/export_link.html", {"person": inspect_link(secret, Kind.EXPORT).holder})
 
 
@@ -105,6 +113,7 @@ def _show(request: PortalRequest, case_id: str, template: str) -> HttpResponse:
         "case": case,
         "name": case.person.display_name,
         "tasks": tasks,
+        "link": outstanding_link(case.person),
         "done": sum(tasks),
     }
     context |= {
@@ -112,8 +121,8 @@ def _show(request: PortalRequest, case_id: str, template: str) -> HttpResponse:
         "mentions": _round_of(file.mentions),
         "total": len(everything),
         "decided": len(everything) - file.undecided,
-        "kept": sum(each.choice == "keep" for each in file.own),
-        "deleted": sum(each.choice == "delete" for each in everything),
+        "kept": [each.record for each in file.own if each.choice == "keep"],
+        "deleted": [each.record for each in everything if each.choice == "delete"],
     }
     return render(request, template, context)
 

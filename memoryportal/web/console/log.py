@@ -1,12 +1,12 @@
 """The whole access log, and the outcomes chart that is drawn from it."""
 
+import json
+
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from memoryportal.answers.base import utc
-from memoryportal.audit.models import Action
-from memoryportal.core.limits import checked
 from memoryportal.staff.organisation_log import (
     FEWEST_PEOPLE,
     OUTCOME_DAYS,
@@ -16,6 +16,8 @@ from memoryportal.staff.organisation_log import (
     search_log,
 )
 from memoryportal.transfer.spreadsheets import csv_response
+from memoryportal.web.console.filters import filter_in
+from memoryportal.web.log_wording import ACTS
 from memoryportal.web.pages import PortalRequest, own_page
 
 _COLUMNS = (
@@ -29,20 +31,23 @@ _COLUMNS = (
     "ticket",
     "impersonated",
     "via",
+    "credential",
 )
 
 
 @own_page("GET")
 def log(request: PortalRequest) -> HttpResponse:
-    found = search_log(request.principal, _wanted(request), cursor=request.GET.get("after"))
-    return render(request, "console/log.html", {"page": found, "actions": Action.values})
+    found = search_log(request.principal, filter_in(request, LogFilter), cursor=request.GET.get("after"))
+    return render(request, "console/log.html", {"page": found, "actions": ACTS})
 
 
 @own_page("GET")
 def log_as_csv(request: PortalRequest) -> HttpResponseBase:
-    visits = every_entry(request.principal, _wanted(request))
-    rows = ([utc(visit.at), *(getattr(visit, column) for column in _COLUMNS)] for visit in visits)
-    return csv_response("access-log", ["at", *_COLUMNS], rows)
+    visits = every_entry(request.principal, filter_in(request, LogFilter))
+    rows = (
+        [utc(visit.at), *(getattr(visit, column) for column in _COLUMNS), _as_json(visit.details)] for visit in visits
+    )
+    return csv_response("access-log", ["at", *_COLUMNS, "details"], rows)
 
 
 @own_page("GET")
@@ -59,7 +64,5 @@ def outcomes(request: PortalRequest) -> HttpResponse:
     return render(request, "console/outcomes.html", context)
 
 
-def _wanted(request: PortalRequest) -> LogFilter:
-    given = {name: request.GET.get(name, "").strip() for name in LogFilter.model_fields}
-    wanted: LogFilter = checked(LogFilter, {name: value for name, value in given.items() if value})
-    return wanted
+def _as_json(details: object) -> str:
+    return json.dumps(details, ensure_ascii=False) if details else ""

@@ -1,14 +1,20 @@
 from django.urls import path
 
-from memoryportal.web.console import administration, departures, log, operations, support
+from memoryportal.web.console import administration, departures, log, operations, people, receipts, support
 
 urlpatterns = [
     path("support", support.console, name="support"),
     path("support/view-as/<id>", support.view_as, name="view-as"),
     path("support/end", support.end_viewing, name="end-viewing"),
     path("memories/<id>/investigate", support.open_investigation, name="investigate"),
-    path("admin/people", administration.people, name="people"),
-    path("admin/people/<id>/role", administration.role, name="role"),
+    path("memories/<id>/investigate/end", support.close_investigation, name="end-investigation"),
+    path("admin/people", people.people, name="people"),
+    path("admin/people/<id>", people.person, name="person"),
+    path("admin/people/<id>/role", people.role, name="role"),
+    path("admin/people/<id>/hold", people.hold, name="hold"),
+    path("admin/people/<id>/release", people.release, name="release-hold"),
+    path("admin/people/<id>/access-request", people.access_request, name="access-request"),
+    path("admin/people/<id>/revoke-link", people.revoke_link, name="revoke-link"),
     path("admin/people/<id>/departure", departures.begin, name="begin-departure"),
     path("admin/departures", departures.departures, name="departures"),
     path("admin/departures/<id>", departures.departure, name="departure"),
@@ -20,6 +26,9 @@ urlpatterns = [
     path("export/<secret>", departures.fetch_export, name="export-link"),
     path("admin/log", log.log, name="log"),
     path("admin/log.csv", log.log_as_csv, name="log-csv"),
+    path("admin/receipts", receipts.receipts, name="all-receipts"),
+    path("admin/receipts/<id>", receipts.receipt, name="any-receipt"),
+    path("admin/receipts/<id>/signed", receipts.signed, name="signed-by-staff"),
     path("admin/outcomes", log.outcomes, name="outcomes"),
     path("admin/operations", operations.operations, name="operations"),
     path("admin/prices", operations.prices, name="prices"),
