@@ -1,5 +1,6 @@
 """Runs a command in a process of its own, forked from one that has already imported the libraries."""
 
+import io
 import multiprocessing
 import os
 import sys
@@ -30,17 +31,18 @@ _forks.set_forkserver_preload(
 )
 
 
-def run_command(arguments, environment):
+def run_command(arguments, environment, stdin=""):
     with tempfile.TemporaryDirectory() as folder:
         outputs = [Path(folder, name) for name in ("stdout", "stderr")]
-        process = _forks.Process(target=_become_the_command, args=(arguments, environment, outputs))
+        process = _forks.Process(target=_become_the_command, args=(arguments, environment, stdin, outputs))
         process.start()
         process.join(120)
         process.kill()
         return CompletedProcess(arguments, process.exitcode, *(path.read_text() for path in outputs))
 
 
-def _become_the_command(arguments, environment, outputs):
+def _become_the_command(arguments, environment, stdin, outputs):
+    sys.stdin = io.StringIO(stdin)
     os.environ.clear()
     os.environ.update(environment)
     for stream, path in zip((sys.stdout, sys.stderr), outputs, strict=True):

@@ -1,11 +1,16 @@
 """One cast for every test: Odile, her colleague Bram, support, an admin, and a stranger from elsewhere."""
 
+import email
+import email.policy
 import gc
 import json
+import ssl
 import subprocess
 from contextlib import nullcontext
 
 import pytest
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
@@ -24,9 +29,10 @@ from memoryportal.db.calls import run_sql
 from memoryportal.ledger.folder import copy_out
 from memoryportal.localdb.locks import locked
 from memoryportal.transfer.importing import Files, import_files
+from tests.certificates import self_signed
 from tests.clients import Api, allow_emptying_the_log, ok, signed_in
 from tests.factories import OrganisationFactory, PersonFactory
-from tests.installation import Installation, stop_waiting_for_the_disk
+from tests.installation import Installation, free_port, stop_waiting_for_the_disk
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -171,6 +177,31 @@ def work(db, settings, tmp_path):
         copy_out()
 
     return work
+
+
+@pytest.fixture
+def inbox(settings, tmp_path, monkeypatch):
+    """What a real mail server has been sent. It insists on TLS and a login."""
+
+    class Inbox(list):
+        async def handle_DATA(self, server, session, envelope):
+            self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+            return "250 OK"
+
+    def log_in(server, session, envelope, mechanism, given):
+        return AuthResult(success=(given.login, given.password) == (b"portal", b"p@ss"), handled=False)
+
+    (certificate, key), tls = self_signed(tmp_path), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(certificate, key)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    strict = {"tls_context": tls, "require_starttls": True, "auth_required": True, "authenticator": log_in}
+    server = Controller(received := Inbox(), hostname="127.0.0.1", port=free_port(), **strict)
+    settings.EMAIL_BACKEND, settings.EMAIL_USE_TLS = "django.core.mail.backends.smtp.EmailBackend", True
+    settings.EMAIL_HOST, settings.EMAIL_PORT = server.hostname, server.port
+    settings.EMAIL_HOST_USER, settings.EMAIL_HOST_PASSWORD = "portal", "p@ss"
+    server.start()
+    yield received
+    server.stop()
 
 
 def pytest_addoption(parser):

@@ -49,8 +49,8 @@ class Installation(ExitStack):
         inherited = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
         self.environment = {**inherited, "MEMORYPORTAL_HOME": str(home), **environment}
 
-    def attempt(self, *arguments, **environment):
-        return run_command(list(map(str, arguments)), self.environment | environment)
+    def attempt(self, *arguments, stdin="", **environment):
+        return run_command(list(map(str, arguments)), self.environment | environment, stdin)
 
     def copy_from(self, template):
         """Spares a test the first start. As root, only cp keeps the database's owner."""

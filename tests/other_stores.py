@@ -72,7 +72,7 @@ class RecordingWebhook(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Recorder)
         self.url = f"http://127.0.0.1:{self.server_port}/hook"
-        self.status, self.requests = 204, []
+        self.status, self.answer, self.headers, self.requests = 204, None, {}, []
         self.hangs, self.has_hung = False, False
         Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -99,7 +99,11 @@ class _Recorder(BaseHTTPRequestHandler):
         self.server.requests.append((body, dict(self.headers)))
         self.send_response(self.server.status)
         self.send_header("Location", "/elsewhere")
+        for name, value in self.server.headers.items():
+            self.send_header(name, value)
         self.end_headers()
+        if self.server.answer:
+            self.wfile.write(json.dumps(self.server.answer).encode())
 
     def log_message(self, *_):
         pass

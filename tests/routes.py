@@ -60,6 +60,7 @@ API = [
     ("POST /memory/delete", {"ids": ["{shared}"]}, SHE_DELETES),
     ("GET /receipts", None, ANYONE_READS),
     ("GET /receipts/{receipt}", None, SHE_READS),
+    ("GET /receipts/{receipt}/signed", None, SHE_READS),
     ("POST /receipts/{receipt}/retry", None, SHE_DELETES),
     ("POST /deletion-jobs/{job}/complete", None, "200 403 403 403 403 403 403 403 403 403 403 403"),
     ("GET /namespaces", None, ANYONE_READS),
@@ -71,6 +72,7 @@ API = [
     ("POST /impersonations", {"record": "{shared}", "reason": "R"}, "403 403 403 403 403 201 201 403 404 403 403 403"),
     ("POST /impersonations/{viewing}/end", None, "403 403 403 403 403 200 404 403 404 403 403 403"),
     ("POST /memory/{private}/investigate", {"reason": "R"}, "403 403 403 403 403 403 403 403 403 403 201 201"),
+    ("POST /memory/{watched}/investigate/end", None, "403 403 403 403 403 403 403 403 403 403 204 204"),
     (
         "POST /people/erase",
         {"subject": "bram", "shared": "keep", "reason": "R"},
@@ -84,7 +86,8 @@ SCIM = [
     ("PUT /Users/{her}", {"userName": "odile"}, 200),
     ("PATCH /Users/{her}", {"Operations": []}, 200),
     ("DELETE /Users/{her}", None, 204),
-    ("GET /ServiceProviderConfig", None, 200),
+    ("POST /Users/.search", {}, 200),
+    *((f"GET /{name}", None, 200) for name in ("ServiceProviderConfig", "Schemas", "ResourceTypes")),
 ]
 
 NO_SESSION = ["nothing", "made up", "expired", "revoked", "a token as cookie", "a bearer header", "deactivated admin"]
@@ -140,6 +143,9 @@ PAGES = [
     ("GET /conversations/{conversation}", None, HER_PAGE),
     ("GET /receipts", None, ANY_PAGE),
     ("GET /receipts/{receipt}", None, HER_PAGE),
+    ("GET /receipts/{receipt}/signed", None, HER_PAGE),
+    ("GET /settings/address/{address}", None, "200 403 403 403 403 403 403 403 403"),
+    ("POST /memories/{watched}/investigate/end", None, "403 403 403 403 403 403 403 302 302"),
     ("GET /who-looked", None, ANY_PAGE),
     ("GET /settings", None, "200 200 200 200 200 200 200 403 403"),
     ("POST /settings/time-zone", {"zone": "Asia/Tokyo"}, "302 302 302 302 302 302 302 403 403"),
@@ -156,6 +162,7 @@ PAGES = [
     ("POST /settings/password", None, "422 422 422 422 403 422 422 403 403"),
     ("POST /memories/{private}/investigate", {"reason": "R"}, "403 403 403 403 403 403 403 302 302"),
 ]
+PRICES = {"write": "0,5", "recall": "0", "export": "0", "delete": "0", "currency": "eur", "environment": "test"}
 # On these, staff are themselves even while they are viewing as someone.
 STAFF_PAGES = [
     ("GET /support", {"q": "odile"}, "403 403 200 200 403 200 403 200 200"),
@@ -166,12 +173,19 @@ STAFF_PAGES = [
     *((f"GET /admin/{name}", None, ADMIN_PAGE) for name in ("people", "departures", "log", "log.csv", "outcomes")),
     *(
         (f"GET /admin/{name}", None, ADMIN_PAGE)
-        for name in ("keys", "stores", "settings", "operations", "prices", "storage")
+        for name in ("keys", "stores", "settings", "operations", "prices", "storage", "receipts")
     ),
-    ("POST /admin/prices", None, "403 403 403 422 403 422 403 403 422"),
+    ("POST /admin/prices", PRICES, "403 403 403 302 403 302 403 403 302"),
     ("POST /admin/storage", {"storage": "disabled"}, "403 403 403 302 403 302 403 403 302"),
     ("POST /admin/settings", {"sharing": "off"}, "403 403 403 302 403 302 403 403 302"),
     ("POST /admin/people/{her}/role", {"role": "support"}, OUR_ADMIN_ACTION),
+    ("GET /admin/people/{her}", None, OUR_ADMIN_PAGE),
+    ("POST /admin/people/{her}/hold", {"reason": "R"}, OUR_ADMIN_ACTION),
+    ("POST /admin/people/{held}/release", None, OUR_ADMIN_ACTION),
+    ("POST /admin/people/{her}/access-request", {"reason": "R"}, OUR_ADMIN_PAGE),
+    ("POST /admin/people/{held}/revoke-link", None, OUR_ADMIN_ACTION),
+    ("GET /admin/receipts/{receipt}", None, OUR_ADMIN_PAGE),
+    ("GET /admin/receipts/{receipt}/signed", None, OUR_ADMIN_PAGE),
     ("GET /admin/people/{her}/departure", None, OUR_ADMIN_PAGE),
     ("POST /admin/people/{her}/departure", {"reason": "R"}, OUR_ADMIN_ACTION),
     ("GET /admin/departures/{case}", None, OUR_ADMIN_PAGE),
@@ -195,4 +209,57 @@ PUBLIC = {
     "/healthz",
     "/capabilities",
     "/language",
+}
+AUDITORS_PAGES = {"/admin/log", "/admin/log.csv", "/admin/receipts", "/admin/receipts/{}", "/admin/receipts/{}/signed"}
+
+# What each route of staff or the directory leaves in the log. Under a viewing, every route leaves a row.
+NO_PERSONAL_DATA = None
+LOGGED = {
+    "POST /impersonations": "impersonation_start",
+    "POST /impersonations/{}/end": "impersonation_end",
+    "POST /people/erase": "departure delete_all",
+    "POST /memory/{}/delete": "delete",
+    "POST /memories/{}/delete": "delete",
+    "GET /memories/{}/delete": "view",
+    "GET /support": "people",
+    "GET /support/view-as/{}": "people",
+    "POST /support/view-as/{}": "impersonation_start",
+    "POST /support/end": NO_PERSONAL_DATA,  # With no viewing to end.
+    "GET /admin/people": "people",
+    "GET /admin/people/{}": "people",
+    "POST /admin/people/{}/role": "role",
+    "POST /admin/people/{}/hold": "hold",
+    "POST /admin/people/{}/release": "hold_released",
+    "POST /admin/people/{}/access-request": "access_request credential",
+    "POST /admin/people/{}/revoke-link": "credential",
+    "GET /admin/people/{}/departure": "people",
+    "POST /admin/people/{}/departure": "departure",
+    "GET /admin/departures": "people",
+    "GET /admin/departures/{}": "list",
+    "POST /admin/departures/{}/review": "impersonation_start",
+    "POST /admin/departures/{}/export-link": "credential",
+    "POST /admin/departures/{}/decide": "departure_decisions",
+    "POST /admin/departures/{}/cancel": "departure_cancelled",
+    "GET /admin/departures/{}/erase": "list",
+    "POST /admin/departures/{}/erase": "delete_all",
+    "GET /admin/log": "log",
+    "GET /admin/log.csv": "log",
+    "GET /admin/receipts": "receipts",
+    "GET /admin/receipts/{}": "receipts",
+    "GET /admin/receipts/{}/signed": "receipt_signed",
+    **dict.fromkeys((f"POST /admin/{name}" for name in ("prices", "storage", "settings")), "setting"),
+    "POST /admin/keys/{}/revoke": "credential",
+    "POST /admin/stores/{}/retry": "retry",
+    **dict.fromkeys(
+        (
+            f"GET /admin/{name}"
+            for name in ("outcomes", "keys", "stores", "settings", "operations", "prices", "storage")
+        ),
+        NO_PERSONAL_DATA,
+    ),
+    # The directory is a program, and reads only what it keeps itself.
+    **dict.fromkeys(("GET /Users", "GET /Users/{}", "POST /Users/.search"), NO_PERSONAL_DATA),
+    **dict.fromkeys(("GET /ServiceProviderConfig", "GET /Schemas", "GET /ResourceTypes"), NO_PERSONAL_DATA),
+    **dict.fromkeys(("POST /Users", "PUT /Users/{}", "PATCH /Users/{}"), "person"),
+    "DELETE /Users/{}": "person departure",
 }

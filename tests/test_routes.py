@@ -12,7 +12,8 @@ from django.db import transaction
 from django.test import Client
 from django.utils import timezone
 
-from memoryportal.accounts.credentials import find_credential
+from memoryportal.accounts.credentials import find_credential, issue
+from memoryportal.accounts.holds import place_hold
 from memoryportal.accounts.keys import create_key, revoke_key
 from memoryportal.accounts.models import Impersonation, Kind, Role
 from memoryportal.accounts.people import add_person
@@ -23,13 +24,27 @@ from memoryportal.audit.models import AccessEntry
 from memoryportal.db.calls import run_sql
 from memoryportal.deletion.stores import add_webhook
 from memoryportal.departures.access import end_access
+from memoryportal.departures.export_links import answer_with_link
 from memoryportal.transfer.uploads import start_upload
 from memoryportal.web.console.urls import urlpatterns as staff_patterns
 from memoryportal.web.pages import SESSION_COOKIE
 from memoryportal.web.urls import urlpatterns
 from tests.clients import Api, content_of, ok, signed_in, signed_in_by, viewing
 from tests.factories import PersonFactory
-from tests.routes import API, NO_GOOD, NO_SESSION, OVER, PAGES, PUBLIC, SCIM, SESSIONS, STAFF_PAGES, TOKENS
+from tests.routes import (
+    API,
+    AUDITORS_PAGES,
+    LOGGED,
+    NO_GOOD,
+    NO_SESSION,
+    OVER,
+    PAGES,
+    PUBLIC,
+    SCIM,
+    SESSIONS,
+    STAFF_PAGES,
+    TOKENS,
+)
 
 
 def shape(route):
@@ -49,8 +64,15 @@ def test_the_tables_hold_every_route():
 @pytest.fixture
 def ids(hers, odile, support, api, load):
     add_webhook(odile.organisation, "notes", url="http://127.0.0.1:1/never-called")
-    deleted = hers.write("Deleted.")
+    deleted, watched = hers.write("Deleted."), hers.write("Watched.")["id"]
+    ok(api(support).impersonate("odile").post(f"/memory/{watched}/investigate", {"reason": "R"}), 201)
+    held, operator = PersonFactory(organisation=odile.organisation), Principal.operator_of(odile.organisation)
+    place_hold(operator, held, reason="R")
+    answer_with_link(operator, held, reason="R")
     return {
+        "watched": watched,
+        "held": held.public_id,
+        "address": issue(Kind.ADDRESS, organisation=odile.organisation, person=odile, name="o@pellam.example").secret,
         "conversation": "chat",
         "turn": 1,
         "private": hers.write("Quillon.", evidence=hers.say("chat", 1, "Quillon!", title="Quillon"))["id"],
@@ -234,6 +256,43 @@ def test_staff_pages(ids, browsers, subtests):
             wanted |= dict.fromkeys(["expired viewing", "ended viewing"], wanted["support"])
             wanted["demoted viewer"] = wanted["colleague"]
             assert statuses(browsers, call_page(route, body, ids), is_staff_page=True) == wanted
+
+
+def test_an_auditor_reads_the_log_and_receipts_and_is_otherwise_a_colleague(ids, pellam, bram, api):
+    auditor = PersonFactory(organisation=pellam, role=Role.AUDITOR)
+    browsers, tokens = ({"auditor": way(auditor), "colleague": way(bram)} for way in (signed_in, api))
+
+    for table, call, callers in ((API, call_api, tokens), (PAGES + STAFF_PAGES, call_page, browsers)):
+        for route, body, _ in table:
+            found = statuses(callers, call(route, body, ids))
+            assert found["auditor"] == (200 if shape(route.split()[1]) in AUDITORS_PAGES else found["colleague"]), route
+
+
+def test_every_act_of_staff_leaves_its_rows(ids, pellam, bram, support, admin, api, subtests):
+    """A route is staff's if a role gets further on it than a colleague does."""
+    scim = Api(create_key(pellam, name="directory", kind=Kind.SCIM).secret).client
+    callers = {call_api: {"admin": api(admin), "support": api(support)}, call_page: {"admin": signed_in(admin)}}
+    acts = [
+        (route, partial(call(route, body, ids), callers[call][role]))
+        for table, call, columns in ((API, call_api, TOKENS), (PAGES + STAFF_PAGES, call_page, SESSIONS))
+        for route, body, expected in table
+        for status in [in_columns(columns, expected)]
+        for role in [role for role in ("admin", "support") if status[role] < 400][:1]
+        if status["colleague"] >= 400 or route == "POST /support/end"
+    ]
+    for route, body, _ in SCIM:
+        method, path = route.format_map(ids).split()
+        acts.append((route, partial(scim.generic, method, f"/scim/v2{path}", json.dumps(body))))
+
+    assert {shape(route) for route, _ in acts} == LOGGED.keys()
+    for route, act in acts:
+        with subtests.test(route), transaction.atomic():
+            last = AccessEntry.objects.latest("pk").pk
+            content_of(act())
+            rows = list(AccessEntry.objects.filter(pk__gt=last).order_by("pk"))
+            transaction.set_rollback(True)
+            assert (" ".join(row.action for row in rows) or None) == LOGGED[shape(route)]
+            assert all(row.credential and (row.actor or row.via == "directory") for row in rows)
 
 
 def test_staff_see_nothing_when_the_log_row_cannot_be_written(ids, odile, admin, api):

@@ -45,6 +45,7 @@ def test_every_read_leaves_one_row(read, hers, odile, path, action, records):
         "ticket": None,
         "impersonated": False,
         "via": "assistant" if path.startswith("/v1") else "portal",
+        "details": None,
     }
 
 

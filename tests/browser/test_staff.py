@@ -89,3 +89,28 @@ def test_an_admin_takes_a_leaver_through_to_the_receipt(open_as):
     page.get_by_role("link", name="Lorne Madeup").click()
     expect(page.locator(".decision")).to_have_count(3)
     assert_accessible(page)
+
+
+def test_a_privacy_officer_holds_answers_and_proves(open_as):
+    page = open_as("admin", viewport=PHONE)
+    page.goto("/admin/people?q=odile")
+    follow(page, "Odile Sample")
+    page.locator("#hold-reason").fill("Tribunal")
+    submit(page, "Place a hold")
+    page.locator("#request-reason").fill("Asked for a copy")
+    submit(page, "Make a one-time link")
+    follow(page, "Back")
+    submit(page, "Release the hold")
+    page.goto("/admin/settings")
+    page.get_by_label("Days to keep an unused memory").fill("30")
+    page.get_by_label("May be a password or code").check()
+    submit(page, "Save settings")
+    submit(page, "Save and delete")
+    follow(page, "Receipts")
+    follow(page, "deleted.")
+    with page.expect_download() as download:
+        follow(page, "Download a signed copy")
+
+    assert json.loads(Path(download.value.path()).read_text())["format"] == "memoryportal-receipt"
+    page.goto("/admin/log?staff_only=on")
+    expect(page.get_by_role("row").filter(has_text="Changed a setting").first).to_contain_text("refuse: – → secret")

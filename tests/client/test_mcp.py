@@ -71,7 +71,7 @@ def test_a_fact_from_remembering_to_its_refusal(transport, connect, over_http, a
     )
     call = connect(command) if transport == "stdio" else over_http(token)
     parameters = {name for tool in call.tools for name in tool.input_schema["properties"]}
-    assert parameters == {"fact", "derivation", "words", "cue", "limit", "cursor", "id", "words_too"}
+    assert parameters == {"fact", "derivation", "words", "cue", "limit", "cursor", "id", "words_too", "conversation_id"}
 
     remembered = call("remember", **FACT)
     assert "in words that the assistant reported as yours: My heron is Quillon." in words_of(browser.get("/"))

@@ -11,7 +11,9 @@ from memoryportal.accounts.organisations import change_settings
 from memoryportal.accounts.principal import Principal
 from memoryportal.db.calls import run_sql
 from memoryportal.deletion.ageing import expire_records, expire_turns, prune, unused_legacy
+from memoryportal.deletion.models import Exposure
 from memoryportal.deletion.stores import add_retention
+from memoryportal.learning.models import Learning
 from memoryportal.recovery.archive import our_models
 from memoryportal.review.check_up import next_question
 from memoryportal.review.models import CheckUp
@@ -71,6 +73,8 @@ TABLE = {
     "transfer.Upload":            ". . . . . - - . . . . . - . .",
     "transfer.UnfinishedImport":  ". . . . . . . . . . . . . . .",
     "accounts.SentForm":          ". . . . . . . . . . . . . . .",
+    "accounts.Identity":          ". . . . . . . . . . . . . . .",
+    "review.FlagCounts":          ". . . . . . . . . . . . . . .",
     "review.Tally":               ". . . . . - - . . . . . - . .",
     "review.CheckUp":             ". . . . . - - . . . . . - . .",
 }  # fmt: skip
@@ -146,6 +150,8 @@ def test_what_a_deletion_does(hers, his, odile, bram, pellam, admin, api, load, 
     run_sql(A_VECTOR_EACH)
     next_question(Principal.operator(odile))
     CheckUp.objects.of(odile).get_or_create(organisation=pellam, person=odile)
+    for model in (Learning, Exposure):
+        any_row_of(model, {Organisation: pellam, Person: odile})
     for model in our_models():
         if not model._base_manager.exists():
             any_row_of(model, {Organisation: pellam, Person: admin})

@@ -1,25 +1,14 @@
-import json
-
+import httpx2
 import pytest
+from scim2_client.engines.httpx2 import SyncSCIMClient
+from scim2_tester import Status, check_server
 
 from memoryportal.accounts.keys import create_key
 from memoryportal.accounts.models import Kind
 from memoryportal.accounts.organisations import change_settings
 from memoryportal.accounts.people import add_person
 from memoryportal.departures.access import open_case_of
-from tests.clients import Api, ok, signed_in
-
-
-@pytest.fixture
-def scim(pellam):
-    client = Api(create_key(pellam, name="directory", kind=Kind.SCIM).secret).client
-
-    def call(method, path="", body=None, **query):
-        return client.generic(
-            method, f"/scim/v2/Users{path}", json.dumps(body), "application/scim+json", query_params=query
-        )
-
-    return call
+from tests.clients import ok, signed_in
 
 
 def patch(**operation):
@@ -103,3 +92,51 @@ def test_an_address_in_other_letter_case_still_signs_in(scim, pellam):
 
     person.refresh_from_db()
     assert person.email_signs_in
+
+
+def test_scim2_tester_finds_nothing(live_server, pellam):
+    headers = {"Authorization": f"Bearer {create_key(pellam, name='tester', kind=Kind.SCIM).secret}"}
+    with httpx2.Client(base_url=f"{live_server.url}/scim/v2", headers=headers, trust_env=False) as http:
+        results = check_server(SyncSCIMClient(http))
+
+    good = (Status.SUCCESS, Status.COMPLIANT, Status.ACCEPTABLE, Status.SKIPPED)
+    assert [(each.title, each.reason) for each in results if each.status not in good] == []
+    assert len(results) > 40
+
+
+def test_what_entra_and_okta_document(scim, pellam):
+    enterprise = "urn:ietf:params:scim:schemas:extension:enterprise:2.0:User"
+    user = {
+        "schemas": ["urn:ietf:params:scim:schemas:core:2.0:User", enterprise],
+        "externalId": "0a21",
+        "userName": "Odile@pellam.example",
+        "active": True,
+        "emails": [{"primary": True, "type": "work", "value": "odile@pellam.example"}],
+        "meta": {"resourceType": "User"},
+        "name": {"familyName": "Sample", "givenName": "Odile"},
+        "roles": [],
+        "groups": [],
+        "password": "discarded",
+        enterprise: {"department": "Maps"},
+    }
+    path = "/" + ok(scim("POST", "/", user), 201)["id"]
+    operations = [
+        {"op": "Replace", "path": "name.familyName", "value": "Example"},
+        {"op": "Add", "path": 'emails[type eq "home"].value', "value": "o@home.example"},
+        {"op": "Add", "path": f"{enterprise}:manager", "value": "7"},
+        {"op": "Add", "path": 'phoneNumbers[type eq "work"].value', "value": "1"},
+        {"op": "replace", "value": {"name.givenName": "Odilia", "title": "Surveyor", "active": None}},
+        {"op": "Remove", "path": "externalId"},
+    ]
+
+    changed = ok(scim("PATCH", path, {"Operations": operations}))
+
+    person = pellam.person_set.get()
+    assert changed["name"] == {"familyName": "Example", "givenName": "Odilia"}
+    assert [each["value"] for each in changed["emails"]] == ["odile@pellam.example", "o@home.example"]
+    assert (person.name, person.email, person.status) == ("Odilia Example", "odile@pellam.example", "active")
+    assert not {"externalId", "active"} & changed.keys()
+    found = ok(
+        scim("GET", filter='userName eq "odile@pellam.example" and name.givenName sw "O"', attributes="userName")
+    )
+    assert [set(each) for each in found["Resources"]] == [{"schemas", "id", "userName"}]

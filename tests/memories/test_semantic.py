@@ -90,6 +90,7 @@ def test_a_folder_without_a_model_stops_the_server_and_no_backup(installation, t
     installation.environment["MEMORYPORTAL_SEMANTIC"] = str(tmp_path)
 
     assert "no model.onnx was found" in installation.failure("serve", "--port", free_port())
+    installation.run("org", "create", "shop")
     installation.run("backup", tmp_path / "backup")
 
 

@@ -67,8 +67,8 @@ def test_a_failing_store(hers, pellam, receiver):
     assert found() == [("failing_store", 1)]
 
 
-def test_an_alert_is_signed_retried_shown_and_pruned_only_once_finished(pellam, admin, receiver, settings, mailoutbox):
-    settings.EMAIL_HOST, receiver.status = "mail.example", 500
+def test_an_alert_is_signed_retried_shown_and_pruned_only_once_finished(pellam, admin, receiver, inbox):
+    receiver.status = 500
     change_settings(pellam, {"alert_webhook": receiver.url, "alert_email": "security@pellam.example"})
     guess(19)
     assert found() == []
@@ -77,7 +77,7 @@ def test_an_alert_is_signed_retried_shown_and_pruned_only_once_finished(pellam, 
 
     deliver_due(timezone.now())
     prune_deliveries(timezone.now() + timedelta(days=91))
-    assert [message.to for message in mailoutbox] == [["security@pellam.example"]]
+    assert [message["To"] for message in inbox] == ["security@pellam.example"]
     assert Delivery.objects.get().status == "pending"
     receiver.status = 204
     deliver_due(timezone.now() + timedelta(minutes=1))

@@ -123,7 +123,7 @@ def test_metrics_need_their_own_key(hers, key, pellam):
 
 
 @pytest.mark.parametrize(("model", "status"), [(None, "not_deployed"), ("a-model", "available")])
-def test_the_registry_follows_the_configuration(settings, model, status):
+def test_the_registry_follows_the_configuration(db, settings, model, status):
     settings.SEMANTIC_MODEL = model
 
     listed = {each["name"]: each for each in ok(Api(None).get("/capabilities"))["capabilities"]}

@@ -51,11 +51,11 @@ def lose_the_databases_copy():
     Segment.objects.all().delete()
 
 
-def goes_ahead(file):
+def goes_ahead(file, **options):
     """Stops the restore once its checks have passed, because the rest takes seconds."""
     with mock.patch("memoryportal.recovery.restore._migrate_job_queue", side_effect=InterruptedError):
         try:
-            restore(file)
+            restore(file, **options)
         except InterruptedError:
             return True
         except Conflict:
@@ -160,4 +160,4 @@ def test_another_installation_fills_a_gap_only_in_a_folder_that_it_shares(hers, 
         sync_with_ledger()
     segment.unlink()
 
-    assert goes_ahead(file) == segment.exists() == shares_the_folder
+    assert goes_ahead(file, replace_other=True) == segment.exists() == shares_the_folder

@@ -4,10 +4,12 @@ import pytest
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from memoryportal.accounts.holds import place_hold, release_hold
 from memoryportal.accounts.installation import require_same_secret_key
 from memoryportal.accounts.keys import create_key, revoke_key
 from memoryportal.accounts.models import Person, Role
 from memoryportal.accounts.people import add_person
+from memoryportal.accounts.principal import Principal
 from memoryportal.core.errors import Conflict, Invalid
 from memoryportal.db.calls import run_sql
 from memoryportal.db.routines import routines_are_current
@@ -163,7 +165,9 @@ def test_a_backup_of_an_older_schema_comes_back_as_an_upgrade_would_have_left_it
 
     restore(file)
 
-    assert whole_database() == upgraded | {"audit_seal": {("(1)",)}}  # A checkpoint marks the restore.
+    marks = dict.fromkeys(("audit_seal", "audit_accessentry", "accounts_installation"))  # Of the backup and restore.
+    assert whole_database() | marks == upgraded | marks
+    assert run_sql("SELECT action FROM audit_accessentry ORDER BY id")[-2:] == [("delete",), ("restore",)]
     assert sorted(run_sql("SELECT shouted FROM memories_version")) == [("EARLIER.",), ("KEPT.",)]
     assert routines_are_current()
     assert (hers.recalled("kept"), hers.record(kept)["evidence"]["quote"]) == (["Kept."], "Keep it.")
@@ -240,3 +244,19 @@ def test_a_cancelled_departure_and_an_undone_import_stay_so(hers, odile, admin, 
 
     assert (hers.texts(), tables_containing("Quillon")) == ([], set())
     assert load([chat, line]).imported == 1
+
+
+def test_a_hold_and_its_release_survive_an_older_backup(hers, odile, backup):
+    operator, record = Principal.operator_of(odile.organisation), hers.write("Kept.")
+    before = backup()
+    place_hold(operator, odile, reason="Tribunal")
+    copy_out()
+
+    restore(before)
+    assert hers.post(f"/memory/{record['id']}/delete").status_code == 409
+
+    during = backup()
+    release_hold(operator, odile)
+    copy_out()
+    restore(during)
+    assert hers.post(f"/memory/{record['id']}/delete").status_code == 200

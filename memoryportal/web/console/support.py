@@ -8,6 +8,8 @@ from django.utils.translation import gettext as _
 from memoryportal.accounts.impersonation import Purpose, impersonate_in_session, stop_viewing
 from memoryportal.accounts.models import Person, Status
 from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.accounts.trails import log_for_organisation
+from memoryportal.audit.models import Action
 from memoryportal.core.errors import NotFound
 from memoryportal.core.ids import ids_in
 from memoryportal.core.limits import checked
@@ -52,6 +54,8 @@ def view_as(request: PortalRequest, id: str) -> HttpResponse:
             purpose = checked(Purpose, {name: value for name, value in form.cleaned_data.items() if value})
             impersonate_in_session(request.principal, subject, purpose, way_back="/support")
         return redirect(landing)
+    if id.startswith("usr_"):
+        log_for_organisation(request.principal, Action.PEOPLE, found=1)
     context = {"form": form, "person": subject if id.startswith("usr_") else None, "id": id}
     return render(request, "console/view_as.html", context, status=422 if form.errors else 200)
 
