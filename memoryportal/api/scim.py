@@ -157,9 +157,12 @@ def _listed(resources: list[dict[str, Any]], *, total: int, start: int) -> HttpR
 
 
 def _body(request: HttpRequest) -> dict[str, Any]:
-    body = StrictJson().parse_body(request)
+    try:
+        body = StrictJson().parse_body(request)
+    except Invalid as refusal:
+        raise Invalid(refusal.detail, code="invalidSyntax") from None
     if not isinstance(body, dict):
-        raise Invalid("The body must be a JSON object.")
+        raise Invalid("The body must be a JSON object.", code="invalidSyntax")
     return body
 
 

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -13,6 +14,12 @@ from tests.browser.test_pruning import line, press
 from tests.certificates import self_signed
 from tests.installation import Shop, eventually, free_port
 from tests.other_stores import RecordingWebhook, running_valkey, running_vector_table
+
+
+def apart_from_the_browser(function, *arguments):
+    """Installing a program needs an event loop, and this thread's is the browser's."""
+    with ThreadPoolExecutor() as threads:
+        return threads.submit(function, *arguments).result()
 
 
 @contextmanager
@@ -27,7 +34,7 @@ def the_manuals_nginx(folder, *, port, upstream):
         f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ access_log off; {temporary} {server} }}"
     )
     (folder / "nginx.conf").write_text(main)
-    program = next(installed("nginx", ["nginx"]).parent.glob("sbin/nginx"))
+    program = next(apart_from_the_browser(installed, "nginx", ["nginx"]).parent.glob("*bin/nginx"))
     with subprocess.Popen([program, "-e", "stderr", "-c", folder / "nginx.conf"]) as proxy:
         try:
             eventually((folder / "pid").exists)
@@ -37,6 +44,7 @@ def the_manuals_nginx(folder, *, port, upstream):
 
 
 def test_a_person_reads_and_deletes_through_https(chromium, installation, tmp_path):
+    apart_from_the_browser(installed, "valkey", ["valkey-server"])
     port = free_port()
     installation.environment |= {
         "MEMORYPORTAL_URL": f"https://localhost:{port}",

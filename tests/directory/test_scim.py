@@ -100,7 +100,8 @@ def test_scim2_tester_finds_nothing(live_server, pellam):
         results = check_server(SyncSCIMClient(http))
 
     good = (Status.SUCCESS, Status.COMPLIANT, Status.ACCEPTABLE, Status.SKIPPED)
-    assert [(each.title, each.reason) for each in results if each.status not in good] == []
+    faults = [f"{each.title}: {each.reason}" for each in results if each.status not in good]
+    assert not faults, "\n".join(faults)
     assert len(results) > 40
 
 
