@@ -69,19 +69,21 @@ def claim_names(entry: Person, names: Iterable[str], *, or_leave: bool = False) 
 
 
 def keep_external_id(entry: Person) -> None:
-    """For an erasure, which takes the id itself."""
+    """The one that a leaver had on leaving, whatever the directory or an erasure does to it afterwards."""
     if entry.scim_external_id:
         key = fingerprint("directory", entry.public_id, entry.scim_external_id)
-        entry.identities.get_or_create(kind=IdentityKind.DIRECTORY, key=key)
+        entry.identities.get_or_create(kind=IdentityKind.DIRECTORY, defaults={"key": key})
+
+
+def drop_external_id(entry: Person) -> None:
+    entry.identities.filter(kind=IdentityKind.DIRECTORY).delete()
 
 
 def has_external_id(entry: Person, external_id: str) -> bool | None:
     """None if either side has none, so that nothing can be told."""
-    kept = entry.identities.filter(kind=IdentityKind.DIRECTORY)
-    if not external_id or not (entry.scim_external_id or kept.exists()):
-        return None
-    key = fingerprint("directory", entry.public_id, external_id)
-    return entry.scim_external_id == external_id or kept.filter(key=key).exists()
+    if external_id and (kept := entry.identities.filter(kind=IdentityKind.DIRECTORY).first()):
+        return bytes(kept.key) == fingerprint("directory", entry.public_id, external_id)
+    return entry.scim_external_id == external_id if entry.scim_external_id and external_id else None
 
 
 def signing_in_with(issuer: Issuer, sub: str) -> Person | None:

@@ -167,7 +167,8 @@ def _body(request: HttpRequest) -> dict[str, Any]:
 
 
 def _inactive(person: Person) -> Details:
-    return replace(Details.of(person), active=False)
+    details = Details.of(person)
+    return replace(details, active=False, profile=details.profile and {**details.profile, "active": False})
 
 
 def _deactivates(part: object) -> bool:

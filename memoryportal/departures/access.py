@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from memoryportal.accounts.identities import accounts_of
+from memoryportal.accounts.identities import accounts_of, drop_external_id
 from memoryportal.accounts.impersonation import give_reason
 from memoryportal.accounts.models import SIGN_IN_KINDS, Credential, Impersonation, Person, Status
 from memoryportal.accounts.people import end_staff_grants, lock_person, require_another_admin
@@ -56,6 +56,7 @@ def reactivate(person: Person) -> None:
     now, cases = timezone.now(), Case.objects.filter(person=person, closed_at=None)
     person.status = Status.ACTIVE
     person.save(update_fields=["status"])
+    drop_external_id(person)
     reviews = Impersonation.objects.filter(subject=person, reason__ticket__in=cases.values("pk"))
     reviews.filter(ended_at=None, expires_at__gt=now).update(ended_at=now)
     cases.update(closed_at=now)

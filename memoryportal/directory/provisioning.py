@@ -10,7 +10,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from memoryportal.accounts.identities import accounts_of, claim_names, claimant_of, fitting, has_external_id
+from memoryportal.accounts.identities import accounts_of, claim_names, claimant_of, fitting, has_external_id, keep_external_id
 from memoryportal.accounts.models import Organisation, Person, Role, Status
 from memoryportal.accounts.people import (
     find_or_create_person,
@@ -24,6 +24,8 @@ from memoryportal.accounts.people import (
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
+from memoryportal.conversations.models import Conversation
+from memoryportal.memories.models import Version
 from memoryportal.core.errors import Conflict, Invalid, NotFound
 from memoryportal.core.ids import is_id
 from memoryportal.departures.access import begin_departure, open_case_of, restore_access
@@ -108,7 +110,8 @@ def update(
     lock_membership(listed_person(principal, person_id))
     person = listed_person(principal, person_id)
     details = details if isinstance(details, Details) else details(person)
-    if person.status != Status.ACTIVE and person.scim_external_id not in ("", details.external_id):
+    comes_back = details.active and person.status != Status.ACTIVE
+    if comes_back and has_external_id(person, details.external_id) is False and _has_something_to_inherit(person):
         raise _still_leaving()
     return _apply(principal, person, details, deleted=deleted)
 
@@ -141,6 +144,17 @@ def _account_for(organisation: Organisation, subject: str, details: Details) -> 
     return None
 
 
+def _has_something_to_inherit(person: Person) -> bool:
+    return any(
+        account.role != Role.MEMBER
+        or account.password
+        or account.credential_set.exists()
+        or Version.objects.of(account).exists()
+        or Conversation.objects.of(account).exists()
+        for account in accounts_of(person)
+    )
+
+
 def _still_leaving() -> Conflict:
     return Conflict(
         "A leaver has that name, and this is not known to be the same person; finish their departure first.",
@@ -159,6 +173,8 @@ def _apply(
     claim_names(person, names_so_far, or_leave=True)
     if details.subject_in(organisation) not in names_so_far:
         claim_names(person, [details.subject_in(organisation)])
+    if not details.active:
+        keep_external_id(person)
     person.scim_user_name, person.scim_external_id = details.user_name, details.external_id
     person.scim_deleted, person.scim_profile = deleted, details.profile
     person.name = details.name or person.name

@@ -58,7 +58,7 @@ def user_of(person: Person) -> User:
         "id": person.public_id,
         "userName": details.user_name,
         "externalId": details.external_id or None,
-        "active": None if details.active and "active" not in profile else details.active,
+        "active": details.active if "active" in profile else None,
         "meta": {"resourceType": "User", "created": person.created_at, "location": location},
     }
     return User.model_validate({**profile, **known})
@@ -71,9 +71,9 @@ def created(body: dict[str, Any]) -> Details:
 
 
 def replaced(person: Person, body: dict[str, Any]) -> Details:
-    """What says who they are stays if it is left out."""
+    """Who they are, and whether they have access, stay as they were if left out."""
     user, was = _read(body), user_of(person)
-    user.user_name, user.external_id = user.user_name or was.user_name, user.external_id or was.external_id
+    user.external_id = user.external_id or was.external_id
     user.active = was.active if user.active is None else user.active
     return _details(user, person)
 

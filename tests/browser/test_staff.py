@@ -55,7 +55,7 @@ def test_an_admin_takes_a_leaver_through_to_the_receipt(open_as):
     page = open_as("admin", color_scheme="dark")
     page.get_by_role("link", name="Admin").click()
     assert_accessible(page)
-    page.locator(".rows > li", has_text="Odile").get_by_role("link").click()
+    page.locator(".rows > li", has_text="Odile").get_by_role("link", name="departure").click()
     page.get_by_label("Reason").fill("Moves to Skarrow")
     submit(page, "End access and open a case")
     submit(page, "Start viewing")
