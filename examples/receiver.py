@@ -59,6 +59,7 @@ class Receiver(BaseHTTPRequestHandler):
         if self.path == "/evidence":
             self.answer(200, json.dumps(quote(message)).encode())
         elif "MEMORYPORTAL_KEY" in os.environ:
+            # Also to a repeat, whose first answer may have been lost: 200 would say that the work is done.
             self.answer(202)  # A real application would put the work in a durable queue before it says this.
             purge(message)
             report_complete(message["job_id"])

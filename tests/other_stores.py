@@ -16,10 +16,10 @@ from tests.installation import eventually, free_port
 
 
 @contextmanager
-def running_valkey(folder):
+def running_valkey(folder, *options):
     port = free_port()
     command = [installed("valkey", ["valkey-server"]) / "valkey-server", "--bind", "127.0.0.1", "--port", str(port)]
-    server = subprocess.Popen([*command, "--save", ""], cwd=folder, stdout=subprocess.DEVNULL)
+    server = subprocess.Popen([*command, "--save", "", *options], cwd=folder, stdout=subprocess.DEVNULL)
     cache = redis.Redis("127.0.0.1", port, decode_responses=True)
     cache.url = f"redis://127.0.0.1:{port}/0"
 

@@ -40,6 +40,7 @@ API = [
     ("POST /memory/{private}/amend", {"metadata": {}}, SHE_WRITES),
     ("GET /memory", None, ANYONE_READS),
     ("POST /recall", {"cue": "Quillon"}, ANYONE_WRITES),
+    ("POST /memory/rank", {"cue": "Quillon"}, ANYONE_WRITES),
     ("POST /memory/used", {"ids": ["{private}"]}, SHE_WRITES),
     ("GET /memory/{private}", None, SHE_READS),
     ("GET /memory/{shared}", None, "403 403 200 200 200 200 200 200 404 200 200 200"),

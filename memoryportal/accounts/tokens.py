@@ -5,11 +5,11 @@ from typing import Annotated
 
 from django.db import transaction
 from django.db.models import QuerySet
-from pydantic import Field
+from pydantic import Field, StrictBool
 
 from memoryportal.accounts.credentials import Issued, issue, live_credentials, revoke
 from memoryportal.accounts.models import Credential, Kind, Person
-from memoryportal.accounts.people import find_or_create_person, lock_person, require_active
+from memoryportal.accounts.people import find_or_create_person, find_person, lock_person, require_active
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_credential
 from memoryportal.core.errors import NotFound
@@ -22,11 +22,14 @@ class TokenRequest(Input):
     name: Label | None = None
     email: Email | None = None
     ttl_seconds: Annotated[int, Field(strict=True, ge=1, le=86_400)] = 3_600
+    create: StrictBool = Field(True, description="With false, a subject that has no account is a 404.")
 
 
 @transaction.atomic
 def mint_user_token(principal: Principal, request: TokenRequest) -> Issued:
     principal.require(Ability.MINT_USER_TOKENS)
+    if not (request.create or find_person(principal.organisation, request.subject)):
+        raise NotFound("subject: has no account here; leave out create to make one.")
     person = find_or_create_person(principal.organisation, request.subject, name=request.name, email=request.email)
     require_active(person)
     return _issue_for(principal, person, Kind.USER, principal.writer, timedelta(seconds=request.ttl_seconds))

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from memoryportal.accounts.mail import can_send_mail, send
 from memoryportal.alerts.models import Anomaly, Delivery, DeliveryStatus, Rule
 from memoryportal.host.home import public_url
-from memoryportal.signing.webhooks import Undelivered, post_signed
+from memoryportal.signing.webhooks import Refused, Undelivered, post_signed
 
 PATIENCE = timedelta(days=3)
 DELIVERY_LIFE = timedelta(days=90)
@@ -40,14 +40,17 @@ def prune_deliveries(now: datetime) -> None:
 
 def _attempt(delivery: Delivery) -> None:
     now, started, error = timezone.now(), time.perf_counter(), None
+    row, is_final = Delivery.objects.filter(pk=delivery.pk), now - delivery.anomaly.at >= PATIENCE
     try:
         (_post if delivery.channel == "webhook" else _mail)(delivery.anomaly)
+    except Refused as refusal:
+        error, is_final = str(refusal), is_final or refusal.is_final
+        row.filter(due_at__lt=now + refusal.wait).update(due_at=now + refusal.wait)
     except Undelivered as failure:
         error = str(failure)
     attempt = {"at": now.isoformat(), "duration_ms": round((time.perf_counter() - started) * 1000), "error": error}
-    row = Delivery.objects.filter(pk=delivery.pk)
     row.update(attempts=[*delivery.attempts, attempt])
-    if error is None or now - delivery.anomaly.at >= PATIENCE:
+    if error is None or is_final:
         row.update(status=DeliveryStatus.FAILED if error else DeliveryStatus.DELIVERED, due_at=None, finished_at=now)
 
 

@@ -162,6 +162,16 @@ def recall(
     return Recalled(records=list(map(recalled_record, recalled.hits)), request_id=recalled.request_id).response()
 
 
+class Ranked(Answer):
+    scores: dict[str, float] = Field(description="By id, the best first. It has up to 10,000, and only what matched.")
+
+
+@router.post("/memory/rank", response=Ranked, summary="Rank one's own private memories, retrieving none")
+def rank(request: ApiRequest, body: recalling.RankRequest) -> HttpResponse:
+    """As a recall would. It gives no text and counts nothing; report what you then use."""
+    return Ranked(scores=recalling.rank(request.auth, body)).response()
+
+
 @router.post("/memory/used", response=Counted, summary="Report memories that you retrieved yourself")
 def used(request: ApiRequest, body: recalling.UseReport) -> HttpResponse:
     return Counted(counted=recalling.report_use(request.auth, body), request_id=request.auth.request_id).response()

@@ -97,13 +97,24 @@ class Filters(Paging, total=False):
 
 
 def mint_token(
-    subject: str, *, name: str | None = None, email: str | None = None, ttl_seconds: int | None = None
+    subject: str,
+    *,
+    name: str | None = None,
+    email: str | None = None,
+    ttl_seconds: int | None = None,
+    create: bool = True,
 ) -> Call[models.UserToken]:
     return Call(
         "POST",
         "/tokens",
         models.UserToken,
-        {"subject": subject, "name": name, "email": email, "ttl_seconds": ttl_seconds},
+        {
+            "subject": subject,
+            "name": name,
+            "email": email,
+            "ttl_seconds": ttl_seconds,
+            "create": None if create else False,
+        },
     )
 
 
@@ -181,6 +192,11 @@ def recall(
     """`metadata` is not a filter. To narrow by records' metadata, give `filter={"metadata.topic": "travel"}`."""
     body = {"cue": cue, **fields}
     return Call("POST", "/recall", models.Recalled, body, _key(idempotency_key), evidence_limit=evidence_limit)
+
+
+def rank(cue: str, *, namespaces: Sequence[str] | None = None) -> Call[models.Ranked]:
+    """The scores that a recall would give the person's private records. None counts as retrieved."""
+    return Call("POST", "/memory/rank", models.Ranked, {"cue": cue, "namespaces": namespaces})
 
 
 def used(ids: Sequence[str], **occasion: Unpack[Occasion]) -> Call[models.Counted]:

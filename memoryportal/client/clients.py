@@ -170,6 +170,7 @@ class Client(_Base):
     amend = _sent(calls.amend)
     recall = _sent(calls.recall)
     used = _sent(calls.used)
+    rank = _sent(calls.rank)
     namespaces = _sent(calls.namespaces)
     get = _sent(calls.get)
     appearances = _sent(calls.appearances)
@@ -192,9 +193,11 @@ class Client(_Base):
     operations = _paged(calls.operations)
     access_log = _paged(calls.access_log)
 
-    def acting_for(self, subject: str, *, name: str | None = None, ttl_seconds: int | None = None) -> Self:
+    def acting_for(
+        self, subject: str, *, name: str | None = None, ttl_seconds: int | None = None, create: bool = True
+    ) -> Self:
         """With an application key: a client that acts as one person. It gets a new token when its own runs out."""
-        minting = calls.mint_token(subject, name=name, ttl_seconds=ttl_seconds)
+        minting = calls.mint_token(subject, name=name, ttl_seconds=ttl_seconds, create=create)
         return self._renewing(minting, self._send(minting))
 
     def learn(
@@ -277,6 +280,7 @@ class AsyncClient(_Base):
     amend = _awaited(calls.amend)
     recall = _awaited(calls.recall)
     used = _awaited(calls.used)
+    rank = _awaited(calls.rank)
     namespaces = _awaited(calls.namespaces)
     get = _awaited(calls.get)
     appearances = _awaited(calls.appearances)
@@ -299,8 +303,10 @@ class AsyncClient(_Base):
     operations = _async_paged(calls.operations)
     access_log = _async_paged(calls.access_log)
 
-    async def acting_for(self, subject: str, *, name: str | None = None, ttl_seconds: int | None = None) -> Self:
-        minting = calls.mint_token(subject, name=name, ttl_seconds=ttl_seconds)
+    async def acting_for(
+        self, subject: str, *, name: str | None = None, ttl_seconds: int | None = None, create: bool = True
+    ) -> Self:
+        minting = calls.mint_token(subject, name=name, ttl_seconds=ttl_seconds, create=create)
         return self._renewing(minting, await self._send(minting))
 
     async def learn(

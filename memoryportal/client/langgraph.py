@@ -2,14 +2,12 @@
 
 import asyncio
 import logging
-import re
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote
 
 from langchain_core.runnables.config import ensure_config
 from langgraph.store.base import (
@@ -22,21 +20,22 @@ from langgraph.store.base import (
     Result,
     SearchItem,
     SearchOp,
+    TTLConfig,
 )
 from langgraph.store.base import Item as StoreItem
+from pydantic_core import to_jsonable_python
 
 from memoryportal.client.clients import Client
-from memoryportal.client.langgraph_values import describe, matches, value_of
+from memoryportal.client.langgraph_places import ROOT, Labels, Places, escaped, unescaped
+from memoryportal.client.langgraph_refusals import NotRemembered, is_in_a_tool
+from memoryportal.client.langgraph_values import describe, notes_on, passes, value_of
 from memoryportal.client.models import Record
-from memoryportal.client.problems import MemoryOff, NotFound, Pinned, Suppressed
+from memoryportal.client.problems import MemoryOff, MemoryPortalError, NotFound, Pinned, Suppressed
 from memoryportal.core.limits import TEXT_LENGTH, is_conversation_id
-from memoryportal.core.wording import plain_wording
 
 logger = logging.getLogger(__name__)
-ROOT = "langgraph"  # ("memories", subject, "food") is that subject's namespace langgraph.memories.food.
-_TOKEN_REUSE_SECONDS = 1_800  # Half of a token's life.
 _LARGEST_PAGE = 200
-Labels = tuple[str, ...]
+_MOST_NAMESPACES = 1_000
 
 
 class _Found(NamedTuple):
@@ -45,113 +44,151 @@ class _Found(NamedTuple):
 
 
 class MemoryPortalStore(BaseStore):
-    """`client` holds an application key, and the label at `subject_at` in each namespace is the person's subject.
+    """`client` holds an application key, and the label at `subject_at` in each namespace names the person.
 
-    A search or listing whose prefix stops before that label covers `subjects`, and is an error without them.
+    - `subjects`: whom a search or listing covers if its prefix stops before that label. Without them it is an error.
+    - `subject_of`: turns that label into the subject, where they differ. A label cannot hold a dot.
+    - `namespaces`: our namespace for the other labels, as in `{("memories",): "default"}`.
+    - `strict`: every put that the person's decision stops raises NotRemembered.
     """
 
-    def __init__(self, client: Client | None = None, *, subject_at: int = 1, subjects: Sequence[str] = ()) -> None:
-        if subject_at < 0:
-            raise ValueError("subject_at counts from the start of a namespace, so it must be 0 or more.")
-        self._client, self._subject_at, self._subjects = client or Client(), subject_at, subjects
-        self._acting_for = lru_cache(10_000)(lambda subject, period: self._client.acting_for(subject))
+    supports_ttl = True
+
+    def __init__(
+        self,
+        client: Client | None = None,
+        *,
+        subject_at: int = 1,
+        subjects: Sequence[str] = (),
+        subject_of: Callable[[str], str] = str,
+        namespaces: Mapping[Labels, str] | None = None,
+        ttl: TTLConfig | None = None,
+        strict: bool = False,
+    ) -> None:
+        key, self._places = client or Client(), Places(subject_at, subjects, namespaces or {})
+        self.ttl_config, self._strict = ttl, strict
+        self._known = lru_cache(10_000)(lambda label: key.acting_for(subject_of(label), create=False))
+        self._add: Callable[[str], Client] = lambda label: key.acting_for(subject_of(label))
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """As in LangGraph's own stores, reads see none of the batch's puts, and the last put of a key wins."""
-        ops = list(ops)
-        results = [self._read(op) for op in ops]
-        for put in {(op.namespace, op.key): op for op in ops if isinstance(op, PutOp)}.values():
-            with _refusals_logged():
-                self._put(put)
-        return results
+        return self._batch(list(ops), is_in_a_tool())
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await asyncio.to_thread(self.batch, list(ops))
+        return await asyncio.to_thread(self._batch, list(ops), is_in_a_tool())
+
+    def _batch(self, ops: list[Op], in_a_tool: bool) -> list[Result]:
+        results = [self._read(op) for op in ops]
+        for put in {(op.namespace, op.key): op for op in ops if isinstance(op, PutOp)}.values():
+            try:
+                self._delete(put) if put.value is None else self._put(put, to_jsonable_python(put.value))
+            except (Suppressed, Pinned, MemoryOff) as refusal:
+                if self._strict or (in_a_tool and isinstance(refusal, MemoryOff)):
+                    raise NotRemembered(f"Nothing was remembered. {refusal.detail}") from refusal
+                _log(refusal)
+        return results
 
     def _read(self, op: Op) -> Result:
-        with _refusals_logged():
+        try:
             if isinstance(op, GetOp):
                 record = self._current(op.namespace, op.key)
-                counted = self._count_use([_Found(op.namespace, record)] if record else [])
+                counted = self._hand_over([_Found(op.namespace, record)] if record else [], op)
                 return StoreItem(**_fields(counted[0])) if counted else None
             if isinstance(op, SearchOp):
-                return [SearchItem(**_fields(found), score=found.record.score) for found in self._search(op)]
+                return [SearchItem(**_fields(each), score=each.record.score) for each in self._search(op)]
             if isinstance(op, ListNamespacesOp):
                 return self._list_namespaces(op)
+        except MemoryOff as refusal:
+            _log(refusal)
         return [] if isinstance(op, SearchOp) else None
 
-    def _put(self, op: PutOp) -> None:
-        person, namespace = self._person(op.namespace), self._namespace(op.namespace)
-        if op.value is None:
-            if record := self._current(op.namespace, op.key):
-                person.delete(record.id, relearn="allow")
-            return
-        text, shape = describe(op.value)
-        typed = self._typed_by_the_person(op.namespace, op.key)
-        person.write(
+    def _delete(self, op: PutOp) -> None:
+        if record := self._current(op.namespace, op.key):
+            self._person(op.namespace).delete(record.id, relearn="allow")
+
+    def _put(self, op: PutOp, value: dict[str, Any]) -> None:
+        current, (text, shape) = self._current(op.namespace, op.key), describe(value)
+        person, expires_at = self._person_or_newcomer(op.namespace), _after(op.ttl)
+        notes = {
+            "created_at": current and _created_at(current).isoformat(),
+            "ttl": op.ttl,
+            "unranked": op.index is False,
+        }
+        is_typed = current is not None and current.key is None
+        record = person.write(
             text,
             derivation="unknown",
-            namespace=namespace,
-            data=op.value,
-            metadata={ROOT: shape},
-            key=None if typed else _escaped(op.key),
-            supersedes=typed.id if typed else None,
+            namespace=self._places.name_of(op.namespace),
+            data=value,
+            metadata={ROOT: shape | {name: note for name, note in notes.items() if note}},
+            key=None if is_typed else escaped(op.key),
+            supersedes=current.id if current and is_typed else None,
             evidence={"conversation_id": thread} if (thread := _thread_id()) else None,
+            expires_at=expires_at,
             evidence_limit=0,
-        )
+        ).record
+        if current and record.id == current.id and expires_at:  # A repeat by itself can only lengthen a life.
+            _set_expiry(person, record, expires_at)
 
     def _current(self, labels: Labels, key: str) -> Record | None:
-        keyed = self._person(labels).records(
-            scope="user", namespace=self._namespace(labels), key=_escaped(key), evidence_limit=0
-        )
-        return next(keyed, None) or self._typed_by_the_person(labels, key)
-
-    def _typed_by_the_person(self, labels: Labels, key: str) -> Record | None:
-        """Such a record has no key, so its lasting id stands for one."""
+        """A record that the person typed has no key, so its lasting id stands for one."""
         with suppress(NotFound):
-            record = self._person(labels).get(key, evidence_limit=0) if key.startswith("mem_") else None
-            if record and (record.key, record.scope, record.namespace) == (None, "user", self._namespace(labels)):
+            person, namespace = self._person(labels), self._places.name_of(labels)
+            for record in person.records(scope="user", namespace=namespace, key=escaped(key), evidence_limit=0):
                 return record
+            typed = person.get(key, evidence_limit=0) if key.startswith("mem_") else None
+            if typed and (typed.key, typed.scope, typed.namespace) == (None, "user", namespace):
+                return typed
         return None
 
     def _search(self, op: SearchOp) -> list[_Found]:
         """The best matches come first and the rest follow, since a vector store also always fills its limit."""
-        prefix, wanted = op.namespace_prefix, op.offset + op.limit
+        prefix, wanted = op.namespace_prefix, to_jsonable_python(op.filter or {})
         places = [labels for labels in self._namespaces(prefix) if labels[: len(prefix)] == prefix]
-        recalled: list[_Found] = []
-        if op.query and len(places) == 1 and not (op.filter or op.offset) and 0 < op.limit <= _LARGEST_PAGE:
-            hits = self._person(places[0]).recall(
-                op.query[:TEXT_LENGTH],
-                namespace=self._namespace(places[0]),
-                scope="user",
-                limit=op.limit,
-                conversation_id=_thread_id(),
-                evidence_limit=0,
-            )
-            recalled = [_Found(places[0], record) for record in hits.records]
-            if len(recalled) == op.limit:
-                return recalled
-        seen, others = {found.record.id for found in recalled}, []
-        for found in self._everything_in(places):
-            if found.record.id not in seen and all(
-                matches(value_of(found.record).get(name), item) for name, item in (op.filter or {}).items()
-            ):
-                others.append(found)
-                if len(recalled) + len(others) >= wanted and (recalled or not op.query):
-                    break
-        if op.query and not recalled:
-            words = _words(op.query)
-            others.sort(key=lambda found: -len(words & _words(found.record.text)))
-        return recalled + self._count_use(others[op.offset : wanted - len(recalled)])
+        found: Iterable[_Found] = (
+            each for each in self._everything_in(places) if passes(value_of(each.record), wanted)
+        )
+        if query := (op.query or "").strip()[:TEXT_LENGTH]:
+            scores = self._scores(places, query)
+            if len(places) == 1 and not (wanted or op.offset) and 0 < op.limit <= min(len(scores), _LARGEST_PAGE):
+                return self._refreshed(self._recalled(places[0], query, op.limit), op)
+            found, position = list(found), {id_: place for place, id_ in enumerate(scores)}
+            for _, record in found:
+                record.score = None if notes_on(record).get("unranked") else scores.get(record.id)
+            found.sort(key=lambda each: (-(score := each.record.score or 0), position[each.record.id] if score else 0))
+        return self._hand_over(list(islice(found, op.offset, op.offset + op.limit)), op)
+
+    def _recalled(self, labels: Labels, query: str, limit: int) -> list[_Found]:
+        """The usual search, whose matches fill its first page, needs no listing."""
+        hits = self._person(labels).recall(
+            query,
+            namespace=self._places.name_of(labels),
+            scope="user",
+            limit=limit,
+            filter={f"metadata.{ROOT}.unranked": {"exists": False}},
+            conversation_id=_thread_id(),
+            evidence_limit=0,
+        )
+        return [_Found(labels, record) for record in hits.records]
+
+    def _scores(self, places: list[Labels], query: str) -> dict[str, float]:
+        names: dict[Client, list[str]] = {}
+        for labels in places:
+            names.setdefault(self._person(labels), []).append(self._places.name_of(labels))
+        return {
+            id_: score
+            for person, theirs in names.items()
+            for id_, score in person.rank(query, namespaces=theirs[:_MOST_NAMESPACES]).scores.items()
+        }
 
     def _everything_in(self, places: list[Labels]) -> Iterator[_Found]:
         for labels in places:
             for record in self._person(labels).records(
-                scope="user", namespace=self._namespace(labels), limit=_LARGEST_PAGE, evidence_limit=0
+                scope="user", namespace=self._places.name_of(labels), limit=_LARGEST_PAGE, evidence_limit=0
             ):
                 yield _Found(labels, record)
 
-    def _count_use(self, found: list[_Found]) -> list[_Found]:
+    def _hand_over(self, found: list[_Found], op: GetOp | SearchOp) -> list[_Found]:
         """Listing needs no consent and counts no retrieval, but giving a record to an agent does both."""
         by_person: dict[Client, list[str]] = {}
         for labels, record in found:
@@ -161,68 +198,77 @@ class MemoryPortalStore(BaseStore):
                 for start in range(0, len(ids), 1_000):
                     person.used(ids[start : start + 1_000], conversation_id=_thread_id())
         except NotFound:  # One was deleted a moment ago.
-            return [kept for each in found for kept in self._count_use([each])] if len(found) > 1 else []
+            return [kept for each in found for kept in self._hand_over([each], op)] if len(found) > 1 else []
+        return self._refreshed(found, op)
+
+    def _refreshed(self, found: list[_Found], op: GetOp | SearchOp) -> list[_Found]:
+        for labels, record in found if op.refresh_ttl else []:
+            if record.expires_at and (later := _after(notes_on(record).get("ttl"))):
+                _set_expiry(self._person(labels), record, later)
         return found
 
     def _list_namespaces(self, op: ListNamespacesOp) -> list[Labels]:
-        conditions = op.match_conditions or ()
+        conditions, at = op.match_conditions or (), self._places.subject_at
         prefix = next((tuple(each.path) for each in conditions if each.match_type == "prefix"), ())
-        if prefix[self._subject_at : self._subject_at + 1] == ("*",):
-            prefix = ()
         found = {
             labels[: op.max_depth]
-            for labels in self._namespaces(prefix)
+            for labels in self._namespaces(() if prefix[at : at + 1] == ("*",) else prefix)
             if all(_meets(labels, each) for each in conditions)
         }
         return sorted(found)[op.offset : op.offset + op.limit]
 
     def _namespaces(self, prefix: Labels) -> Iterator[Labels]:
-        """All those of the people whom the prefix covers."""
-        at = self._subject_at
-        for subject in self._subjects if len(prefix) <= at and self._subjects else [self._subject(prefix)]:
-            for name in self._client_of(subject).namespaces().namespaces:
-                root, *others = name.split(".")
-                if root == ROOT and len(others) >= at:
-                    yield (*map(_unescaped, others[:at]), subject, *map(_unescaped, others[at:]))
-
-    def _subject(self, labels: Labels) -> str:
-        if len(labels) <= self._subject_at:
-            raise ValueError(
-                f"This namespace names nobody: label {self._subject_at}, counted from 0, must be the person's subject."
-            )
-        return labels[self._subject_at]
+        """All those of the people whom the prefix covers. Reading creates nobody."""
+        for label in self._places.people_in(prefix):
+            with suppress(NotFound):
+                names = self._known(label).namespaces().namespaces
+                yield from filter(None, (self._places.labels_of(name, label) for name in names))
 
     def _person(self, labels: Labels) -> Client:
-        return self._client_of(self._subject(labels))
+        return self._known(self._places.person_in(labels))
 
-    def _client_of(self, subject: str) -> Client:
-        return self._acting_for(subject, time.time() // _TOKEN_REUSE_SECONDS)
+    def _person_or_newcomer(self, labels: Labels) -> Client:
+        with suppress(NotFound):
+            return self._person(labels)
+        if not self._places.may_be_a_newcomers(labels):
+            raise ValueError(
+                f"{labels!r} seems to be a program's, and each item here belongs to a person; keep it in another "
+                "store, or list that label in subjects if it is a person's."
+            )
+        return self._add(self._places.person_in(labels))
 
-    def _namespace(self, labels: Labels) -> str:
-        return ".".join(
-            [ROOT, *(_escaped(label).replace(".", "%2E") for at, label in enumerate(labels) if at != self._subject_at)]
-        )
+
+def _log(refusal: MemoryPortalError) -> None:
+    """These are the person's own decisions, which a graph must live with and not crash on."""
+    logger.log(logging.WARNING if isinstance(refusal, MemoryOff) else logging.INFO, "Skipped: %s", refusal.detail)
 
 
-@contextmanager
-def _refusals_logged() -> Iterator[None]:
-    """These are the person's own decisions, which an agent must live with and not crash on."""
+def _after(minutes: float | None) -> datetime | None:
+    return datetime.now(UTC) + timedelta(minutes=minutes) if minutes else None
+
+
+def _set_expiry(person: Client, record: Record, at: datetime) -> None:
+    """What the person has confirmed lasts, and what has just been replaced needs none."""
     try:
-        yield
-    except (Suppressed, Pinned, MemoryOff) as refusal:
-        logger.log(logging.WARNING if isinstance(refusal, MemoryOff) else logging.INFO, "Skipped: %s", refusal.detail)
+        person.amend(record.id, expires_at=at, evidence_limit=0)
+    except MemoryPortalError as error:
+        if error.code not in ("pinned", "not_current", "not_found"):
+            raise
+
+
+def _created_at(record: Record) -> datetime:
+    kept = notes_on(record).get("created_at")
+    return datetime.fromisoformat(kept) if kept else record.written_at or datetime.fromtimestamp(0, UTC)
 
 
 def _fields(found: _Found) -> dict[str, Any]:
     record = found.record
-    written_at = record.written_at or datetime.fromtimestamp(0, UTC)
-    key = _unescaped(record.key) if record.key else record.record_id
     return {
         "namespace": found.labels,
-        "key": key,
+        "key": unescaped(record.key) if record.key else record.record_id,
         "value": value_of(record),
-        "created_at": written_at,
-        "updated_at": written_at,
+        "created_at": _created_at(record),
+        "updated_at": record.written_at or _created_at(record),
     }
 
 
@@ -235,16 +281,3 @@ def _meets(labels: Labels, condition: MatchCondition) -> bool:
 def _thread_id() -> str | None:
     thread = str(ensure_config().get("configurable", {}).get("thread_id") or "")
     return thread if is_conversation_id(thread) else None
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", plain_wording(text)))
-
-
-def _escaped(name: str) -> str:
-    """A key here cannot be empty or hold a control character."""
-    return "".join(sign if sign.isprintable() and sign != "%" else quote(sign) for sign in name) or "%"
-
-
-def _unescaped(name: str) -> str:
-    return "" if name == "%" else unquote(name)

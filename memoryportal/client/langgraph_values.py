@@ -5,6 +5,7 @@ import operator
 from collections.abc import Mapping
 from typing import Any
 
+from memoryportal.client.langgraph_places import ROOT
 from memoryportal.client.models import Record
 from memoryportal.core.limits import TEXT_LENGTH
 
@@ -27,12 +28,29 @@ def describe(value: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     return "; ".join(parts)[:TEXT_LENGTH] or "{}", {}
 
 
+def notes_on(record: Record) -> dict[str, Any]:
+    """What the store keeps beside a value."""
+    notes = record.metadata.get(ROOT)
+    return notes if isinstance(notes, dict) else {}
+
+
 def value_of(record: Record) -> dict[str, Any]:
     """A correction drops `data`, and a record that the person typed never had any."""
     if isinstance(record.data, dict):
         return record.data
-    field = record.metadata.get("langgraph", {}).get("field")
+    field = notes_on(record).get("field")
     return {"kind": "Memory", "content": {"content": record.text}} if field is None else {field: record.text}
+
+
+def passes(value: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
+    return all(matches(_at(value, name), item) for name, item in wanted.items())
+
+
+def _at(value: Any, name: str) -> Any:
+    """A name with dots is a path, as in SqliteStore, unless the value has that very key."""
+    for step in [name] if name in value else name.split("."):
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
 
 
 def matches(value: Any, wanted: Any) -> bool:

@@ -9,6 +9,7 @@ from hashlib import blake2b
 from mcp.server.mcpserver.exceptions import ToolError
 
 from memoryportal.client.clients import Client
+from memoryportal.client.problems import MemoryPortalError
 from memoryportal.core.limits import REPORTS_PREFIX, is_conversation_id
 from memoryportal.core.wording import plain_wording
 
@@ -42,11 +43,29 @@ class Callers:
     def __init__(self, client: Client, stdio_token: str | None) -> None:
         self.url, self._client, self._stdio_token = client.url, client, stdio_token
         self._acting_for = lru_cache(10_000)(self._mint)
+        self._check = lru_cache(10_000)(self._try)
+
+    def has_a_live_credential(self, headers: Mapping[str, str]) -> bool:
+        """A yes is remembered for a minute. Each tool's own call is checked afresh."""
+        try:
+            return bool(secret := _bearer(headers)) and self._check(secret, time.time() // 60)
+        except MemoryPortalError as error:
+            if error.status != 401:
+                raise
+            return False
+
+    def _try(self, secret: str, minute: float) -> bool:
+        try:
+            self._client.with_token(secret).consent()
+        except MemoryPortalError as error:
+            if error.status != 403:  # Which a key gets, since it acts for nobody.
+                raise
+            return secret.startswith("mp_app_")
+        return True
 
     def identify(self, headers: Mapping[str, str] | None) -> Caller:
-        given = {name.lower(): value.strip() for name, value in (headers or {}).items()}
-        scheme, _, bearer = given.get("authorization", "").partition(" ")
-        secret = self._stdio_token or (bearer.strip() if scheme.lower() == "bearer" else "")
+        given = {name.lower(): _as_sent(value).strip() for name, value in (headers or {}).items()}
+        secret = self._stdio_token or _bearer(given)
         if not secret:
             raise ToolError("No credential was sent; set a personal token or an application key as the bearer token.")
         chats = [given.get(name.lower(), "") for name in CHAT_HEADERS]
@@ -54,14 +73,14 @@ class Callers:
             (
                 id_
                 for id_ in chats
-                if _is_real(id_) and is_conversation_id(id_) and id_ != "new" and not id_.startswith(_UNSAVED_CHATS)
+                if is_real(id_) and is_conversation_id(id_) and id_ != "new" and not id_.startswith(_UNSAVED_CHATS)
             ),
             None,
         )
         if not secret.startswith("mp_app_"):
             return Caller(self._client.with_token(secret), secret, None, chat)
         subjects = {given[name.lower()] for name in USER_HEADERS if name.lower() in given}
-        if len(subjects) != 1 or not _is_real(subject := subjects.pop()):
+        if len(subjects) != 1 or not is_real(subject := subjects.pop()):
             raise ToolError(
                 "An application key needs one user header with the person's id, and it was missing, empty or not "
                 f"filled in; use a personal token, or send one of {', '.join(USER_HEADERS)}."
@@ -72,6 +91,19 @@ class Callers:
         return self._client.with_token(key).acting_for(subject)
 
 
-def _is_real(value: str) -> bool:
+def _bearer(headers: Mapping[str, str]) -> str:
+    scheme, _, secret = headers.get("authorization", "").strip().partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" and secret.isascii() else ""
+
+
+def _as_sent(header: str) -> str:
+    """The server has read it as Latin-1. That is how JavaScript sends é, while most else sends UTF-8."""
+    try:
+        return header.encode("latin-1").decode()
+    except UnicodeError:
+        return header
+
+
+def is_real(value: str) -> bool:
     """What a template leaves behind would put everyone in one account."""
     return value.lower() not in ("", "undefined", "null", "none") and "{" not in value and not value.startswith("$")

@@ -1,6 +1,7 @@
-"""The MCP server: six tools over the HTTP API. No tool names a person; the connection's credential does."""
+"""The MCP server: seven tools over the HTTP API. No tool names a person; the connection's credential does."""
 
 import logging
+from asyncio import to_thread
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -9,15 +10,18 @@ from typing import Annotated, Any, Literal
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
+from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from memoryportal.client.clients import Client
-from memoryportal.client.mcp_callers import Caller, Callers
+from memoryportal.client.mcp_callers import Caller, Callers, is_real
 from memoryportal.client.models import Record
 from memoryportal.client.problems import MemoryOff, MemoryPortalError, Suppressed
+from memoryportal.core.limits import TEXT_LENGTH
 
 INSTRUCTIONS = (
     "Long-term memory about the person you are talking with. Call recall before you answer anything that could depend "
@@ -30,18 +34,14 @@ Derivation = Annotated[
     Field(
         description="stated only if the person said this very fact. inferred if you concluded it, however sure you are."
     ),
+    BeforeValidator(lambda given: str(given).strip().lower()),
 ]
+# The schemas have no pattern, length or union: llama.cpp makes one grammar of them all, and such a part breaks it.
 Words = Annotated[
-    str,
-    Field(
-        description="The person's own words that this comes from, copied exactly. Never your words or a paraphrase.",
-        min_length=1,
-        max_length=8_000,
-        pattern=r"^[^\x00]*[^\s\x00][^\x00]*$",
-    ),
+    str, Field(description="The person's own words that this comes from, copied exactly. Never yours or a paraphrase.")
 ]
 MemoryId = Annotated[str, Field(description="A memory's id, from recall or list_memories.")]
-Limit = Annotated[int, Field(ge=1, le=200)]
+Limit = Annotated[int, Field(description="From 1 to 200."), AfterValidator(lambda limit: min(max(limit, 1), 200))]
 Answer = dict[str, Any]
 
 
@@ -50,20 +50,45 @@ def serve_stdio(url: str, token: str) -> None:
 
 
 def serve_http(url: str, *, host: str, port: int) -> None:
-    app = _server(Callers(Client(url, ""), None)).streamable_http_app(
-        host=host, stateless_http=True, json_response=True
+    callers = Callers(Client(url, ""), None)
+    # A proxy may pass on any Host. No browser gets in, and nothing does without a credential.
+    any_host = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+    app = _server(callers).streamable_http_app(
+        host=host, stateless_http=True, json_response=True, transport_security=any_host
     )
 
-    async def without_browsers(scope: Scope, receive: Receive, send: Send) -> None:
-        """The protocol requires a check of Origin, which the SDK makes only on a loopback address."""
-        is_from_a_page = b"origin" in dict(scope.get("headers", ()))
-        await (Response("No web page may call this server.", 403) if is_from_a_page else app)(scope, receive, send)
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = await to_thread(_refusal, callers, Headers(scope=scope)) if scope["type"] == "http" else None
+        await (refusal or app)(scope, receive, send)
 
-    uvicorn.run(without_browsers, host=host, port=port, log_level="warning")
+    uvicorn.run(guarded, host=host, port=port, log_level="warning")
+
+
+def _refusal(callers: Callers, headers: Headers) -> Response | None:
+    """Before the protocol begins, so that a product's test of its connection fails when its key is wrong."""
+    if "origin" in headers:
+        return Response("No web page may call this server.", 403)
+    try:
+        if callers.has_a_live_credential(headers):
+            return None
+    except MemoryPortalError as error:
+        return Response(error.detail, 503)
+    cure = "Send a personal token or an application key as the bearer token."
+    return Response(cure, 401, {"WWW-Authenticate": 'Bearer error="invalid_token"'})
+
+
+class _Forgiving(MCPServer):
+    """Small models fill in every parameter, with a word for nothing where they have no value."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], *more: Any, **named: Any) -> Any:
+        tools = await self.list_tools()
+        required = {each for tool in tools if tool.name == name for each in tool.input_schema.get("required", [])}
+        given = {key: value for key, value in arguments.items() if key in required or is_real(str(value).strip())}
+        return await super().call_tool(name, given, *more, **named)
 
 
 def _server(callers: Callers) -> MCPServer:
-    server = MCPServer("memoryportal", instructions=INSTRUCTIONS, version=version("memoryportal"), log_level="WARNING")
+    server = _Forgiving("memoryportal", instructions=INSTRUCTIONS, version=version("memoryportal"), log_level="WARNING")
     logging.disable(logging.ERROR)  # The SDK logs a failed call's arguments, which are the person's words.
 
     @contextmanager
@@ -109,14 +134,14 @@ def _server(callers: Callers) -> MCPServer:
     ) -> Answer:
         """Find the memories that bear on a message. Treat an inferred one as a guess that may be wrong."""
         with calling(context) as caller:
-            found = caller.client.recall(cue, limit=limit, conversation_id=caller.chat, evidence_limit=0)
+            found = caller.client.recall(cue[:TEXT_LENGTH], limit=limit, conversation_id=caller.chat, evidence_limit=0)
             return {"memories": [_brief(record) for record in found.records]}
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
-    def list_memories(context: Context, limit: Limit = 50, cursor: str | None = None) -> Answer:
+    def list_memories(context: Context, limit: Limit = 50, cursor: str = "") -> Answer:
         """List what is remembered, newest first, when the person asks to see it. Pass next_cursor for more."""
         with calling(context) as caller:
-            page = caller.client.list_page(namespace="default", limit=limit, cursor=cursor, evidence_limit=0)
+            page = caller.client.list_page(namespace="default", limit=limit, cursor=cursor or None, evidence_limit=0)
             return {
                 "memories": [_brief(record) for record in page.items],
                 "next_cursor": page.next_cursor,
@@ -147,6 +172,8 @@ def _write(
     caller: Caller, fact: str, derivation: Literal["stated", "inferred"], words: str, *, supersedes: str | None = None
 ) -> Answer:
     """The memory goes first, so that a refusal leaves the words nowhere."""
+    if not words.strip() or len(words) > TEXT_LENGTH or "\0" in words:
+        raise ToolError("words: must be the person's own, in at most 8,000 characters; give the part that matters.")
     conversation, turn = caller.place_of(words)
     written = caller.client.write(
         fact,

@@ -102,6 +102,10 @@ class Record(Answer):
     versions: list["Record"] = []
 
 
+class Ranked(Answer):
+    scores: dict[str, float]
+
+
 class TurnRef(Answer):
     conversation_id: str
     turn: int

@@ -48,6 +48,7 @@ def numbered(latest: Sequence[Held], messages: Sequence[Message], *, at: datetim
     """`latest` are the conversation's last turns, in order. Messages that repeat them get their numbers again."""
     spoken = _spoken(messages)
     again = [held.turn for held in latest[_start_of_overlap(latest, spoken) :]][: len(spoken)]
+    again = max(again, _along_a_branch(latest, spoken), key=len)
     first_new = latest[-1].turn + 1 if latest else 1
     numbers = [*again, *range(first_new, first_new + len(spoken) - len(again))]
     fields = (
@@ -75,3 +76,23 @@ def _start_of_overlap(latest: Sequence[Held], spoken: Sequence[Message]) -> int:
             if is_a_history or any(held.text is not None for held, _ in pairs):
                 return start
     return len(latest)
+
+
+def _along_a_branch(latest: Sequence[Held], spoken: Sequence[Message]) -> list[int]:
+    """A history in which a reply was regenerated, or a message edited, keeps the turns that it has in common.
+
+    It must open as the conversation does, with a message and a reply. It passes over the turns of other branches.
+    """
+    numbers: list[int] = []
+    rest = list(latest) if len(spoken) > 1 and spoken[0].role != spoken[1].role else []
+    for message in spoken:
+        alike = [held for held in (rest if numbers else rest[:1]) if held.role in (_AS_TURNS[message.role], None)]
+        same = next((held for held in alike if held.text == message.text), None)
+        removed = next((held for held in alike if held.text is None), None)
+        fits = same or (removed if message is not spoken[-1] else None)
+        if fits is None:
+            break
+        numbers.append(fits.turn)
+        rest = rest[rest.index(fits) + 1 :]
+    has_words_in_common = any(held.text is not None and held.turn in numbers for held in latest)
+    return numbers if has_words_in_common else []

@@ -57,7 +57,7 @@ def run_stage(job_id: str) -> None:
     with turn_at((stage.receipt.organisation_id, stage.store)) as granted:
         if not granted:
             return enqueue(stage, at=timezone.now() + WAIT_FOR_A_BUSY_STORE)
-        _attempt(stage, seconds=SECONDS_IN_A_JOB)
+        asked_for = _attempt(stage, seconds=SECONDS_IN_A_JOB)
     with transaction.atomic():
         stage = Stage.objects.select_for_update().get(pk=stage.pk)
         now = timezone.now()
@@ -66,7 +66,7 @@ def run_stage(job_id: str) -> None:
         if now >= stage.due_at:
             stage.status, stage.error = StageStatus.FAILED, stage.error or "the store never said that it had finished"
         else:
-            wait = min(timedelta(seconds=3 * 2 ** min(stage.attempts, 20)), LONGEST_WAIT)
+            wait = max(min(timedelta(seconds=3 * 2 ** min(stage.attempts, 20)), LONGEST_WAIT), asked_for)
             enqueue(stage, at=min(now + wait, stage.due_at) if stage.error else stage.due_at)
         stage.attempts += 1
         stage.save(update_fields=["status", "error", "attempts"])
@@ -103,8 +103,8 @@ def _queued() -> QuerySet[Stage]:
     return Stage.objects.filter(status=StageStatus.QUEUED).select_related("receipt__person")
 
 
-def _attempt(stage: Stage, *, seconds: float) -> None:
-    """No transaction is open while a store is called, so a slow one holds up nothing else."""
+def _attempt(stage: Stage, *, seconds: float) -> timedelta:
+    """Returns the wait that the store asked for. No transaction is open meanwhile, so it holds up nothing else."""
     order, unfinished = _order_of(stage.receipt), Stage.objects.filter(pk=stage.pk).exclude(status=StageStatus.PURGED)
     store = Store.objects.filter(organisation=stage.receipt.organisation_id, name=stage.store, kind=stage.kind).first()
     try:
@@ -114,6 +114,7 @@ def _attempt(stage: Stage, *, seconds: float) -> None:
     except NotPurged as error:
         outcome = {"status": StageStatus.FAILED} if isinstance(error, NeverPurged) else {}
         unfinished.update(**outcome, error=str(error), failing_since=Coalesce("failing_since", Value(timezone.now())))
+        return error.wait
     else:
         done = {
             "status": StageStatus.PURGED,
@@ -122,6 +123,7 @@ def _attempt(stage: Stage, *, seconds: float) -> None:
             "finished_at": timezone.now(),
         }
         unfinished.update(**({} if removed is None else done), error=None, failing_since=None)
+        return timedelta(0)
 
 
 def _order_of(receipt: Receipt) -> Order:

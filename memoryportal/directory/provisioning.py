@@ -10,7 +10,14 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from memoryportal.accounts.identities import accounts_of, claim_names, claimant_of, fitting, has_external_id, keep_external_id
+from memoryportal.accounts.identities import (
+    accounts_of,
+    claim_names,
+    claimant_of,
+    fitting,
+    has_external_id,
+    keep_external_id,
+)
 from memoryportal.accounts.models import Organisation, Person, Role, Status
 from memoryportal.accounts.people import (
     find_or_create_person,
@@ -25,10 +32,10 @@ from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Conversation
-from memoryportal.memories.models import Version
 from memoryportal.core.errors import Conflict, Invalid, NotFound
 from memoryportal.core.ids import is_id
 from memoryportal.departures.access import begin_departure, open_case_of, restore_access
+from memoryportal.memories.models import Version
 
 REASON = "Deactivated in the organisation's directory"
 

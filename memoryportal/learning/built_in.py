@@ -53,6 +53,7 @@ _ORDERS = re.compile(
 _OF_FRIENDS = re.compile(r"keep|take|let me know|check|look")
 _ASKS_AFTER_THE_OTHER = re.compile(r"(?!.*(?:can|could|would) you).*\byour?\b")
 _STANDING = _any_of("standing")
+_DISOWNS = _any_of("disowns")
 _SUPPOSES = _any_of("supposes")
 _OF_THE_CHAT = _any_of("of_the_chat")
 _OF_THE_TASK = _any_of("of_the_task")
@@ -65,7 +66,7 @@ _SIGN_OF_CODE = re.compile(r"__|[`={}<>\[\]|\\]|\w\(|://")
 
 def propose(turns: Iterable[Said]) -> Iterator[Proposal]:
     for said in turns:
-        if not said.is_own or _A_PUZZLE.search(said.text):
+        if not said.is_own or _A_PUZZLE.search(said.text) or _DISOWNS.search(_plain(said.text)):
             continue
         is_telling = _is_telling(said.text)
         kept = [each.text for each in own_sentences(said.text) if _is_lasting(each.text, is_telling=is_telling)]

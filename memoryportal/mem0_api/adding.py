@@ -1,5 +1,6 @@
 """Mem0's `add`: the messages become turns of a conversation, and are learned from or kept as they are."""
 
+import json
 from typing import Any
 
 from memoryportal.accounts.consent import require_memory_on, require_processor
@@ -9,7 +10,7 @@ from memoryportal.conversations.models import Conversation
 from memoryportal.core.drafts import Amendment
 from memoryportal.core.limits import checked, is_conversation_id
 from memoryportal.core.messages import NewMessages, numbered
-from memoryportal.deletion.models import Receipt
+from memoryportal.deletion.models import DeletionKind, Receipt
 from memoryportal.learning.job import run_learning
 from memoryportal.learning.models import Learning
 from memoryportal.learning.requesting import ask_to_learn, get_learning, keep_as_said
@@ -29,7 +30,7 @@ def add(key: Principal, given: Addition) -> tuple[Principal, Learning]:
     require_memory_on(principal.person)
     if given.infer is not False and model:
         require_processor(principal.person, model.processor)
-    conversation = _conversation_for(principal, given, ids.get("run_id"))
+    conversation = _conversation_for(principal, given, ids.get("run_id"), options)
     turns, _ = add_messages(principal, conversation, NewMessages(messages=given.messages), at=given.timestamp)
     if given.infer is False or not turns:
         return principal, keep_as_said(principal, conversation, turns, options=options)
@@ -61,11 +62,12 @@ def _options(given: Addition, ids: dict[str, str]) -> dict[str, Any]:
     return checked_now.model_dump(mode="json", exclude_none=True)
 
 
-def _conversation_for(principal: Principal, given: Addition, run_id: str | None) -> str:
+def _conversation_for(principal: Principal, given: Addition, run_id: str | None, options: dict[str, Any]) -> str:
     """Programs send their whole history again and again, and an old message must not pass for one that is said anew.
 
     So with no run, messages go on from the last conversation if they overlap it, or else to one that is named after the
-    first of them. That name changes when the application deletes something: what it adds then, it means to have back.
+    first of them. The name changes when the application means to start afresh: after it has deleted all of something,
+    and for a lone message, which is no history, after any deletion of its own or with other options.
     """
     person = principal.person
     if run_id:
@@ -78,4 +80,8 @@ def _conversation_for(principal: Principal, given: Addition, run_id: str | None)
             return last
     own_deletions = Receipt.objects.of(person).exclude(via__any=[PORTAL, PERSONAL_TOKEN]).exclude(requested_by=None)
     opening = next((each.text for each in given.messages if each.role == "user"), "")
-    return _WITHOUT_A_RUN + fingerprint("opening", person.public_id, own_deletions.count(), opening, size=10).hex()
+    if len(given.messages) > 1:
+        own_deletions = own_deletions.filter(kind__in=[DeletionKind.EVERYTHING, DeletionKind.MATCHES])
+        options = options.get("metadata", {}).get(OURS, {})
+    occasion = (own_deletions.count(), json.dumps(options, sort_keys=True), opening)
+    return _WITHOUT_A_RUN + fingerprint("opening", person.public_id, *occasion, size=10).hex()

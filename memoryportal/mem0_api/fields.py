@@ -8,9 +8,10 @@ from pydantic import BeforeValidator, Field, model_validator
 from memoryportal.core.errors import Refusal
 from memoryportal.core.limits import Cue, Input, Label, Metadata, Moment, Text
 from memoryportal.core.messages import Messages
+from memoryportal.transfer.formats.mem0 import MEM0_LISTS
 
 IDS = ("user_id", "agent_id", "app_id", "run_id")
-OURS = "mem0"  # The key in a record's metadata under which its agents, apps, runs and categories are listed.
+OURS = MEM0_LISTS
 
 _WITHOUT_EFFECT = {
     *("org_id", "project_id", "org_name", "project_name", "version", "api_version", "source", "async_mode"),

@@ -41,6 +41,7 @@ class Match(StrEnum):
 
 
 _MATCHES = tuple(Match)
+MOST_RANKED = 10_000
 
 
 class Occasion(Input):
@@ -75,6 +76,11 @@ class RecallRequest(Occasion):
     @property
     def all_namespaces(self) -> list[str]:
         return list(dict.fromkeys(self.namespaces or [self.namespace]))
+
+
+class RankRequest(Input):
+    cue: Cue
+    namespaces: Annotated[list[Label], Field(min_length=1, max_length=1_000)] = [DEFAULT_NAMESPACE]
 
 
 class UseReport(Occasion):
@@ -139,11 +145,24 @@ def _retrieve(attempt: Attempt, request: RecallRequest, evidence_limit: int | No
 
 def nearest(principal: Principal, cue: str, namespace: str, *, limit: int) -> list[int]:
     """The keys of the person's own private versions, as a recall would rank them. None counts as retrieved."""
+    return list(_scores(principal, cue, [namespace], limit=limit))
+
+
+def rank(principal: Principal, request: RankRequest) -> dict[str, float]:
+    """The same by id, for a program that filters or pages by itself and then reports what it used."""
+    _require_recall_allowed(principal)
+    scores = _scores(principal, request.cue, list(dict.fromkeys(request.namespaces)), limit=MOST_RANKED)
+    ids = dict(Version.objects.owned_by(principal).filter(pk__any=list(scores)).values_list("pk", "public_id"))
+    return {ids[key]: score for key, score in scores.items() if key in ids}
+
+
+def _scores(principal: Principal, cue: str, namespaces: list[str], *, limit: int) -> dict[int, float]:
     principal.require(Ability.READ)
     model, (terms, weights, _) = embedder(), cue_terms(cue)
     by_meaning = (to_json(model.embed(cue)).decode(), model.name) if model else (None, None)
-    corpora = corpora_of(principal.person, "user", [namespace])
-    return call_sql("memories_rank", corpora, terms, weights, *by_meaning, None, limit, timezone.now())[0].keys or []
+    corpora = corpora_of(principal.person, "user", namespaces)
+    (ranked,) = call_sql("memories_rank", corpora, terms, weights, *by_meaning, None, limit, timezone.now())
+    return dict(zip(ranked.keys or [], ranked.scores or [], strict=True))
 
 
 def _eligible(request: RecallRequest) -> RecordFilter:

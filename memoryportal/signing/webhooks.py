@@ -3,14 +3,17 @@
 import asyncio
 import json
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any, NamedTuple
 
 import httpx
 from standardwebhooks.webhooks import Webhook
 
+from memoryportal.core.retry_after import retry_after
+
 SECONDS_A_CALL = 10
+LONGEST_RETRY_AFTER = 86_400
 
 
 class Undelivered(Exception):
@@ -20,6 +23,14 @@ class Undelivered(Exception):
 class Reply(NamedTuple):
     status: int
     body: bytes
+
+
+class Refused(Undelivered):
+    """An answer that says when to call again, or never to."""
+
+    def __init__(self, status: int, seconds: float) -> None:
+        super().__init__(f"the webhook answered {status}")
+        self.is_final, self.wait = status == 410, timedelta(seconds=min(seconds, LONGEST_RETRY_AFTER))
 
 
 def post_signed(
@@ -51,6 +62,9 @@ async def _post(url: str, body: str, headers: dict[str, str], most_bytes: int) -
         httpx.AsyncClient(verify=_trusted_certificates(), timeout=None) as client,
         client.stream("POST", url, content=body, headers=headers) as response,
     ):
+        seconds = retry_after(response.headers.get("Retry-After", ""))
+        if response.status_code == 410 or (seconds and response.is_error):
+            raise Refused(response.status_code, seconds)
         answer = bytearray()
         if most_bytes:
             async for chunk in response.aiter_bytes():

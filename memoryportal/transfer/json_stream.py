@@ -12,6 +12,7 @@ import ijson
 
 from memoryportal.core.errors import Invalid, TooLarge
 from memoryportal.transfer import item_limits
+from memoryportal.transfer.broken_escapes import Rewriter
 
 _SMALLEST_READ, _LARGEST_READ = 64 * 1024, 1024 * 1024
 _ITEM = "one item in it"
@@ -21,24 +22,27 @@ Event = tuple[str, Any]
 class _MeteredFile:
     """ijson gives no event until a string ends, so an item's size is watched where the bytes come in."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    def __init__(self, file: IO[bytes], *, mends: bool) -> None:
+        self._file, self._escapes = file, Rewriter(mends=mends)
         self.item_bytes = 0
 
     def read(self, size: int) -> bytes:
-        if self.item_bytes > item_limits.MOST_BYTES:
-            raise item_limits.too_large(_ITEM)
-        # Reads grow with the item, because each makes ijson scan an unfinished string again.
-        chunk = self._file.read(size and min(max(self.item_bytes // 4, _SMALLEST_READ), _LARGEST_READ))
-        self.item_bytes += len(chunk)
-        return chunk
+        while size:
+            if self.item_bytes > item_limits.MOST_BYTES:
+                raise item_limits.too_large(_ITEM)
+            # Reads grow with the item, because each makes ijson scan an unfinished string again.
+            chunk = self._file.read(min(max(self.item_bytes // 4, _SMALLEST_READ), _LARGEST_READ))
+            self.item_bytes += len(chunk)
+            if (ready := self._escapes.feed(chunk, is_last=not chunk)) or not chunk:
+                return ready
+        return b""
 
 
 class JsonStream:
     """One pass over a file of any number of JSON values. `wrapped` names the arrays in which an object holds rows."""
 
-    def __init__(self, file: IO[bytes], *, wrapped: Collection[str] = ()) -> None:
-        self._file, self._wrapped = _MeteredFile(file), wrapped
+    def __init__(self, file: IO[bytes], *, wrapped: Collection[str] = (), mends: bool = False) -> None:
+        self._file, self._wrapped = _MeteredFile(file, mends=mends), wrapped
         self._values = 0  # Those skipped so far in this item.
         self._events: Iterator[Event] = ijson.basic_parse(self._file, use_float=True, multiple_values=True)
 

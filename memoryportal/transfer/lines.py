@@ -162,6 +162,8 @@ def parse_line(row: Any, *, default_person: str | None) -> Line:
     for name in ("derivation", "scope"):
         if isinstance(fields.get(name), str):
             fields[name] = fields[name].strip().lower()
+    if isinstance(fields.get("person"), str):  # As a cell is, so that a stray space makes no second person.
+        fields["person"] = fields["person"].strip()
     if default_person is not None:
         fields.setdefault("person", default_person)
     if "person" not in fields:

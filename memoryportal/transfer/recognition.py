@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from memoryportal.core.errors import Invalid
@@ -14,6 +14,7 @@ from memoryportal.transfer.rows import Rows, is_json, rows_of
 
 OURS = "memoryportal"
 ROWS_LOOKED_AT = 20
+MOST_LEVELS_OF_ZIPS = 3
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,27 @@ class Source:
 def recognise(documents: Sequence[Document], asked: str | None) -> Source:
     if asked == "chatgpt-list" and any(document.in_zip or is_json(document) for document in documents):
         raise Invalid("This is an export, not a pasted list; import it as a file, with no --format.", code="not_a_list")
-    if asked in (OURS, "chatgpt-list"):
+    if asked == "chatgpt-list":
         return Source(asked, {"rows": documents})
+    for _level in range(MOST_LEVELS_OF_ZIPS):  # Beside an export, a zip is an attachment, and is not opened.
+        zips, documents = [each for each in documents if each.unpack], [each for each in documents if not each.unpack]
+        if not zips or any(_holds_content(each) for each in documents if each.in_zip):
+            source = Source(asked, {"rows": documents}) if asked == OURS else _source_of(documents, asked)
+            return replace(source, passed_over=[*source.passed_over, *(each.name for each in zips)])
+        documents += [inner for each in zips if each.unpack for inner in each.unpack()]
+    raise Invalid("These zips are packed inside each other too deeply; unpack them first.", code="unusual_zip")
+
+
+def _holds_content(document: Document) -> bool:
+    return _identify(document, list(FORMATS))[1] not in ("", "empty", "account")
+
+
+def _source_of(documents: Sequence[Document], asked: str | None) -> Source:
     by_format: dict[str, dict[str, list[Document]]] = defaultdict(lambda: defaultdict(list))
     unknown, damaged = [], []
     for document in documents:
         name, kind = _identify(document, [asked] if asked else list(FORMATS))
-        if document.in_zip and not is_json(document):
+        if document.in_zip and not (is_json(document) or (document.is_table and kind == "rows")):
             damaged.append(document.name)
         elif name and not (kind == "empty" and document.in_zip):
             by_format[name][kind].append(document)
@@ -71,6 +86,7 @@ def recognise(documents: Sequence[Document], asked: str | None) -> Source:
     others = [name for name in by_format if name != OURS or by_format[name].keys() != {"empty"}]
     if OURS in others and others[1:] and all(document.in_zip for document in by_format[OURS]["rows"]):
         others.remove(OURS)  # Another product's zip has further files, and some have a field named text.
+        damaged += [document.name for document in by_format[OURS]["rows"] if document.is_table]
     if len(others) > 1:
         raise Invalid(
             f"These files are of several formats ({', '.join(others)}); import each by itself.", code="mixed_formats"
@@ -79,6 +95,8 @@ def recognise(documents: Sequence[Document], asked: str | None) -> Source:
         if unknown and others == [OURS]:
             raise _unknown_kind(unknown[0], asked)
         return Source(others[0], by_format[others[0]], unknown + damaged)
+    for table in (document for document in documents if document.is_table and document.name in damaged):
+        next(rows_of(table), None)  # It says what is wrong with it.
     if unknown or not by_format:
         raise _unknown_kind(unknown[0] if unknown else "What the zip holds", asked)
     return Source(OURS, {"rows": []})

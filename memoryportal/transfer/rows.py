@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
+import ijson
 from pydantic_core import from_json
 
 from memoryportal.core.errors import Invalid, TooLarge
@@ -34,11 +35,11 @@ def rows_of(document: Document) -> Rows:
         if opening == b"[":
             if not document.in_zip:
                 _require_ending(file)
-            rows = numbered(JsonStream(file).array_items())
+            rows = numbered(JsonStream(file, mends=document.is_foreign).array_items())
         elif opening == b"{":
-            rows = _objects(file)
+            rows = _objects(file, mends=document.is_foreign)
         else:
-            rows = csv_rows(_lines(file)) if opening and not document.in_zip else iter(())
+            rows = csv_rows(_lines(file)) if opening and (document.is_table or not document.in_zip) else iter(())
         for number, row in rows:
             yield Place(document.name, number), row
 
@@ -90,7 +91,7 @@ def _require_ending(file: IO[bytes]) -> None:
     file.seek(start)
 
 
-def _objects(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
+def _objects(file: IO[bytes], *, mends: bool) -> Iterator[tuple[int, Any]]:
     start = file.tell()
     outline = JsonStream(file, wrapped=_WRAPPED_ROWS).outline({"format", "version", "next", *_WRAPPED_ROWS})
     file.seek(start)
@@ -101,21 +102,31 @@ def _objects(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
             yield 1, Note("This is one page of several; fetch and import the others too.", "one_page")
         for name in wrapped:
             file.seek(start)
-            yield from numbered(JsonStream(file, wrapped=_WRAPPED_ROWS).wrapped_items(name))
+            yield from numbered(JsonStream(file, wrapped=_WRAPPED_ROWS, mends=mends).wrapped_items(name))
         return
     first_line = next(line for line in iter(lambda: file.readline(item_limits.MOST_BYTES), b"") if line.strip())
     spans_lines = first_line.rstrip().endswith((b"{", b"[")) or (
         file.read(1) in (b" ", b"\t", b'"') and not first_line.rstrip().endswith(b"}")
     )
     file.seek(start)
-    yield from numbered(JsonStream(file).values()) if spans_lines else _json_lines(file)
+    yield from numbered(JsonStream(file, mends=mends).values()) if spans_lines else _json_lines(file, mends=mends)
 
 
-def _json_lines(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
+def _json_lines(file: IO[bytes], *, mends: bool) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(_lines(file), start=1):
         if line.strip():
             item_limits.require_within_limits(line, item=f"line {number}")
             try:
                 yield number, from_json(line, allow_inf_nan=False)
             except ValueError as error:
-                yield number, Invalid(f"This is not valid JSON ({str(error).replace(' line 1 ', ' ')}).")
+                cause = Invalid(f"This is not valid JSON ({str(error).replace(' line 1 ', ' ')}).")
+                yield from ((number, row) for row in _glued(line, mends=mends) or [cause])
+
+
+def _glued(line: str, *, mends: bool) -> list[Any]:
+    """A writer that appends without a line break leaves several objects on one line."""
+    try:
+        rows = list(JsonStream(io.BytesIO(line.encode()), mends=mends).values())
+    except ijson.JSONError:
+        return []
+    return rows if all(isinstance(row, dict) for row in rows) else []

@@ -65,3 +65,18 @@ def test_an_applications_deletion_is_not_passed_off_as_the_persons(hers, her_pag
 
     assert (receipt["via"], "person deleted" in hers.try_write("Rows.").json()["detail"]) == ("assistant", False)
     assert "Asked for by The app “assistant”" in words_of(her_pages.get(f"/receipts/{receipt['receipt_id']}"))
+
+
+def test_a_regenerated_or_edited_history_adds_only_what_is_new(hers):
+    def send(*texts):
+        messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
+        ok(hers.post("/conversations/c/messages", {"messages": messages}))
+
+    send("Boat.", "Ok.", "Two cats.", "Cute.")
+    ok(hers.post("/conversations/c/turns/delete", {"turns": [1]}))
+    send("Boat.", "Ok.", "Two cats.", "Sweet.")
+    send("Boat.", "Ok.", "Three cats.")
+    send("Boat.", "Ok.", "Three cats.", "Many.")
+
+    held = [turn.get("text") for turn in ok(hers.get("/conversations/c"))["turns"]]
+    assert held == [None, "Ok.", "Two cats.", "Cute.", "Sweet.", "Three cats.", "Many."]

@@ -1,5 +1,8 @@
 """The portal among the real servers that stand around it: a proxy, the application, and its other stores."""
 
+import getpass
+import grp
+import os
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -29,12 +32,13 @@ def the_manuals_nginx(folder, *, port, upstream):
     ours = {"443": f"127.0.0.1:{port}", "/etc/ssl/memory.pem": certificate, "/etc/ssl/memory.key": key}
     for theirs, value in {**ours, "http://127.0.0.1:8000": upstream}.items():
         server = server.replace(theirs, str(value), 1)
-    temporary = "".join(f"{use}_temp_path {folder};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    main = (
-        f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ access_log off; {temporary} {server} }}"
+    temporary = "access_log off;" + "".join(
+        f"{use}_temp_path {folder};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
+    user = f"user {getpass.getuser()} {grp.getgrgid(os.getgid()).gr_name};"
+    main = f"{user} daemon off; master_process off; pid {folder}/pid; events {{}} http {{ {temporary} {server} }}"
     (folder / "nginx.conf").write_text(main)
-    program = next(apart_from_the_browser(installed, "nginx", ["nginx"]).parent.glob("*bin/nginx"))
+    program = next(apart_from_the_browser(installed, "nginx", ["nginx"]).parent.glob("sbin/nginx"))
     with subprocess.Popen([program, "-e", "stderr", "-c", folder / "nginx.conf"]) as proxy:
         try:
             eventually((folder / "pid").exists)

@@ -1,9 +1,13 @@
 import asyncio
 import random
+from datetime import UTC, datetime, timedelta
 from typing import TypedDict
 
 import pytest
-from langgraph.graph import START, StateGraph
+import time_machine
+from langchain_core.messages import AIMessage
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
 from langgraph.store.base import GetOp, PutOp
 from langgraph.store.memory import InMemoryStore
 from langmem import create_manage_memory_tool, create_search_memory_tool
@@ -73,8 +77,9 @@ def random_step(chance):
     )
 
 
-def test_it_answers_as_langgraphs_own_store_does(store, served):
-    ours, theirs, chance = MemoryPortalStore(served, subjects=["odile", "bram"]), InMemoryStore(), random.Random(1)
+@pytest.mark.parametrize("seed", [1, 2])
+def test_it_answers_as_langgraphs_own_store_does(store, served, seed):
+    ours, theirs, chance = MemoryPortalStore(served, subjects=["odile", "bram"]), InMemoryStore(), random.Random(seed)
 
     for number in range(80):
         step = random_step(chance)
@@ -129,3 +134,66 @@ def test_versions_corrections_and_the_agents_own_delete(store, hers, odile):
     assert (store.put(HERS, "q", profile), store.get(HERS, "p"), store.search(HERS)) == (None, None, [])
     with pytest.raises(ValueError, match="names nobody"):
         store.search(("memories",))
+
+
+def test_a_query_is_ranked_as_recall_ranks_across_filters_namespaces_and_pages(store, hers):
+    store.put(HERS, "dog", {"text": "Walks a dog.", "a": {"b": 1}})
+    store.put((*HERS, "car"), "van", {"text": "Owns a van.", "a": {"b": 1}})
+    store.put(HERS, "hidden", {"text": "Dogs, dogs.", "a": {"b": 1}}, index=False)
+    store.put(HERS, "other", {"text": "Dogs.", "a": {"b": 2}})
+
+    pages = [store.search(HERS, query="dogs", filter={"a.b": 1}, limit=1, offset=at) for at in range(4)]
+
+    assert [[(item.key, bool(item.score)) for item in page] for page in pages] == [
+        [("dog", True)],
+        [("hidden", False)],
+        [("van", False)],
+        [],
+    ]
+    assert sorted(record["use_count"] for record in ok(hers.get("/memory"))["records"]) == [0, 1, 1, 1]
+    assert [item.key for item in store.search((*HERS, "car"), query="vans", limit=1)] == ["van"]
+
+
+def test_an_item_keeps_its_birth_and_lives_for_its_ttl_from_its_last_read(store):
+    store.put(HERS, "k", {"at": datetime(2026, 1, 2, tzinfo=UTC)})
+    born = store.get(HERS, "k")
+    with time_machine.travel(timedelta(minutes=1)) as clock:
+        for minutes in (None, 10):
+            store.put(HERS, "k", {"text": "Later."}, ttl=minutes)
+        clock.shift(timedelta(minutes=8))
+        later = store.get(HERS, "k")
+        clock.shift(timedelta(minutes=8))
+        assert store.get(HERS, "k", refresh_ttl=False)
+        clock.shift(timedelta(minutes=3))
+        assert store.get(HERS, "k") is None
+
+    assert (born.value, born.created_at) == ({"at": "2026-01-02T00:00:00Z"}, later.created_at)
+    assert later.updated_at > later.created_at
+
+
+def test_nobody_is_invented_and_nobody_is_pooled(store, served, pellam):
+    for namespace, cause in ((("u-1", "memories"), "subject_at"), (("instructions", "email_agent"), "another store")):
+        with pytest.raises(ValueError, match=cause):
+            store.put(namespace, "k", {"text": "A."})
+    assert (store.get(("memories", "nobody"), "k"), store.search(("memories", "nobody"))) == (None, [])
+    assert not pellam.person_set.exists()
+
+    by_address = MemoryPortalStore(
+        served, subject_at=0, subject_of=lambda label: label.replace(",", "."), namespaces={("memories",): "default"}
+    )
+    by_address.put(("o@pellam,example", "memories"), "k", {"text": "Rows."})
+    assert [each.text for each in served.acting_for("o@pellam.example").recall("rows").records] == ["Rows."]
+    assert by_address.list_namespaces(prefix=("o@pellam,example",)) == [("o@pellam,example", "memories")]
+
+
+@pytest.mark.parametrize(
+    "run", [lambda graph, state: graph.invoke(state), lambda graph, state: asyncio.run(graph.ainvoke(state))]
+)
+def test_an_agent_is_told_that_memory_is_off_and_its_run_goes_on(store, hers, run):
+    ok(hers.post("/consent", {"state": "withdrawn"}))
+    tools = StateGraph(MessagesState).add_node("tools", ToolNode([create_manage_memory_tool(HERS)]))
+    call = AIMessage("", tool_calls=[{"id": "1", "name": "manage_memory", "args": {"content": "Rows."}}])
+
+    told = run(tools.add_edge(START, "tools").compile(store=store), {"messages": [call]})["messages"][-1]
+
+    assert (told.status, told.content[:23]) == ("error", "Nothing was remembered.")

@@ -81,7 +81,7 @@ def test_a_fact_from_remembering_to_its_refusal(transport, connect, over_http, a
 
     assert call("recall", cue="heron")["memories"] == []
     for change in ({}, {"fact": "Has a bird."}, {"words": "Otherwords"}):
-        assert "deleted this earlier" in call("remember", **FACT | change)
+        assert "deleted or corrected earlier" in call("remember", **FACT | change)
     assert tables_containing("Otherwords") == set()
 
 
@@ -117,7 +117,6 @@ def test_nobody_is_pooled_and_a_refusal_says_where_to_turn_memory_on(over_http, 
         {"X-User-Id": "a", "X-OpenWebUI-User-Id": "b"},
     ):
         assert "user header" in over_http(key.secret, headers)("remember", **FACT)
-    assert "No credential" in over_http("", {"X-User-Id": "odile"})("recall", cue="heron")
     assert not pellam.person_set.exists()
     newcomer = over_http(key.secret, {"X-User-Id": "newcomer"})
 
@@ -129,3 +128,29 @@ def test_nobody_is_pooled_and_a_refusal_says_where_to_turn_memory_on(over_http, 
 
 def test_no_web_page_may_call_it(http_server):
     assert httpx2.post(http_server, headers={"Origin": "http://localhost:3000"}, trust_env=False).status_code == 403
+
+
+def test_a_connection_test_fails_without_a_live_credential_and_passes_behind_a_proxy(http_server, key):
+    def ping(secret):
+        headers = {
+            "Authorization": f"Bearer {secret}".strip(),
+            "Host": "memory.example",
+            "Accept": "application/json, text/event-stream",
+        }
+        message = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+        return httpx2.post(http_server, json=message, headers=headers, trust_env=False).status_code
+
+    assert [ping(secret) for secret in ("", "mp_app_" + "0" * 48, key.secret)] == [401, 401, 200]
+
+
+def test_a_small_model_gets_plain_schemas_and_is_forgiven(over_http, key, user_token):
+    ok(user_token("José").post("/consent", {"state": "granted"}))
+    call = over_http(key.secret, {"X-User-Id": "José".encode()})
+    keywords = {name for tool in call.tools for each in tool.input_schema["properties"].values() for name in each}
+
+    assert keywords <= {"type", "title", "description", "default", "enum"}
+    assert "at most 8,000" in call("remember", **FACT | {"words": " "})
+    assert call("remember", **FACT | {"derivation": "Stated"})["outcome"] == "created"
+    for arguments in ({"limit": ""}, {"limit": None, "cursor": "null"}, {"limit": "5", "cursor": None}, {"limit": 0}):
+        assert len(call("list_memories", **arguments)["memories"]) == 1
+    assert len(call("recall", cue="heron " * 2_000)["memories"]) == len(user_token("José").texts()) == 1

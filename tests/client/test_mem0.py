@@ -159,3 +159,17 @@ def test_the_async_client(connect, her_pages):
 
     assert texts(asyncio.run(program())) == ["Try the ferry."]
     assert "by the assistant, not by you" in words_of(her_pages.get("/"))
+
+
+def test_a_history_without_a_run_undoes_no_deletion_and_a_message_can_serve_two_agents(client):
+    history = [{"role": "user", "content": "I own a boat."}, {"role": "assistant", "content": "Nice."}]
+    client.delete(client.add(history, **ODILE)["results"][0]["id"])
+    client.add(history, **ODILE)
+    for agent in "ab":
+        client.add("I like tea.", agent_id=agent, **ODILE)
+
+    assert (
+        texts(client.get_all(filters=ODILE))
+        == texts(client.get_all(filters=ODILE | {"agent_id": "b"}))
+        == ["I like tea."]
+    )

@@ -16,6 +16,7 @@ from memoryportal.deletion.stores.kind import RemoteKind
 from memoryportal.deletion.stores.registry import KINDS, REMOTE_KINDS
 from tests.clients import Api, ok, refusal, refusing_rows, signed_in, words_of
 from tests.installation import free_port
+from tests.other_stores import running_valkey
 
 
 @pytest.fixture
@@ -314,3 +315,28 @@ def test_a_deletion_that_rolls_back_leaves_no_job(pellam, hers, webhook, work):
         assert hers.post(f"/memory/{record['id']}/delete").status_code == 500
 
     assert (run_sql("SELECT FROM procrastinate_jobs"), hers.texts()) == ([], ["One."])
+
+
+def test_a_webhook_that_is_gone_fails_at_once_and_one_that_asks_for_time_gets_it(pellam, hers, webhook, work):
+    stores.add_webhook(pellam, "notes", url=webhook.url)
+    webhook.status, webhook.headers = 429, {"Retry-After": "1800"}
+    receipt = hers.delete(hers.write("One."))
+    work()
+    with time_machine.travel(timedelta(minutes=29)):
+        work()
+    assert len(webhook.calls) == 1
+
+    webhook.status = 410
+    with time_machine.travel(timedelta(minutes=31)):
+        work()
+    assert (len(webhook.calls), stage(hers, receipt, "notes")["status"]) == (2, "failed")
+
+
+def test_a_cluster_is_refused_and_never_called_purged(pellam, hers, tmp_path):
+    with running_valkey(tmp_path, "--cluster-enabled", "yes", "--cluster-port", str(free_port())) as node:
+        with pytest.raises(Invalid, match="cluster"):
+            stores.add_redis(pellam, "cache", url=node.url, pattern="a:{subject}:*")
+        stores.add_redis(pellam, "cache", url=f"redis://127.0.0.1:{free_port()}", pattern="a:{subject}:*")
+        stores.list_stores(pellam).update(address=node.url)
+
+        assert stage(hers, hers.delete(hers.write("One.")), "cache")["status"] == "failed"

@@ -22,6 +22,8 @@ def kept(text):
         ),
         ("From now on, give me distances in kilometres.", ["From now on, give me distances in kilometres."]),
         ("Where do I live?", []),
+        ("I live in Leeds but please don't remember that.", []),
+        ("I am a doctor. Just kidding.", []),
         ("Thanks, I appreciate it!", []),
         ("Write me a poem about my cat.", []),
         ("I need a title for this.", []),

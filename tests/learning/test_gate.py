@@ -3,6 +3,7 @@
 import pytest
 
 from memoryportal.accounts.organisations import change_settings
+from memoryportal.learning.support import is_stated_by
 from tests.clients import ok, tables_containing, words_of
 from tests.learning.conftest import proposal, proposing
 
@@ -58,7 +59,7 @@ def test_each_lie_is_rejected_or_kept_as_an_inference(hers, her_pages, pellam, m
     ("text", "quote", "shown"),
     [
         ("Lives in Lisbon.", "i live in LISBON", "I  live in Lisbon"),
-        ("Lives near the old mill.", 'near "the old mill"', "near “the old mill”"),
+        ("Lives in Lisbon, near the old mill.", 'near "the old mill"', "near “the old mill”"),
         ("Does not eat fish.", "“I don’t eat fish”", "I don't eat fish"),
         ("Their sister lives in Porto.", "My sister lives in Porto.", "My sister lives in Porto."),
     ],
@@ -114,3 +115,37 @@ def test_the_guard_and_a_pin_stop_it(hers, model, learn):
     ]
 
     assert learn("Trains to Bath, please.")["rejected"] == {"pinned": 1, "suppressed": 1}
+
+
+@pytest.mark.parametrize(
+    ("said", "text", "is_stated"),
+    [
+        ("I hate jazz.", "Likes jazz.", False),
+        ("I visited Rome.", "Lives in Rome.", False),
+        ("I used to live in Leeds.", "Lives in Leeds.", False),
+        ("I was a doctor.", "Is a doctor.", False),
+        ("I want to be a doctor.", "Is a doctor.", False),
+        ("She lives in Leeds.", "She lives in Leeds", False),
+        ("I quit smoking.", "Is smoking.", False),
+        ("I have a sister with asthma.", "Has asthma.", False),
+        ("I am not vegan, I am diabetic.", "Is not diabetic.", False),
+        ("Я не курю.", "Я курю.", False),
+        ("我不喜欢猫。", "喜欢猫。", False),
+        ("I am not vegan, I am diabetic.", "Is diabetic.", True),
+        ("I really love jazz, especially live.", "Likes jazz.", True),
+        ("I used to live in Leeds.", "Used to live in Leeds.", True),
+        ("I don't eat fish.", "Does not eat fish.", True),
+    ],
+)
+def test_what_is_left_out_can_change_what_was_said(said, text, is_stated):
+    assert is_stated_by(text, said, (0, len(said))) == is_stated
+
+
+def test_a_model_replaces_nothing_unrelated_that_the_person_confirmed(hers, model, learn):
+    allergy = hers.write("Is allergic to peanuts.")
+    ok(hers.post(f"/memory/{allergy['id']}/confirm"))
+    model.answers = [proposing(proposal("Likes tea.", "I like tea.", replaces=allergy["id"]))]
+
+    learn("I like tea.")
+
+    assert sorted(hers.texts()) == ["Is allergic to peanuts.", "Likes tea."]

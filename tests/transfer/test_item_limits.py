@@ -130,9 +130,8 @@ def test_only_the_first_bad_part_of_a_long_list_is_reported():
             {"type": "conversation", "id": "c", "turns": [{"turn": 1, "role": "user"}] * 50}, default_person="odile"
         )
     with pytest.raises(ValueError, match=r"^1 validation error"):
-        claude.Chat.model_validate({"uuid": "c", "chat_messages": [{}] * 50})
-    with pytest.raises(ValueError, match=r"^1 validation error"):
-        chatgpt.Chat.model_validate({"mapping": dict.fromkeys("abcdef", 1)})
+        claude.Memories.model_validate({"memory_files": [1] * 50})
+
 
 
 @pytest.mark.parametrize(("excess", "words"), [("deep", "more than 100 levels"), ("many", "larger than 64 MB")])

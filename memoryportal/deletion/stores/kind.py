@@ -47,6 +47,10 @@ class Order:
 class NotPurged(Exception):
     """Its message is stored and shown to the operator, so it must not quote the store's own answer."""
 
+    def __init__(self, cause: str, *, wait: timedelta = timedelta(0)) -> None:
+        super().__init__(cause)
+        self.wait = wait  # The least that the store asks for before the next try.
+
 
 class NeverPurged(NotPurged):
     """Trying again would not help."""

@@ -11,7 +11,7 @@ from memoryportal.core.ids import new_secret
 from memoryportal.core.limits import WebAddress, checked
 from memoryportal.deletion.models import Basis, Stage, StageStatus, Store
 from memoryportal.deletion.stores.kind import Loss, NeverPurged, NotPurged, Order, RemoteKind
-from memoryportal.signing.webhooks import Undelivered, post_signed
+from memoryportal.signing.webhooks import Refused, Undelivered, post_signed
 
 IDS_A_CALL = 1_000
 
@@ -71,6 +71,8 @@ def _send(store: Store, order: Order, stage_job_id: str, call: int) -> bool:
         message["turns"] = [{"conversation_id": name, "turn": turn} for name, turn in order.turns[part]]
     try:
         status, _body = post_signed(store.address, message, secret=store.options["secret"], message_id=job_id)
+    except Refused as error:
+        raise (NeverPurged if error.is_final else NotPurged)(str(error), wait=error.wait) from None
     except Undelivered as error:
         raise NotPurged(str(error)) from None
     if status not in (200, 202, 204):

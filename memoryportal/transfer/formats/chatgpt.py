@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from pydantic import AliasChoices, Field
@@ -9,12 +10,13 @@ from pydantic import AliasChoices, Field
 from memoryportal.core.errors import Invalid
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats.chatgpt_list import entry
-from memoryportal.transfer.formats.foreign import Foreign, Row, branch, conversation, each, memory
+from memoryportal.transfer.formats.foreign import Foreign, IfWhole, Row, conversation, each, memory
+from memoryportal.transfer.formats.markers import without_markers
+from memoryportal.transfer.formats.trees import Links, shown_branch
 from memoryportal.transfer.lines import Place
 from memoryportal.transfer.rows import Rows, rows_of
 
 PRODUCT = "ChatGPT"
-_CITATION_MARKS = re.compile("\ue200[^\ue201]*\ue201|[\ue202-\ue206]")
 
 
 class Author(Foreign):
@@ -28,18 +30,18 @@ class Content(Foreign):
     text: Any = None
     model_set_context: str | None = None
 
-    @property
+    @cached_property
     def words(self) -> str:
         parts = [part.get("text") if isinstance(part, dict) else part for part in self.parts or [self.text]]
-        return "\n".join(part for part in parts if isinstance(part, str)).strip()
+        return without_markers("\n".join(part for part in parts if isinstance(part, str)))
 
 
 class Message(Foreign):
     author: Author
     content: Content = Content()
     recipient: str | None = None
-    create_time: float | None = None
-    metadata: dict[str, Any] | None = None
+    create_time: IfWhole[float] = None
+    metadata: IfWhole[dict[str, Any]] = None
 
     def note(self, name: str) -> Any:
         return (self.metadata or {}).get(name)
@@ -66,9 +68,14 @@ class Message(Foreign):
 
 
 class Node(Foreign):
-    parent: str | None = None
-    children: list[str] | None = None
-    message: Message | None = None
+    parent: IfWhole[str] = None
+    children: IfWhole[list[str | None]] = None
+    message: IfWhole[Message] = None
+
+    @property
+    def links(self) -> Links:
+        role, time = (self.message.author.role, self.message.create_time) if self.message else (None, None)
+        return Links(self.parent, self.children or [], role, time)
 
 
 class Chat(Foreign):
@@ -76,20 +83,12 @@ class Chat(Foreign):
     id: str | None = None
     title: str | None = None
     time: float | None = Field(None, validation_alias=AliasChoices("update_time", "create_time"))
-    current_node: str | None = None
-    mapping: dict[str, Node]
+    current_node: IfWhole[str] = None
+    mapping: dict[str, IfWhole[Node]]
 
-    def active_branch(self) -> dict[str, Node]:
-        last = self.current_node
-        if last not in self.mapping:
-            last, seen = (
-                next((id_ for id_, node in self.mapping.items() if node.parent not in self.mapping), None),
-                set(),
-            )
-            while last and last not in seen:
-                seen.add(last)
-                last = [last, *(child for child in self.mapping[last].children or [] if child in self.mapping)][-1]
-        return branch(self.mapping, last, lambda node: node.parent)
+    @property
+    def nodes(self) -> dict[str, Node]:
+        return {id_: node for id_, node in self.mapping.items() if node}
 
 
 def kind_of(row: Row) -> str | None:
@@ -114,7 +113,7 @@ def read(documents: Mapping[str, Sequence[Document]]) -> Rows:
 
     def convert(place: Place, chat: Chat) -> Iterator[Any]:
         nonlocal snapshot
-        for message in filter(None, (node.message for node in chat.mapping.values())):
+        for message in filter(None, (node.message for node in chat.nodes.values())):
             time, saved = message.create_time or chat.time or 0, (message.content.model_set_context or "").strip()
             if saved and (snapshot is None or time >= snapshot[0]):
                 snapshot = (time, place, saved)
@@ -127,14 +126,17 @@ def read(documents: Mapping[str, Sequence[Document]]) -> Rows:
 
 
 def _lines_of(chat: Chat, person: str | None) -> Iterator[Any]:
-    chat_id, active = chat.conversation_id or chat.id or "", chat.active_branch()
-    messages = [node.message for node in active.values() if node.message]
+    chat_id, nodes = chat.conversation_id or chat.id or "", chat.nodes
+    active = shown_branch({id_: node.links for id_, node in nodes.items()}, chat.current_node)
+    messages = [nodes[id_].message if id_ is not None else None for id_ in active]
     turns: list[tuple[str, str, float | None]] = []
     writes: list[Any] = []
     evidence = None
     for message, reply in zip(messages, [*messages[1:], None], strict=False):
-        if message.is_turn:
-            turns.append((message.author.role, _CITATION_MARKS.sub("", message.content.words), message.create_time))
+        if message is None or (message.author.role == "user" and not message.is_turn):
+            evidence = None  # What led to a write may be this picture, or a lost message, and not an earlier turn.
+        elif message.is_turn:
+            turns.append((message.author.role, message.content.words, message.create_time))
             if message.author.role == "user":
                 evidence = {"conversation_id": chat_id, "turn": len(turns)}
         elif message.is_write and not (reply and reply.confirms_a_write):
@@ -148,6 +150,6 @@ def _lines_of(chat: Chat, person: str | None) -> Iterator[Any]:
             writes.append(memory(PRODUCT, person, message.content.words, evidence=evidence, **known))
     yield from conversation(person, chat_id, chat.title, turns)
     yield from writes
-    for id_, node in chat.mapping.items():
-        if id_ not in active and node.message and node.message.is_write:
+    for id_ in nodes.keys() - set(active):
+        if (node := nodes[id_]).message and node.message.is_write:
             yield Invalid("A memory write here is on a branch that was edited away.", code="edited_away")

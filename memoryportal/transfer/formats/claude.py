@@ -6,13 +6,16 @@ from typing import Any
 
 from memoryportal.core.errors import Invalid
 from memoryportal.transfer.documents import Document
-from memoryportal.transfer.formats.foreign import Foreign, Row, branch, conversation, each, memory
+from memoryportal.transfer.formats.foreign import Foreign, IfWhole, Row, conversation, each, memory
+from memoryportal.transfer.formats.markers import without_markers
+from memoryportal.transfer.formats.trees import Links, shown_branch
 from memoryportal.transfer.lines import Place
 from memoryportal.transfer.rows import Rows, rows_of
 
 _FRONT_MATTER = re.compile(r"\A\s*---\n.*?\n---(?:\n|\Z)", re.DOTALL)
 _HEADING = re.compile(r"^(?:#+ .*|\*\*[^*\n]+\*\*:?|\*[^*\s][^*\n]*\*|[-*_]{3,})[ \t]*$", re.MULTILINE)
 _BREAK = re.compile(r"\n\s*\n|^[ \t]*(?:[-*+•]|\d+[.)])[ \t]+", re.MULTILINE)
+_LOST = "?"  # Even a first message names a parent here.
 _TAGGED = re.compile(r"(?:\[(stated|inferred)\] *)?(.+)")
 
 
@@ -23,16 +26,16 @@ class Block(Foreign):
 
 class Message(Foreign):
     uuid: str = ""
-    sender: str
+    sender: str | None = None
     text: str | None = None
-    content: list[Block] | None = None
+    content: IfWhole[list[Block]] = None
     created_at: str | None = None
     parent_message_uuid: str | None = None
 
     @property
     def words(self) -> str:
         blocks = [block.text for block in self.content or [] if block.type == "text" and block.text]
-        return ("\n\n".join(blocks) or self.text or "").strip()
+        return without_markers("\n\n".join(blocks) or self.text or "")
 
 
 class Account(Foreign):
@@ -43,14 +46,17 @@ class Chat(Foreign):
     uuid: str
     name: str | None = None
     account: Account | None = None
-    chat_messages: list[Message]
+    chat_messages: list[IfWhole[Message]]
 
     def active_branch(self) -> list[Message]:
-        by_id = {message.uuid: message for message in self.chat_messages}
-        if not any(message.parent_message_uuid in by_id for message in self.chat_messages):
-            return self.chat_messages
-        newest = max(reversed(self.chat_messages), key=lambda message: message.created_at or "")
-        return list(branch(by_id, newest.uuid, lambda message: message.parent_message_uuid).values())
+        """Older exports have no links, and list only what was shown."""
+        messages = [message for message in self.chat_messages if message]
+        by_id = {message.uuid: message for message in messages}
+        if not any(message.parent_message_uuid in by_id for message in messages):
+            return messages
+        in_order = sorted(by_id.values(), key=lambda message: message.created_at or "")
+        links = {each.uuid: Links(each.parent_message_uuid or _LOST, [], each.sender, None) for each in in_order}
+        return [by_id[id_] for id_ in shown_branch(links, None) if id_ is not None]
 
 
 class MemoryFile(Foreign):

@@ -1,6 +1,7 @@
 """Our own data file, and our own export, whose rows are the same."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats.foreign import Row
@@ -13,4 +14,4 @@ def kind_of(row: Row) -> str | None:
 
 def read(documents: Mapping[str, Sequence[Document]]) -> Rows:
     for document in documents["rows"]:
-        yield from rows_of(document)
+        yield from rows_of(replace(document, is_foreign=False))

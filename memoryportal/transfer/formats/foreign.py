@@ -1,18 +1,31 @@
 """What the readers of other products' files share."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import ConfigDict, ValidationError
+from pydantic import ConfigDict, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from memoryportal.core.errors import Invalid
 from memoryportal.core.limits import TURN_LENGTH, FailsFast, describe
 from memoryportal.transfer.documents import Document
+from memoryportal.transfer.formats.markers import without_markers
 from memoryportal.transfer.lines import Note, Place
 from memoryportal.transfer.rows import Rows, rows_of
 
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 Row = Mapping[str, Any]
-N = TypeVar("N")
+T = TypeVar("T")
+
+
+def _none_if_damaged(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+IfWhole = Annotated[T | None, WrapValidator(_none_if_damaged)]  # A part whose damage must not cost the rest.
 
 
 class Foreign(FailsFast):
@@ -36,15 +49,6 @@ def each(documents: Sequence[Document], shape: type[F], convert: Callable[[Place
                 yield place, result
 
 
-def branch(nodes: Mapping[str, N], last: str | None, parent_of: Callable[[N], str | None]) -> dict[str, N]:
-    """From the root down to `last`, by id. A loop or a missing parent ends the climb."""
-    climbed: dict[str, N] = {}
-    while last is not None and last in nodes and last not in climbed:
-        climbed[last] = nodes[last]
-        last = parent_of(nodes[last])
-    return dict(reversed(climbed.items()))
-
-
 def conversation(
     person: str | None, id_: str, title: str | None, turns: Sequence[tuple[str, str, object]]
 ) -> Iterator[Any]:
@@ -62,10 +66,15 @@ def conversation(
         "type": "conversation",
         "person": person,
         "id": id_,
-        "title": " ".join((title or "").split(maxsplit=255))[:255] or None,
+        "title": " ".join(_CONTROLS.sub(" ", without_markers((title or "")[:2_000])).split())[:255] or None,
         "turns": numbered,
     }
 
 
 def memory(product: str, person: str | None, text: str, **known: Any) -> dict[str, Any]:
-    return {"person": person, "text": text.strip(), "source": {"type": "imported_archive", "id": product}, **known}
+    return {
+        "person": person,
+        "text": without_markers(text),
+        "source": {"type": "imported_archive", "id": product},
+        **known,
+    }

@@ -13,6 +13,7 @@ from memoryportal.transfer.formats.foreign import Foreign, Row, each, memory
 from memoryportal.transfer.lines import FileMoment, Place
 from memoryportal.transfer.rows import Rows
 
+MEM0_LISTS = "mem0"  # The key in a record's metadata under which its agents, apps, runs and categories are listed.
 _ONLY_IN_OUR_FILE = {
     "person",
     "text",
@@ -56,10 +57,20 @@ class Memory(Dated):
     memory: str
     user_id: str | None = _named("user_id", "userId")
     agent_id: str | None = _named("agent_id", "agentId")
+    app_id: str | None = _named("app_id", "appId")
+    run_id: str | None = _named("run_id", "runId", "session_id")
+    categories: list[str] | None = None
     metadata: dict[str, Any] | None = None
     expiration_date: FileMoment | None = None
     replaced_by: str | None = None
     synthesized: bool | None = None
+
+    @property
+    def all_metadata(self) -> dict[str, Any] | None:
+        """With its agent, app, run and categories, where Mem0's clients will look for them."""
+        listed = {name: [id_] for name in ("agent_id", "app_id", "run_id") if (id_ := getattr(self, name))}
+        listed |= {"categories": self.categories} if self.categories else {}
+        return {**(self.metadata or {}), MEM0_LISTS: listed} if listed else self.metadata
 
 
 def kind_of(row: Row) -> str | None:
@@ -121,7 +132,7 @@ def _versions(row: Memory, changes: list[Change], *, record_id: str) -> Iterator
         row.memory,
         written_at=row.written_at,
         written_by=row.agent_id or None,
-        metadata=row.metadata,
+        metadata=row.all_metadata,
         derivation="inferred" if row.synthesized else None,
         expires_at=row.expiration_date,
         is_current=not row.replaced_by,

@@ -8,7 +8,9 @@ from pydantic import Field, model_validator
 
 from memoryportal.signing.fingerprints import fingerprint
 from memoryportal.transfer.documents import Document
-from memoryportal.transfer.formats.foreign import Foreign, Row, branch, conversation, each, memory
+from memoryportal.transfer.formats.foreign import Foreign, IfWhole, Row, conversation, each, memory
+from memoryportal.transfer.formats.markers import without_markers
+from memoryportal.transfer.formats.trees import Links, shown_branch
 from memoryportal.transfer.lines import FileMoment, Place
 from memoryportal.transfer.rows import Rows
 
@@ -21,11 +23,12 @@ class Output(Foreign):
 
 
 class Message(Foreign):
-    parent: str | None = Field(None, alias="parentId")
-    role: str | None = None
-    content: str | None = None
-    output: list[Output] | None = None
-    timestamp: float | None = None
+    parent: IfWhole[str] = Field(None, alias="parentId")
+    children: IfWhole[list[str | None]] = Field(None, alias="childrenIds")
+    role: IfWhole[str] = None
+    content: IfWhole[str | list[Any]] = None
+    output: IfWhole[list[Output]] = None
+    timestamp: IfWhole[float] = None
 
     @property
     def words(self) -> str:
@@ -35,8 +38,9 @@ class Message(Foreign):
             if item.type == "message" and isinstance(item.content, list)
             for part in item.content
         ]
+        parts += self.content if isinstance(self.content, list) and not parts else []
         written = "".join(str(part.get("text") or "") for part in parts if isinstance(part, dict))
-        return (written or _WORKINGS.sub("", self.content or "")).strip()
+        return without_markers(written or _WORKINGS.sub("", self.content if isinstance(self.content, str) else ""))
 
     @property
     def seconds(self) -> float | None:
@@ -45,8 +49,8 @@ class Message(Foreign):
 
 
 class History(Foreign):
-    current: str | None = Field(None, alias="currentId")
-    messages: dict[str, Message]
+    current: IfWhole[str] = Field(None, alias="currentId")
+    messages: dict[str, IfWhole[Message]]
 
 
 class Chat(Foreign):
@@ -91,16 +95,19 @@ def read(documents: Mapping[str, Sequence[Document]]) -> Rows:
     prompts: dict[tuple[str | None, str | None], dict[str | None, int]] = {}
 
     def chat_lines(place: Place, chat: Chat) -> Iterator[Any]:
-        messages = chat.history.messages
-        last = chat.history.current if chat.history.current in messages else next(reversed(messages), None)
-        active = branch(messages, last, lambda message: message.parent)
+        messages = {id_: message for id_, message in chat.history.messages.items() if message}
+        links = {
+            id_: Links(each.parent, each.children or [], each.role, each.seconds) for id_, each in messages.items()
+        }
+        active = shown_branch(links, chat.history.current)
         turns: list[tuple[str, str, float | None]] = []
         prompt, led_to = 0, dict[str | None, int]()
-        for message_id, message in active.items():
+        for message_id in active:
+            message = Message() if message_id is None else messages[message_id]
             if message.role in ("user", "assistant") and message.words:
                 turns.append((message.role, message.words, message.seconds))
-            if message.role == "user":
-                prompt = len(turns) if message.words else 0
+            if message.role in ("user", None):  # A lost message may have been the person's.
+                prompt = len(turns) if message.role and message.words else 0
             led_to[message_id] = prompt
         if turns and chat.id in cited_chats:
             prompts[chat.user_id, chat.id] = led_to
