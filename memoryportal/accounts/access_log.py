@@ -116,7 +116,7 @@ def with_names(entries: Sequence[AccessEntry], *, with_holds: bool = False) -> l
             via=entry.via,
             impersonated=(entry.reason_id or "").startswith(("vis_", "inv_")),
             reason=(reason.text or None) if (reason := reasons.get(reason_id(entry))) else None,
-            ticket=(reason.ticket or None) if reason else None,
+            ticket=(reason.ticket if reason else (entry.details or {}).get("ticket")) or None,
             actor_name=names.get(entry.actor),
             subject_name=names.get(entry.subject),
             credential=entry.credential,

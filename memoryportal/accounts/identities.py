@@ -59,7 +59,8 @@ def claim_names(entry: Person, names: Iterable[str], *, or_leave: bool = False) 
         others = fitting(organisation, name).exclude(pk=entry.pk).exclude(status=Status.ERASED)
         strangers = others.exclude(Q(same_as=entry) | Q(same_as=None, scim_user_name=""))
         if claimant in (None, entry) and not strangers.exists():
-            others.update(same_as=entry)
+            if others.exclude(same_as=entry).update(same_as=entry):
+                _share_holds(entry)
             entry.identities.get_or_create(kind=IdentityKind.NAME, key=_name_key(organisation, name))
         elif not or_leave:
             raise Conflict(
@@ -111,6 +112,13 @@ def make_way(erased: Person) -> None:
     release(erased)
     erased.identities.create(kind=IdentityKind.FORMER, key=erased.subject_key)
     Person.objects.filter(pk=erased.pk).update(subject_key=fingerprint("former", erased.public_id))
+
+
+def _share_holds(entry: Person) -> None:
+    accounts = accounts_of(entry).exclude(status=Status.ERASED)
+    if held := list(accounts.exclude(held_since=None).order_by("held_since")):
+        entry.holds, entry.held_since = sorted({hold for each in held for hold in each.holds}), held[0].held_since
+        accounts.update(holds=entry.holds, held_since=entry.held_since)
 
 
 def _ignores_case(organisation: Organisation) -> bool:

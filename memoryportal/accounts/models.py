@@ -114,7 +114,8 @@ class Person(models.Model):
     scim_profile = models.JSONField(null=True)  # The directory's other attributes, kept to be given back.
     # The same human's account that has their directory entry. See accounts.identities.
     same_as = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
-    hold_id = models.TextField(null=True)  # Of the reason for which nothing of theirs may be deleted.
+    # The ids of the reasons for which nothing of theirs may be deleted.
+    holds = ArrayField(models.TextField(), default=list, db_default=[])
     held_since = models.DateTimeField(null=True)
     role = models.TextField(choices=Role, default=Role.MEMBER)
     status = models.TextField(choices=Status, default=Status.ACTIVE)
@@ -135,7 +136,7 @@ class Person(models.Model):
             models.Index(
                 fields=["status"], condition=models.Q(status="erased", subject__isnull=False), name="erased_but_named"
             ),
-            models.Index(fields=["organisation"], condition=models.Q(hold_id__isnull=False), name="held_people"),
+            models.Index(fields=["organisation"], condition=models.Q(held_since__isnull=False), name="held_people"),
         ]
 
     @property

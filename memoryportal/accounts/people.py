@@ -47,8 +47,10 @@ def find_or_create_person(
 def _create(organisation: Organisation, subject: str, details: dict[str, str]) -> Person:
     """A leaver gets no fresh account under another of their names."""
     if entry := claimant_of(organisation, subject):
-        require_active(lock_person(entry))  # Whoever ends their access holds this lock, and then sees the new account.
-    first_use = {"public_id": new_id("usr"), "same_as": entry, **details}
+        entry = lock_person(entry)  # Whoever ends their access holds this lock, and then sees the new account.
+        require_active(entry)
+    inherited = {"same_as": entry, "holds": entry.holds, "held_since": entry.held_since} if entry else {}
+    first_use = {"public_id": new_id("usr"), **inherited, **details}
     return organisation.person_set.get_or_create(subject_key=subject_key(organisation, subject), defaults=first_use)[0]
 
 
@@ -109,13 +111,13 @@ def log_person(principal: Principal, person: Person, before: dict[str, object] |
 
 def set_role(person: Person, role: Role, *, by: Principal | None = None) -> None:
     """The caller holds the membership lock."""
+    by = by or Principal.operator_of(person.organisation)
     if role == person.role:
         return
     if not OF_ROLE[role] >= OF_ROLE[person.role]:
         require_another_admin(person)
-        add_to_ledger(EntryKind.DEMOTION, person, role=role)
+        add_to_ledger(EntryKind.DEMOTION, person, role=role, actor=by.actor_id, via=by.via)
         end_staff_grants(person)
-    by = by or Principal.operator_of(person.organisation)
     log_access(by, Action.ROLE, subject=person, changes={"role": [person.role, role]})
     _update(person, {"role": role})
 

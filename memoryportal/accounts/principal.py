@@ -7,6 +7,7 @@ from enum import Enum
 from memoryportal.accounts.models import Credential, Impersonation, Kind, Organisation, Person, Role
 from memoryportal.core.errors import Forbidden, Unauthenticated
 from memoryportal.core.ids import new_id
+from memoryportal.core.limits import Label, checked
 
 PORTAL = "portal"
 OPERATOR = "operator"
@@ -82,6 +83,7 @@ class Principal:
     impersonation: Impersonation | None = None
     case_id: str | None = None
     request_id: str = field(default_factory=lambda: new_id("req"))
+    ticket: str | None = None  # For the rows of an act that takes no reason.
 
     @classmethod
     def of(cls, credential: Credential) -> "Principal":
@@ -111,6 +113,9 @@ class Principal:
     @classmethod
     def operator_of(cls, organisation: Organisation) -> "Principal":
         return cls(organisation, None, None, OF_ROLE[Role.ADMIN] - {Ability.DELETE_SHARED}, OPERATOR)
+
+    def under_ticket(self, ticket: str | None) -> "Principal":
+        return replace(self, ticket=checked(Label | None, ticket or None, name="ticket"))
 
     def about_nobody(self) -> "Principal":
         return replace(self, subject=None, impersonation=None, case_id=None)

@@ -35,6 +35,7 @@ def log_entry(
     **details: object,
 ) -> dict[str, object]:
     """For a routine that writes the row itself. Details that are None are left out."""
+    details.setdefault("ticket", principal.ticket)
     about, known = subject or principal.subject, {name: value for name, value in details.items() if value is not None}
     return {
         "organisation_id": principal.organisation.pk,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from memoryportal.cli.database import ready
-from memoryportal.cli.output import Json, Org, answer, group
+from memoryportal.cli.output import Json, Org, Ticket, answer, ask_before_deleting, group
 from memoryportal.core.errors import Invalid
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def set_org(
     pairs: Annotated[list[str] | None, typer.Argument(metavar="NAME=VALUE...")] = None,
     as_json: Json = False,
     yes: Annotated[bool, typer.Option("--yes", help="At a terminal, do not ask before deleting.")] = False,
+    ticket: Ticket = None,
 ) -> None:
     """Change settings, and show them all. An empty value clears one."""
     if not all("=" in pair for pair in pairs or []):
@@ -44,14 +45,13 @@ def set_org(
         from django.utils import timezone
 
         from memoryportal.accounts.organisations import change_settings, get_organisation, read_settings
+        from memoryportal.accounts.principal import Principal
         from memoryportal.deletion.ageing import overdue_under
 
         organisation, given = get_organisation(slug), dict(pair.split("=", 1) for pair in pairs or [])
-        if due := overdue_under(organisation, read_settings(given), timezone.now()):
-            print(f"This deletes, for good: memories, {due.records:,}; messages, {due.turns:,}.", file=sys.stderr)
-            if sys.stdin.isatty() and not (yes or typer.confirm("Go ahead?", err=True)):
-                raise Invalid("Nothing was changed.")
-        change_settings(organisation, given)
+        operator = Principal.operator_of(organisation).under_ticket(ticket)
+        ask_before_deleting(overdue_under(organisation, read_settings(given), timezone.now()), yes=yes)
+        change_settings(organisation, given, by=operator)
         settings = _settings_of(organisation)
         answer(as_json, settings, "\n".join(f"{name}={value or ''}" for name, value in settings.items()))
 

@@ -4,12 +4,18 @@ import json
 import sys
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from memoryportal.core.errors import Invalid
+
+if TYPE_CHECKING:
+    from memoryportal.deletion.ageing import Overdue
+
 Org = Annotated[str, typer.Option("--org", help="The organisation's slug.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Ticket = Annotated[str | None, typer.Option(help="Stays in the log, even after an erasure. Put no name in it.")]
 
 
 def group(help: str) -> typer.Typer:
@@ -24,6 +30,14 @@ def answer(as_json: bool, document: Any, text: str, *, aside: str = "") -> None:
     if aside:
         print(aside, file=sys.stderr)
     print(text, flush=True)
+
+
+def ask_before_deleting(due: "Overdue", *, yes: bool) -> None:
+    """A script is told, and not asked."""
+    if due:
+        print(f"This deletes, for good: memories, {due.records:,}; messages, {due.turns:,}.", file=sys.stderr)
+        if sys.stdin.isatty() and not (yes or typer.confirm("Go ahead?", err=True)):
+            raise Invalid("Nothing was changed.")
 
 
 def table(rows: Sequence[Mapping[str, object]], *, without: str = "") -> str:

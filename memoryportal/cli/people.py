@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from memoryportal.cli.database import ready
-from memoryportal.cli.output import Json, Org, answer, group, table
+from memoryportal.cli.output import Json, Org, Ticket, answer, ask_before_deleting, group, table
 from memoryportal.core.errors import Conflict, Invalid
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 person = group("People: their accounts, ways in, holds, exports and erasure.")
 
 Subject = Annotated[str, typer.Argument(help="The application's own id for the person.")]
-Ticket = Annotated[str | None, typer.Option(help="Unlike the reason, it outlasts an erasure. Put no name in it.")]
 
 
 @person.command("list")
@@ -104,6 +103,7 @@ def erase_person(
     if not yes:
         raise Invalid("An erasure cannot be undone; add --yes to go ahead.")
     with ready():
+        from memoryportal.accounts.models import Person
         from memoryportal.answers.receipts import Receipt
         from memoryportal.core.limits import checked
         from memoryportal.departures.erasure import ErasureRequest, erase_subject
@@ -111,6 +111,7 @@ def erase_person(
         request = checked(ErasureRequest, {"subject": subject, "shared": shared, "reason": reason, "ticket": ticket})
         done = erase_subject(_operator_of(org), request)
         aside = "" if ticket else "The reason has gone with the rest; only a --ticket stays in the log."
+        aside = f"{aside} {_other_accounts(Person.objects.get(public_id=str(done.erased_person)))}".strip()
         text = f"Erased. Records deleted: {done.primary_deleted:,}. Admins can open the receipt, {done.receipt_id}."
         answer(as_json, Receipt.model_validate(done).model_dump(mode="json"), text, aside=aside)
 
@@ -125,22 +126,32 @@ def hold(
 
         held = _on_behalf_of(org, subject).person
         is_new = place_hold(_operator_of(org), held, reason=reason, ticket=ticket)
-        text = (
-            f"{subject} is now under a hold." if is_new else f"{subject} was under a hold already; its reason stands."
-        )
-        answer(as_json, {"person": held.public_id, "held": True, "changed": is_new}, text, aside=_other_accounts(held))
+        text = f"{subject} is now under a hold." if is_new else f"{subject} has that hold already."
+        answer(as_json, {"person": held.public_id, "held": True, "changed": is_new}, text)
 
 
 @person.command("release")
-def release(org: Org, subject: Subject, as_json: Json = False) -> None:
-    """Release a hold. What expired or fell due meanwhile is then deleted."""
+def release(
+    org: Org,
+    subject: Subject,
+    ticket: Annotated[str | None, typer.Option(help="Release only the hold that has this ticket.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="At a terminal, do not ask before deleting.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Release a person's holds. What expired or fell due meanwhile is deleted once none is left."""
     with ready():
-        from memoryportal.accounts.holds import release_hold
+        from django.utils import timezone
+
+        from memoryportal.accounts.holds import holds_on, release_hold
+        from memoryportal.deletion.ageing import overdue_but_held
 
         held = _on_behalf_of(org, subject).person
-        was_held = release_hold(_operator_of(org), held)
-        text = f"Released the hold on {subject}." if was_held else f"{subject} was under no hold."
-        answer(as_json, {"person": held.public_id, "held": False, "changed": was_held}, text)
+        left = holds_on(held).exclude(ticket=ticket).count() if ticket else 0
+        if held.holds and not left:
+            ask_before_deleting(overdue_but_held(held, timezone.now()), yes=yes)
+        released = release_hold(_operator_of(org), held, ticket=ticket or None)
+        document = {"person": held.public_id, "held": bool(left), "changed": bool(released)}
+        answer(as_json, document, f"Holds released: {released}. Still in place: {left}.")
 
 
 @person.command("export")

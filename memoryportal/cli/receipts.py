@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from memoryportal.cli.database import ready
-from memoryportal.cli.output import Json, Org, answer, group, table
+from memoryportal.cli.output import Json, Org, Ticket, answer, group, table
 
 receipt = group("Find receipts, and prove them.")
 
@@ -47,6 +47,7 @@ def sign(
     org: Org,
     receipt_id: str,
     subject: Annotated[str | None, typer.Option(help="An erased person's, to be named in it if it fits.")] = None,
+    ticket: Ticket = None,
     as_json: Json = False,
 ) -> None:
     """Print a receipt as a signed document. This is logged."""
@@ -55,7 +56,10 @@ def sign(
         from memoryportal.accounts.principal import Principal
         from memoryportal.staff.proof import sign_any
 
-        print(sign_any(Principal.operator_of(get_organisation(org)), receipt_id, subject=subject), end="")
+        print(
+            sign_any(Principal.operator_of(get_organisation(org)).under_ticket(ticket), receipt_id, subject=subject),
+            end="",
+        )
 
 
 @receipt.command("key")

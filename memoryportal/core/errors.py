@@ -43,6 +43,10 @@ class Conflict(Refusal):
 class OnHold(Conflict):
     code = "legal_hold"
 
+    def __init__(self, detail: str, *, code: str | None = None, **attempt: str | None) -> None:
+        super().__init__(detail, code=code)
+        self.attempt = attempt
+
 
 class Gone(Refusal):
     status = 410

@@ -6,10 +6,12 @@ from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Case, Exists, F, OuterRef, QuerySet, When
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Coalesce, Greatest, Least
+from django.db.models.lookups import LessThanOrEqual
 
 from memoryportal.accounts.holds import held_people
+from memoryportal.accounts.identities import accounts_of
 from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Principal
@@ -46,6 +48,17 @@ def overdue_under(organisation: Organisation, new: dict[str, Any], now: datetime
     )
 
 
+def overdue_but_held(person: Person, now: datetime) -> Overdue:
+    """What goes at once when this human's last hold is released."""
+    organisation, theirs = person.organisation, Q(person__in=accounts_of(person))
+    records = Version.objects.within(organisation).filter(is_current=True, expires_at__lte=now)
+    if days := organisation.unused_days:
+        records |= _unused(organisation, days=days, now=now)
+    days = organisation.conversation_days
+    turns = _said_before(organisation, days=days, now=now).filter(theirs).count() if days else 0
+    return Overdue(turns, records.filter(theirs).count())
+
+
 def expire_records(now: datetime) -> None:
     expired = Version.objects.for_housekeeping().filter(is_current=True, expires_at__lte=now)
     _delete_records(expired.exclude(person__in=held_people()), DeletionKind.EXPIRY, Principal.server)
@@ -66,6 +79,10 @@ def prune_unused(now: datetime) -> None:
 
 
 def unused(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Version]:
+    return _unused(organisation, days=days, now=now).exclude(person__in=held_people())
+
+
+def _unused(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Version]:
     """Unconfirmed records that nothing has written or retrieved for that long.
 
     Where it is not known when a record was last retrieved, its unused time starts when it came in.
@@ -74,9 +91,9 @@ def unused(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[
     known_never_used = When(record__use_count=0, record__counted_since=None, then=F("written_at"))
     last_use = Coalesce("record__last_used_at", Case(known_never_used), "record__created_at")
     repeats = Assertion.objects.within(organisation).filter(version=OuterRef("pk"), written_at__gt=since)
-    current = Version.objects.within(organisation).filter(is_current=True).exclude(person__in=held_people())
+    current = Version.objects.within(organisation).filter(is_current=True)
     unconfirmed = current.filter(~Exists(repeats), confirmed_at=None, pinned=False)
-    return unconfirmed.alias(since=Greatest(last_use, "written_at")).filter(since__lte=since)
+    return unconfirmed.filter(LessThanOrEqual(Greatest(last_use, "written_at"), since))
 
 
 def unused_legacy(organisation: Organisation, *, unused_days: int, now: datetime) -> QuerySet[Version]:
@@ -91,9 +108,13 @@ def prune(legacy: QuerySet[Version]) -> int:
 
 
 def _old_turns(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Turn]:
+    return _said_before(organisation, days=days, now=now).exclude(person__in=held_people())
+
+
+def _said_before(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Turn]:
     """By whole days, so that someone who talks all day gets one receipt and not one for each turn."""
     cutoff = datetime.combine(now.astimezone(UTC).date(), time.min, UTC) - timedelta(days=days)
-    turns = Turn.objects.within(organisation).filter(state=TurnState.AVAILABLE).exclude(person__in=held_people())
+    turns = Turn.objects.within(organisation).filter(state=TurnState.AVAILABLE)
     return turns.alias(said=Least("at", "received_at")).filter(said__lt=cutoff)
 
 

@@ -35,7 +35,7 @@ _OF_A_STAGE = ("store", "kind", "status", "basis", "date", "finished_at", "job_i
 
 def carry_out(principal: Principal, plan: Plan) -> Receipt:
     """Call it in the transaction in which the plan was made."""
-    require_no_hold(plan.owner)
+    require_no_hold(plan.owner, what=plan.target.kind)
     deletion = _for_the_ledger(principal, plan)
     remove_rows(plan.owner, plan.target, plan.versions, deletion, plan.at)
     add_to_ledger(EntryKind.DELETION, plan.owner, entry_id=deletion["receipt"]["public_id"], deletion=deletion)

@@ -17,6 +17,7 @@ from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Conversation
 from memoryportal.core.errors import Conflict, NotFound, OnHold
 from memoryportal.core.ids import is_id
+from memoryportal.core.limits import Label, checked
 from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.plan import Target, make_plan
@@ -127,7 +128,11 @@ def erase_case(principal: Principal, case_id: str, *, seal: str | None = None, t
     """Returns the receipt's id. With the `seal` of the decisions that were shown, no others are carried out."""
     with operation(principal, Operation.DELETE, about=_find(principal, case_id).person):
         case = _lock_open(principal, case_id)
-        require_no_hold(case.person)
+        require_no_hold(
+            case.person,
+            what=DeletionKind.ERASURE,
+            ticket=checked(Label | None, ticket or None, name="ticket") or case.reason.ticket or None,
+        )
         doomed = _lock_mentions_to_delete(case)
         own = decisions_for(case, shared_by(case.person))
         decisions = own + decisions_for(case, mentions_of(case.person))
@@ -135,8 +140,12 @@ def erase_case(principal: Principal, case_id: str, *, seal: str | None = None, t
             raise Conflict("Some shared records have no decision yet; decide on each.", code="undecided")
         if seal not in (None, _seal(decisions)):
             raise Conflict("The decisions have changed since they were shown.", code="decisions_changed")
-        if any(each.person.hold_id for each in doomed):
-            raise OnHold("A colleague's record that is to go is under a legal hold.", code="colleague_on_hold")
+        if any(each.person.holds for each in doomed):
+            raise OnHold(
+                "A colleague's record that is to go is under a legal hold.",
+                code="colleague_on_hold",
+                what=DeletionKind.ERASURE,
+            )
         keep_ticket(case, ticket)
         _leave_review(principal, case)
         # One receipt for each, since a receipt for several would tell the admin that they had one author.

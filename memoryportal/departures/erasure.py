@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 from pydantic import Field
 
+from memoryportal.accounts.holds import require_no_hold
 from memoryportal.accounts.identities import accounts_of, keep_external_id
 from memoryportal.accounts.models import Credential, Impersonation, Person, Reason, Role, Status
 from memoryportal.accounts.people import find_person, lock_membership
@@ -55,6 +56,7 @@ def erase_subject(principal: Principal, request: ErasureRequest) -> ReceiptView:
         receipt = Receipt.objects.of(person).filter(kind=DeletionKind.ERASURE).first()
         attempt.replayed = receipt is not None
         if receipt is None:
+            require_no_hold(person, what=DeletionKind.ERASURE, ticket=request.ticket)
             case = begin_departure(principal, person, reason=request.reason, ticket=request.ticket)
             keep_ticket(case, request.ticket)
             shared = Version.objects.of(person).filter(live(), scope=Scope.ORG).values_list("public_id", flat=True)
@@ -65,14 +67,15 @@ def erase_subject(principal: Principal, request: ErasureRequest) -> ReceiptView:
 def keep_ticket(case: Case, ticket: str | None) -> None:
     """A case that the directory opened has none until now."""
     if checked(Label | None, ticket or None, name="ticket"):
-        Reason.objects.filter(pk=case.pk).update(ticket=ticket)
+        case.reason.ticket = str(ticket)
+        case.reason.save(update_fields=["ticket"])
 
 
 def erase(principal: Principal, person: Person, case: Case, *, keep: Collection[str]) -> Receipt:
     """The caller holds the membership lock. `keep` names the shared versions that stay, without their author."""
     target, kept = split_records(person, keep)
     receipt = carry_out(principal, make_plan(person, target))
-    add_to_ledger(EntryKind.ERASURE, person, kept=sorted(keep), receipt_id=receipt.public_id)
+    add_to_ledger(EntryKind.ERASURE, person, kept=sorted(keep), receipt_id=receipt.public_id, ticket=case.reason.ticket)
     log_deletion(principal, receipt, subject=person, reason_id=case.pk)
     clear_account(person, kept=kept, receipt_id=receipt.public_id)
     return receipt

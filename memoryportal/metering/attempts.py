@@ -69,8 +69,14 @@ class Attempt:
             self.status, self.first_request_id, refusal.is_recorded = refusal.code, None, True
             call_sql("operations_record", self.event(refused=True), 0)
             if isinstance(refusal, OnHold):
-                what = "erasure" if self.about else None  # Only an erasure is about another than the principal.
-                log_access(self.principal, Action.DELETION_REFUSED, subject=self.about, what=what)
+                log_access(
+                    self.principal,
+                    Action.DELETION_REFUSED,
+                    records=0,
+                    subject=self.about,
+                    reason_id=None,
+                    **refusal.attempt,
+                )
 
     @contextmanager
     def refusals_recorded(self) -> Iterator[Self]:

@@ -8,7 +8,7 @@ from django.utils import timezone
 from memoryportal.accounts.holds import set_hold
 from memoryportal.accounts.models import Consent, Credential, Organisation, Person, Reason, Role, Status
 from memoryportal.accounts.people import lock_person
-from memoryportal.accounts.principal import OF_ROLE, Principal
+from memoryportal.accounts.principal import OF_ROLE
 from memoryportal.core.errors import Conflict
 from memoryportal.deletion.carrying_out import issue_receipt, remove_rows
 from memoryportal.deletion.models import DeletionKind
@@ -19,6 +19,7 @@ from memoryportal.departures.erasure import clear_account, split_records
 from memoryportal.ledger.models import Entry, EntryKind
 from memoryportal.memories.models import Guard, Version
 from memoryportal.memories.removing import remove_versions
+from memoryportal.recovery.replayed_rows import log_replayed
 from memoryportal.transfer.undoing import remove_import_marks
 
 
@@ -34,6 +35,7 @@ def replay(entry: Entry) -> bool:
         return True
     if person := _person_of(entry):
         _FOR_A_PERSON[EntryKind(entry.kind)](lock_person(person), entry)
+        log_replayed(person, entry)
     return person is not None
 
 
@@ -83,10 +85,9 @@ def _demote(person: Person, entry: Entry) -> None:
 
 
 def _hold(person: Person, entry: Entry) -> None:
-    if hold_id := entry.facts.get("hold_id"):
-        unknown = {"subject": person, "text": "Placed since the backup was made, so its reason is lost", "ticket": ""}
-        Reason.objects.get_or_create(pk=hold_id, defaults=unknown)
-    set_hold(Principal.server(person), person, hold_id, at=entry.at)
+    unknown = {"text": "Placed since the backup was made, so its reason is lost", "ticket": entry.facts["ticket"]}
+    Reason.objects.get_or_create(pk=entry.facts["hold_id"], defaults={"subject": person, **unknown})
+    set_hold(person, entry.facts["hold_id"], is_held=entry.kind == EntryKind.HOLD, at=entry.at)
 
 
 def _withdraw(person: Person, entry: Entry) -> None:

@@ -27,9 +27,11 @@ from memoryportal.staff.console import person_with_id
 
 
 @transaction.atomic
-def change_role(principal: Principal, person_id: str, role: Role) -> Person:
+def change_role(principal: Principal, person_id: str, role: Role, *, was: str | None = None) -> Person:
     principal.require(Ability.ADMINISTER)
     person = lock_membership(person_with_id(principal, person_id))
+    if was and person.role not in (was, role):
+        raise Conflict("The role has changed since it was shown.", code="role_changed")
     if role != Role.ADMIN:
         require_usable_admin(principal, leaving=person)
     set_role(person, role, by=principal)

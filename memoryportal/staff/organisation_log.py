@@ -113,7 +113,9 @@ def _entries(principal: Principal, wanted: LogFilter) -> QuerySet[AccessEntry]:
         entries = entries.filter(subject__any=ids_of_whoever(principal, wanted.subject))
     if wanted.ticket:
         reasons = list(Reason.objects.filter(ticket__iexact=wanted.ticket).values_list("pk", flat=True))
-        entries = entries.filter(Q(reason_id__any=reasons) | Q(details__hold__in=reasons))
+        entries = entries.filter(
+            Q(reason_id__any=reasons) | Q(details__hold__in=reasons) | Q(details__ticket__iexact=wanted.ticket)
+        )
     if wanted.action:
         entries = entries.filter(action=wanted.action)
     if wanted.since:

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import log_access, log_for_organisation
+from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.core.errors import NotFound
 from memoryportal.core.ids import ids_in, is_id
@@ -44,7 +44,9 @@ def search_receipts(
     if wanted.until:
         receipts = receipts.filter(requested_at__lte=datetime.combine(wanted.until, time.max, UTC))
     page = newest_first(receipts, by=("requested_at", "public_id"), cursor=cursor, limit=limit)
-    log_for_organisation(principal, Action.RECEIPTS, found=len(page.items))
+    owners = {_whose(each) for each in page.items}
+    about = owners.pop() if wanted.person and len(owners) == 1 else None
+    log_access(principal.about_nobody(), Action.RECEIPTS, subject=about, found=len(page.items))
     views = show_receipts(principal.about_nobody(), page.items)
     return Page([Found(view, _whose(each)) for view, each in zip(views, page.items, strict=True)], page.next_cursor)
 

@@ -2,8 +2,9 @@
 
 from django.utils import timezone
 
+from memoryportal.accounts.access_log import with_names
 from memoryportal.accounts.identities import ever_known_as
-from memoryportal.accounts.models import Person, Reason, Status
+from memoryportal.accounts.models import Person, Status
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.answers.base import utc
@@ -63,7 +64,7 @@ def _ticket_of(view: ReceiptView) -> str | None:
     if view.erased_person is None:
         return None
     rows = AccessEntry.objects.filter(subject=view.erased_person, details__receipt=view.receipt_id)
-    return Reason.objects.filter(pk__in=rows.values("reason_id")).values_list("ticket", flat=True).first() or None
+    return next((row.ticket for row in with_names(list(rows.filter(action=Action.DELETE_ALL))) if row.ticket), None)
 
 
 def _seed() -> bytes:

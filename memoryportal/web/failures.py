@@ -54,6 +54,7 @@ _EXPLANATIONS = {
     "settings_changed": _(
         "Someone changed these settings after you opened the page. It now shows theirs, with your changes on top."
     ),
+    "role_changed": _("Someone changed this role after you opened the page, so nothing was changed. Reload it."),
     "no_usable_admin": _(
         "No other admin can sign in as one yet. They need a password or single sign-on; ask the operator for a link."
     ),

@@ -49,6 +49,7 @@ ACTS = {
 _MORE_EXACTLY = {
     (Action.DELETE_ALL, "erasure"): _("Erased the person"),
     (Action.DELETION_REFUSED, "erasure"): _("Tried to erase the person, and a legal hold stopped it"),
+    (Action.DELETION_REFUSED, "import"): _("Tried to undo an import, and a legal hold stopped it"),
     (Action.DELETE, "expiry"): _("Deleted what had reached the end of its time"),
     (Action.DELETE, "unused"): _("Deleted memories that were unused for too long"),
     (Action.DELETE, "pruning"): _("Deleted unused memories of unrecorded origin"),
@@ -87,7 +88,7 @@ def details_of(visit: Visit) -> Iterator[str]:
     for name, (old, new) in details.pop("changes", {}).items():
         yield f"{name}: {_shown(old)} → {_shown(new)}"
     for name, value in details.items():
-        if name not in ("what", "hold"):
+        if name not in ("what", "hold", "ticket"):
             yield f"{name}: {_shown(value)}"
 
 

@@ -42,14 +42,14 @@ def test_no_request_deletes_under_a_hold(hers, odile, admin, api, load, hold):
         hers.post("/conversations/a/delete"),
         hers.post("/conversations/a/turns/delete", {"turns": [1]}),
         api(admin).post(f"/memory/{shared['id']}/delete"),
-        api(admin).post("/people/erase", {"subject": "odile", "shared": "delete", "reason": "R"}),
+        api(admin).post("/people/erase", {"subject": "odile", "shared": "delete", "reason": "R", "ticket": "E-1"}),
     ]
 
     assert {refusal(each) for each in attempts} == {(409, "legal_hold")}
     assert (Receipt.unscoped.count(), len(hers.texts())) == (0, 3)
     assert AccessEntry.objects.filter(action="deletion_refused").count() == len(attempts)
     assert "legal hold" in words_of(signed_in(odile).get(f"/memories/{record['id']}/delete"))
-    assert "Tried to erase the person" in words_of(signed_in(admin).get("/admin/log"))
+    assert "Tried to erase the person" in words_of(signed_in(admin).get("/admin/log", {"ticket": "E-1"}))
     ok(hers.post(f"/memory/{record['id']}/correct", {"text": "Later."}))
     ok(hers.post("/consent", {"state": "withdrawn"}))
 
@@ -123,3 +123,15 @@ def test_a_setting_that_deletes_shows_how_much_and_asks(hers, pellam, admin):
         assert browser.post("/admin/settings", {**shorter, "shown": "1 2"}).status_code == 302
         assert browser.post("/admin/settings", {"unused_days": "35"}).status_code == 302
         assert "unused_days: 30 → 35" in words_of(browser.get("/admin/log"))
+
+
+def test_each_matter_has_its_hold_and_the_last_release_says_what_goes(hers, odile, admin, pellam, hold):
+    hers.write("Idle."), hers.say("a", 1, "Old."), hold(), hold()
+    browser, address = signed_in(admin), f"/admin/people/{odile.public_id}"
+    browser.post(f"{address}/hold", {"reason": "Audit", "ticket": "L-2"})
+    change_settings(pellam, {"conversation_days": "1", "unused_days": "1"})
+
+    assert release_hold(Principal.operator_of(pellam), odile, ticket="L-1") == 1
+    with time_machine.travel(timedelta(days=3)):
+        expire(0)
+        assert "Memories: 1. Messages: 1. Audit" in words_of(signed_in(admin).get(address))

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from memoryportal.accounts.holds import place_hold, release_hold
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
+from memoryportal.core.errors import OnHold
 from memoryportal.departures.erasure import ErasureRequest, erase_subject
 from tests.clients import Api, ok
 from tests.directory.test_scim import patch
@@ -96,3 +98,19 @@ def test_any_sequence_of_joining_renaming_and_leaving(scim, key, pellam, seed):
             }
             assert each.state in ("here", "erased") or {mint(name).status_code for name in each.names} <= {403, 410}
     assert humans
+
+
+@pytest.mark.parametrize("order", ["hold rename use", "rename use hold", "use hold rename"])
+def test_a_hold_covers_every_account_of_the_human(scim, pellam, odile, user_token, order):
+    steps = {
+        "hold": lambda: place_hold(Principal.operator_of(pellam), odile, reason="Tribunal"),
+        "rename": lambda: ok(scim("PUT", f"/{odile.public_id}", {"userName": "odilia"})),
+        "use": lambda: user_token("odilia"),
+    }
+    for step in order.split():
+        steps[step]()
+
+    with pytest.raises(OnHold):
+        erase(pellam, "odilia")
+    release_hold(Principal.operator_of(pellam), odile)
+    erase(pellam, "odilia")

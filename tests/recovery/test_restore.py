@@ -1,3 +1,4 @@
+import re
 import zipfile
 
 import pytest
@@ -21,7 +22,7 @@ from memoryportal.recovery.archive import our_models
 from memoryportal.recovery.backup import back_up
 from memoryportal.recovery.ledger_sync import sync_with_ledger
 from memoryportal.recovery.restore import restore
-from tests.clients import Api, allow_emptying_the_log, ok, refusal, signed_in, tables_containing
+from tests.clients import Api, allow_emptying_the_log, ok, refusal, signed_in, tables_containing, words_of
 from tests.installation import files_containing
 from tests.other_stores import RecordingWebhook
 
@@ -260,3 +261,17 @@ def test_a_hold_and_its_release_survive_an_older_backup(hers, odile, backup):
     copy_out()
     restore(during)
     assert hers.post(f"/memory/{record['id']}/delete").status_code == 200
+
+
+def test_a_replayed_erasure_is_in_the_log_again_with_its_ticket(hers, admin, api, backup):
+    hers.write("Hers.")
+    staff, file = api(admin), backup()
+    erasure = {"subject": "odile", "shared": "delete", "reason": "Left", "ticket": "E-1"}
+    receipt = ok(staff.post("/people/erase", erasure))["receipt_id"]
+    copy_out()
+
+    restore(file)
+
+    browser = signed_in(admin)
+    assert re.search("Ansel Specimen.*Erased the person", words_of(browser.get("/admin/log", {"ticket": "E-1"})))
+    assert browser.get(f"/admin/receipts/{receipt}/signed").json()["ticket"] == "E-1"

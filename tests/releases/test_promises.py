@@ -100,7 +100,8 @@ def test_no_released_migration_has_changed(release):
 @each_release
 @pytest.mark.parametrize("module", sorted(MOVED))
 def test_a_name_that_has_moved_is_still_found_where_it_was(release, module):
-    (source,) = files_of(release, f"memoryportal/{module.replace('.', '/')}.py").values()
+    source = b"".join(files_of(release, f"memoryportal/{module.replace('.', '/')}.py").values())
+    assert source or release.name != "0.1.0"  # A later release has only the modules that were left.
     names = set(re.findall(r"^(?:def|class) ([A-Za-z]\w*)", source.decode(), re.MULTILINE)) - PLUMBING_THAT_HAS_GONE
 
     assert [name for name in names if not hasattr(import_module(f"memoryportal.{module}"), name)] == []
@@ -138,7 +139,8 @@ def test_its_database_and_its_backup_open_whole(release, file, tmp_path):
 
         for part in ("person", "records", "supersessions", "conversations", "consent_history"):
             assert holds(now[part], then[part]), part
-        assert holds(now["receipts"], [{"receipt_id": receipt["receipt_id"]} for receipt in then["receipts"]])
+        fixed = ("receipt_id", "requested_at", "requested_by", "primary_deleted", "versions_deleted", "turns_deleted")
+        assert holds(now["receipts"], [{name: receipt[name] for name in fixed} for receipt in then["receipts"]])
         assert (
             odile.post("/v1/recall", json={"cue": "ferry"}).json()["records"][0]["text"] == "Prefers ferries to flying."
         )

@@ -10,7 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from memoryportal.core.errors import Invalid, TooLarge
 from memoryportal.transfer import item_limits
 from memoryportal.transfer.documents import Document
-from memoryportal.transfer.formats import chatgpt, claude
+from memoryportal.transfer.formats import claude
 from memoryportal.transfer.lines import parse_line
 from memoryportal.transfer.recognition import recognise
 from memoryportal.transfer.rows import rows_of
@@ -131,7 +131,6 @@ def test_only_the_first_bad_part_of_a_long_list_is_reported():
         )
     with pytest.raises(ValueError, match=r"^1 validation error"):
         claude.Memories.model_validate({"memory_files": [1] * 50})
-
 
 
 @pytest.mark.parametrize(("excess", "words"), [("deep", "more than 100 levels"), ("many", "larger than 64 MB")])

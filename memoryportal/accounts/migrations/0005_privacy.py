@@ -88,8 +88,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="person",
-            name="hold_id",
-            field=models.TextField(null=True),
+            name="holds",
+            field=django.contrib.postgres.fields.ArrayField(
+                base_field=models.TextField(), db_default=[], default=list, size=None
+            ),
         ),
         migrations.AddField(
             model_name="person",
@@ -138,7 +140,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="person",
             index=models.Index(
-                condition=models.Q(("hold_id__isnull", False)), fields=["organisation"], name="held_people"
+                condition=models.Q(("held_since__isnull", False)), fields=["organisation"], name="held_people"
             ),
         ),
         migrations.AddField(

@@ -13,7 +13,7 @@ class Links(NamedTuple):
 
 def shown_branch(nodes: Mapping[str, Links], current: str | None) -> list[str | None]:
     """The ids from the first message down to the current one, or else to the newest. None marks a lost message."""
-    listers = {child: id_ for id_, node in nodes.items() for child in node.children if child not in (None, id_)}
+    listers = {child: id_ for id_, node in nodes.items() for child in node.children if child and child != id_}
     in_order = _in_order_of_time(nodes)
     for last in (current, _newest_leaf(nodes, in_order)):
         branch = _climb(nodes, last, listers, in_order)
@@ -33,7 +33,7 @@ def _in_order_of_time(nodes: Mapping[str, Links]) -> list[str]:
 
 def _newest_leaf(nodes: Mapping[str, Links], in_order: list[str]) -> str | None:
     below = {nodes[id_].parent: id_ for id_ in in_order}
-    below |= {id_: child for id_, node in nodes.items() for child in node.children if child in nodes}
+    below |= {id_: child for id_, node in nodes.items() for child in node.children if child and child in nodes}
     last, seen = in_order[-1] if in_order else None, set[str | None]()
     while last is not None and last in below and last not in seen:
         seen.add(last)
@@ -42,7 +42,7 @@ def _newest_leaf(nodes: Mapping[str, Links], in_order: list[str]) -> str | None:
 
 
 def _climb(
-    nodes: Mapping[str, Links], last: str | None, listers: Mapping[str | None, str], in_order: list[str]
+    nodes: Mapping[str, Links], last: str | None, listers: Mapping[str, str], in_order: list[str]
 ) -> list[str | None]:
     earlier = dict(zip(in_order[1:], in_order, strict=False))
     root = nodes[in_order[0]].parent if in_order else None  # Every version of the first message has it.
@@ -60,5 +60,5 @@ def _climb(
             break
         else:
             climbed.append(None)
-            last = listers.get(node.parent) or earlier.get(last)
+            last = listers.get(node.parent or "") or earlier.get(last)
     return climbed

@@ -32,7 +32,7 @@ def revoke_key(request: PortalRequest, id: str) -> HttpResponse:
 
 @own_page("GET", "POST")
 def settings(request: PortalRequest) -> HttpResponse:
-    principal = request.principal
+    principal = request.principal.under_ticket(request.POST.get("ticket", "").strip())
     principal.require(Ability.ADMINISTER)
     stored = administration.settings_of(principal.organisation)
     if request.method != "POST":
@@ -45,7 +45,7 @@ def settings(request: PortalRequest) -> HttpResponse:
         return _settings(request, stored | given, was=stored | was, wrong=wrong, status=422)
     due = overdue_under(principal.organisation, read_settings(given), timezone.now())
     if due and not _was_shown(due, request.POST.get("shown", "")):
-        fields = given | {f"was_{name}": value for name, value in was.items()}
+        fields = given | {f"was_{name}": value for name, value in was.items()} | {"ticket": principal.ticket or ""}
         return render(request, "console/settings_confirm.html", {"due": due, "fields": fields})
     try:
         administration.change_organisation(principal, given, was=was)

@@ -9,7 +9,8 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from memoryportal.accounts.credentials import find_credential
-from memoryportal.accounts.models import Kind
+from memoryportal.accounts.identities import accounts_of
+from memoryportal.accounts.models import Kind, Status
 from memoryportal.accounts.principal import Ability
 from memoryportal.accounts.sign_in import inspect_link
 from memoryportal.accounts.trails import log_access, log_for_organisation
@@ -113,6 +114,7 @@ def _show(request: PortalRequest, case_id: str, template: str) -> HttpResponse:
         "case": case,
         "name": case.person.display_name,
         "tasks": tasks,
+        "others": accounts_of(case.person).exclude(pk=case.person_id).filter(status=Status.DEACTIVATED),
         "link": outstanding_link(case.person),
         "done": sum(tasks),
     }

@@ -4,15 +4,17 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memoryportal.accounts.holds import place_hold, release_hold
+from memoryportal.accounts.holds import holds_on, place_hold, release_hold
 from memoryportal.accounts.identities import accounts_of
-from memoryportal.accounts.models import Person, Reason, Role, Status
+from memoryportal.accounts.models import Person, Role, Status
 from memoryportal.accounts.principal import Ability
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.core.limits import checked
+from memoryportal.deletion.ageing import overdue_but_held
 from memoryportal.departures.export_links import answer_with_link, outstanding_link, revoke_export_link
 from memoryportal.staff.administration import can_use_role, change_role
 from memoryportal.staff.console import person_with_id, search_people
@@ -25,7 +27,7 @@ from memoryportal.web.pages import PortalRequest, own_page, way_back
 def people(request: PortalRequest) -> HttpResponse:
     request.principal.require(Ability.ADMINISTER)
     found = search_people(request.principal, request.GET.get("q", ""))
-    pages = Paginator(found.exclude(hold_id=None) if "held" in request.GET else found, 50)
+    pages = Paginator(found.exclude(held_since=None) if "held" in request.GET else found, 50)
     shown = pages.get_page(request.GET.get("page"))
     return render(request, "console/people.html", {"pages": shown, "people": roster(request.principal, list(shown))})
 
@@ -37,7 +39,9 @@ def person(request: PortalRequest, id: str) -> HttpResponse:
 
 @own_page("POST")
 def role(request: PortalRequest, id: str) -> HttpResponse:
-    changed = change_role(request.principal, id, checked(Role, request.POST.get("role"), name="role"))
+    changed = change_role(
+        request.principal, id, checked(Role, request.POST.get("role"), name="role"), was=request.POST.get("was")
+    )
     messages.success(request, _("Role saved."))
     if changed.role != Role.MEMBER and not can_use_role(changed):
         messages.warning(
@@ -52,10 +56,8 @@ def hold(request: PortalRequest, id: str) -> HttpResponse:
     held, form = _named(request, id), ReasonForm(request.POST, auto_id="hold-%s")
     if not form.is_valid():
         return _show(request, held, hold_form=form, status=422)
-    is_new = place_hold(request.principal, held, **form.cleaned_data)
-    messages.success(
-        request, _("The hold is in place.") if is_new else _("There was a hold already. Its reason stands.")
-    )
+    place_hold(request.principal, held, **form.cleaned_data)
+    messages.success(request, _("The hold is in place."))
     return redirect("person", id)
 
 
@@ -97,7 +99,8 @@ def _show(request: PortalRequest, shown: Person, *, status: int = 200, **forms: 
         "person": shown,
         "listed": describe(request.principal, [shown])[0],
         "others": accounts_of(shown).exclude(pk=shown.pk).exclude(status=Status.ERASED),
-        "hold": Reason.objects.filter(pk=shown.hold_id or "").first(),
+        "holds": holds_on(shown),
+        "due": shown.holds and overdue_but_held(shown, timezone.now()),
         "link": outstanding_link(shown),
         "hold_form": ReasonForm(auto_id="hold-%s"),
         "request_form": ReasonForm(auto_id="request-%s"),
