@@ -38,7 +38,7 @@ def set_org(
     yes: Annotated[bool, typer.Option("--yes", help="At a terminal, do not ask before deleting.")] = False,
     ticket: Ticket = None,
 ) -> None:
-    """Change settings, and show them all. An empty value clears one."""
+    """Change settings, and show them all. An empty value clears one that is optional."""
     if not all("=" in pair for pair in pairs or []):
         raise Invalid("Write each setting as NAME=VALUE, as in sharing=off.")
     with ready():

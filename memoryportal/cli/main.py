@@ -12,7 +12,19 @@ import typer
 from django import db
 from dotenv import load_dotenv
 
-from memoryportal.cli import accounts, audit, importing, maintenance, memory, people, receipts, serving, stores, worker
+from memoryportal.cli import (
+    accounts,
+    audit,
+    importing,
+    maintenance,
+    mcp,
+    memory,
+    people,
+    receipts,
+    serving,
+    stores,
+    worker,
+)
 from memoryportal.cli.output import group
 from memoryportal.core.errors import Invalid, Refusal
 
@@ -38,7 +50,7 @@ app.add_typer(accounts.key, name="key")
 app.add_typer(people.person, name="person")
 app.add_typer(receipts.receipt, name="receipt")
 app.add_typer(memory.memory, name="memory")
-app.command()(memory.mcp)
+app.command()(mcp.mcp)
 app.add_typer(audit.audit, name="audit")
 app.add_typer(stores.store, name="store")
 

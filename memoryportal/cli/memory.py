@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from memoryportal.cli.output import Json, answer, group
-from memoryportal.cli.serving import free_address
 from memoryportal.core.errors import Invalid, Refusal
 from memoryportal.host import home
 
@@ -181,26 +180,7 @@ def export(
         answer(as_json, {"file": file}, f"Wrote {file}.")
 
 
-def mcp(
-    port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="Serve streamable HTTP at /mcp, in place of stdio.")
-    ] = None,
-    host: str = "127.0.0.1",
-) -> None:
-    """Give an assistant memory through the Model Context Protocol."""
-    try:
-        from memoryportal.client import mcp_server
-    except ModuleNotFoundError:
-        raise Invalid(
-            "The MCP SDK is not installed; install Memory Portal with its extra, as in `pip install '.[mcp]'`."
-        ) from None
-    if port is None:
-        mcp_server.serve_stdio(home.public_url(), _token())
-    else:
-        mcp_server.serve_http(home.public_url(), host=free_address(host, port), port=port)
-
-
-def _token() -> str:
+def token() -> str:
     if not os.environ.get("MEMORYPORTAL_TOKEN", "").strip():
         raise Invalid(
             "MEMORYPORTAL_TOKEN is not set; make a personal token on the settings page, or with `person token`."
@@ -213,7 +193,7 @@ def _client() -> Iterator["Client"]:
     from memoryportal.client import Client, MemoryPortalError
 
     try:
-        with Client(home.public_url(), _token()) as client:
+        with Client(home.public_url(), token()) as client:
             yield client
     except MemoryPortalError as error:
         bad_token = (

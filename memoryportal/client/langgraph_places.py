@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote, unquote
 
+from memoryportal.client.placeholders import is_a_placeholder
+
 ROOT = "langgraph"  # ("memories", subject, "food") is that subject's namespace langgraph.memories.food.
 Labels = tuple[str, ...]
 
@@ -30,6 +32,8 @@ class Places:
                 f"Label {at} is {labels[at]!r}, so everyone would share one account; "
                 "give the store the subject_at of the label that names the person."
             )
+        if is_a_placeholder(labels[at]):
+            raise ValueError(f"Label {at} is {labels[at]!r}, so the person's id was not filled in.")
         return labels[at]
 
     def people_in(self, prefix: Labels) -> Sequence[str]:

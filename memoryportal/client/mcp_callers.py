@@ -9,6 +9,7 @@ from hashlib import blake2b
 from mcp.server.mcpserver.exceptions import ToolError
 
 from memoryportal.client.clients import Client
+from memoryportal.client.placeholders import is_a_placeholder
 from memoryportal.client.problems import MemoryPortalError
 from memoryportal.core.limits import REPORTS_PREFIX, is_conversation_id
 from memoryportal.core.wording import plain_wording
@@ -73,16 +74,19 @@ class Callers:
             (
                 id_
                 for id_ in chats
-                if is_real(id_) and is_conversation_id(id_) and id_ != "new" and not id_.startswith(_UNSAVED_CHATS)
+                if not is_a_placeholder(id_)
+                and is_conversation_id(id_)
+                and id_ != "new"
+                and not id_.startswith(_UNSAVED_CHATS)
             ),
             None,
         )
         if not secret.startswith("mp_app_"):
             return Caller(self._client.with_token(secret), secret, None, chat)
         subjects = {given[name.lower()] for name in USER_HEADERS if name.lower() in given}
-        if len(subjects) != 1 or not is_real(subject := subjects.pop()):
+        if len(subjects) != 1 or is_a_placeholder(subject := subjects.pop()):
             raise ToolError(
-                "An application key needs one user header with the person's id, and it was missing, empty or not "
+                "An application key needs one user header with the person's id, and it was missing, twofold or not "
                 f"filled in; use a personal token, or send one of {', '.join(USER_HEADERS)}."
             )
         return Caller(self._acting_for(secret, subject, time.time() // _TOKEN_REUSE_SECONDS), secret, subject, chat)
@@ -102,8 +106,3 @@ def _as_sent(header: str) -> str:
         return header.encode("latin-1").decode()
     except UnicodeError:
         return header
-
-
-def is_real(value: str) -> bool:
-    """What a template leaves behind would put everyone in one account."""
-    return value.lower() not in ("", "undefined", "null", "none") and "{" not in value and not value.startswith("$")

@@ -1,4 +1,4 @@
-"""The MCP server: seven tools over the HTTP API. No tool names a person; the connection's credential does."""
+"""The MCP server: six tools over the HTTP API. No tool names a person; the connection's credential does."""
 
 import logging
 from asyncio import to_thread
@@ -18,8 +18,9 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from memoryportal.client.clients import Client
-from memoryportal.client.mcp_callers import Caller, Callers, is_real
+from memoryportal.client.mcp_callers import Caller, Callers
 from memoryportal.client.models import Record
+from memoryportal.client.placeholders import is_a_placeholder
 from memoryportal.client.problems import MemoryOff, MemoryPortalError, Suppressed
 from memoryportal.core.limits import TEXT_LENGTH
 
@@ -83,7 +84,9 @@ class _Forgiving(MCPServer):
     async def call_tool(self, name: str, arguments: dict[str, Any], *more: Any, **named: Any) -> Any:
         tools = await self.list_tools()
         required = {each for tool in tools if tool.name == name for each in tool.input_schema.get("required", [])}
-        given = {key: value for key, value in arguments.items() if key in required or is_real(str(value).strip())}
+        # Each type here can be read from text, so 2024 serves as a cue as "5" does as a limit.
+        as_text = {key: "" if value is None else str(value) for key, value in arguments.items()}
+        given = {key: text for key, text in as_text.items() if key in required or not is_a_placeholder(text.strip())}
         return await super().call_tool(name, given, *more, **named)
 
 

@@ -11,7 +11,13 @@ from memoryportal.client.offline_turns import Turns
 from memoryportal.core.asking import Asked, Marks, Writer, ask_to_correct, ask_to_restore, ask_to_write, require_current
 from memoryportal.core.assertions import Channel, Place
 from memoryportal.core.deletion_options import BulkDeletion, ConversationDeletion, RecordDeletion, TurnsDeletion
-from memoryportal.core.deletion_rules import Citing, going_with_conversation, guards_after, quoted_turns
+from memoryportal.core.deletion_rules import (
+    Citing,
+    going_with_conversation,
+    guards_after,
+    quoted_turns,
+    require_own_turns,
+)
 from memoryportal.core.drafts import Amendment, Batch, Draft
 from memoryportal.core.errors import Forbidden, Gone, Invalid, NotFound, Refusal
 from memoryportal.core.holdings import Holdings, Stored
@@ -223,10 +229,7 @@ class Account:
             raise Forbidden("Memory is off for this person.", code="consent_required")
 
     def _require_own(self, places: Iterable[Place]) -> None:
-        own = {*self._turns.known, *_cited_by(self._holdings.versions.values())}
-        for position, place in enumerate(places):
-            if place not in own:
-                raise NotFound(f"turns.{position}: is no turn of yours, so nothing was deleted; leave it out.")
+        require_own_turns(list(places), {*self._turns.known, *_cited_by(self._holdings.versions.values())})
 
     def _moment(self) -> datetime:
         """Later than the last, however coarse the clock is."""

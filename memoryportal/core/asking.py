@@ -35,7 +35,7 @@ class Asked:
     new: HeldVersion  # As it will be if it is stored.
     named: str | None = None  # The id of the version that it supersedes, or that is current in the record it revises.
     claimed_time: datetime | None = None  # An `event_time` that the writer gave.
-    claimed_place: dict[str, str] = field(default_factory=dict)  # A scope or namespace that the writer gave.
+    claimed_scope: dict[str, str] = field(default_factory=dict)  # A scope or namespace that the writer gave.
     earlier: Sequence[HeldVersion] = ()  # The history that an export brings with it.
     keeps_twins: bool = False  # Two records of one export stay two, even if they have the same text.
 
@@ -58,7 +58,7 @@ def ask_to_write(draft: Draft, writer: Writer, now: datetime) -> Asked:
     assertion = replace(assertion, typed=typed, written_by=draft.written_by or writer.name)
     new = version_in(draft, [assertion], writer.marks)
     new.written_at, new.event_time, new.pinned, new.vouched = now, draft.event_time or now, typed, typed
-    return Asked(new, draft.supersedes, draft.event_time, place_in(draft))
+    return Asked(new, draft.supersedes, draft.event_time, scope_in(draft))
 
 
 def ask_to_correct(current: HeldVersion, text: str, writer: Writer, now: datetime) -> Asked:
@@ -121,7 +121,7 @@ def version_in(draft: Draft, assertions: Sequence[Assertion], marks: Marks) -> H
     return new
 
 
-def place_in(draft: Draft) -> dict[str, str]:
+def scope_in(draft: Draft) -> dict[str, str]:
     return {name: getattr(draft, name) for name in ("namespace", "scope") if name in draft.model_fields_set}
 
 

@@ -5,6 +5,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from memoryportal.core.asking import Marks
 from memoryportal.core.assertions import Place, TurnPlace
+from memoryportal.core.errors import NotFound
 
 V = TypeVar("V", bound=Hashable)
 R = TypeVar("R", bound=Hashable)
@@ -43,6 +44,12 @@ def guards_after(marks: Marks, wordings: Iterable[bytes], cited_by_whole_records
 def quoted_turns(cited: Iterable[Place]) -> list[TurnPlace]:
     """Those that go when a record's quoted turns do. A reference to a whole conversation quotes none."""
     return [(conversation, number) for conversation, number in cited if number is not None]
+
+
+def require_own_turns(places: Sequence[Place], held_or_cited: Collection[object]) -> None:
+    for position, place in enumerate(places):
+        if place not in held_or_cited:
+            raise NotFound(f"turns.{position}: is no turn of yours, so nothing was deleted; leave it out.")
 
 
 class ConversationState(NamedTuple):

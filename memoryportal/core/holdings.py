@@ -13,7 +13,7 @@ from memoryportal.core.asking import Asked, Marks
 from memoryportal.core.assertions import CitedTurn, Place
 from memoryportal.core.drafts import Amendment
 from memoryportal.core.records import Change, HeldRecord, HeldVersion, Origin
-from memoryportal.core.write_rules import Decision, Existing, Outcome, decide, refused_in, require_amendable
+from memoryportal.core.write_rules import Decision, Existing, Outcome, decide, history_to_keep, require_amendable
 
 
 class Stored(NamedTuple):
@@ -26,6 +26,7 @@ class Changes:
     versions: dict[HeldVersion, None] = field(default_factory=dict)  # Added or altered, in order.
     raised_guards: set[bytes] = field(default_factory=set)
     lifted_guards: set[bytes] = field(default_factory=set)
+    new_expiries: list[HeldVersion] = field(default_factory=list)  # Also of their assertions that are not loaded.
     merges: list[tuple[HeldRecord, HeldRecord]] = field(default_factory=list)  # The first has joined the second.
 
 
@@ -88,6 +89,7 @@ class Holdings:
             origin, until = version.origin, amendment.expires_at
             origin.expires_at = until
             origin.assertions = {number: replace(each, expires_at=until) for number, each in origin.assertions.items()}
+            self.changes.new_expiries.append(version)
         self._note(version)
 
     def _existing(self, asked: Asked, now: datetime) -> Existing:
@@ -140,8 +142,7 @@ class Holdings:
         if expired := self._holder_of_key(new):
             expired.key = None
             self._note(expired)
-        unguarded = (each for each in asked.earlier if each.wording not in self.guards)
-        earlier = [each for each in unguarded if not refused_in(each.text, self.refused)]
+        earlier = history_to_keep(asked, self.guards, self.refused)
         for each in earlier:
             each.record, each.scope, each.namespace, each.key = new.record, new.scope, new.namespace, new.key
             self._note(each)

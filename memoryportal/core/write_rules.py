@@ -50,7 +50,7 @@ class Decision:
 
 def decide(existing: Existing, asked: Asked) -> Decision:
     new, current = asked.new, existing.current
-    for name, claimed in asked.claimed_place.items():
+    for name, claimed in asked.claimed_scope.items():
         if current and claimed != getattr(current, name):
             raise Invalid(f"{name}: a new version keeps its record's {name}, so leave it out.")
     if (current or new).scope == Scope.ORG and not existing.may_share:
@@ -77,6 +77,11 @@ def decide(existing: Existing, asked: Asked) -> Decision:
         raise Conflict(detail, code="pinned")
     require_current(existing.named or current, "supersedes")
     return Decision(Outcome.SUPERSEDED, displaces=current, lifts_guard=True)
+
+
+def history_to_keep(asked: Asked, guards: Collection[bytes], refused: Collection[str]) -> list[HeldVersion]:
+    """Of the earlier versions that an import brings with a new record."""
+    return [each for each in asked.earlier if each.wording not in guards and not refused_in(each.text, refused)]
 
 
 def require_amendable(version: HeldVersion, amendment: Amendment) -> None:

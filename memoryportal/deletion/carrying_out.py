@@ -43,11 +43,14 @@ def carry_out(principal: Principal, plan: Plan) -> Receipt:
 
 
 def log_deletion(principal: Principal, receipt: Receipt, *, replayed: bool = False, **about: Any) -> None:
+    action, details = as_logged(receipt)
+    log_access(principal, action, records=0 if replayed else receipt.primary_deleted, **details, **about)
+
+
+def as_logged(receipt: Receipt) -> tuple[Action, dict[str, Any]]:
     wipes = receipt.kind in (DeletionKind.EVERYTHING, DeletionKind.ERASURE)
     what = "colleagues_record" if receipt.is_moderation else receipt.kind
-    details = {"what": what, "receipt": receipt.public_id, **about}
-    action = Action.DELETE_ALL if wipes else Action.DELETE
-    log_access(principal, action, records=0 if replayed else receipt.primary_deleted, **details)
+    return Action.DELETE_ALL if wipes else Action.DELETE, {"what": what, "receipt": receipt.public_id}
 
 
 def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deletion: Deletion, at: datetime) -> None:

@@ -10,8 +10,7 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import at_places, named, no_such_conversation, not_yet_deleted
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.core.assertions import TurnPlace
-from memoryportal.core.deletion_rules import Citing, going_with_conversation
-from memoryportal.core.errors import NotFound
+from memoryportal.core.deletion_rules import Citing, going_with_conversation, require_own_turns
 from memoryportal.deletion.models import DeletionKind, Receipt
 from memoryportal.deletion.on_request import Request
 from memoryportal.deletion.plan import Target
@@ -71,9 +70,7 @@ def turns_not_yet_deleted(owner: Person, places: Sequence[TurnPlace]) -> list[Tu
     known = set(at_places(Turn.objects.of(owner), places).values_list("conversation__external_id", "number"))
     sources = sources_of(owner).filter(cited_conversation__any=names, cited_turn__any={number for _, number in places})
     cited = set(sources.values_list("cited_conversation", "cited_turn"))
-    for position, place in enumerate(places):
-        if place not in known and place not in cited:
-            raise NotFound(f"turns.{position}: is no turn of yours, so nothing was deleted; leave it out.")
+    require_own_turns(places, known | cited)
     return not_yet_deleted(owner, places)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Annotated, Any
 
 import scim2_models as scim
@@ -85,9 +86,23 @@ def patched(person: Person, body: dict[str, Any]) -> Details:
         raise Invalid(f"Operations: must be a list of at most {MOST_OF_A_LIST}.")
     if operations:
         with _refusals():
-            patch = {"schemas": [scim.PatchOp.__schema__], "Operations": operations}
+            patch = {
+                "schemas": [scim.PatchOp.__schema__],
+                "Operations": [each for one in operations for each in _with_paths(one)],
+            }
             scim.PatchOp[User].model_validate(patch, scim_ctx=Context.RESOURCE_PATCH_REQUEST).patch(user)
     return _details(user, person)
+
+
+def _with_paths(operation: Any) -> list[Any]:
+    """Entra ID leaves the path out, and puts it, filter and all, in a name of the value."""
+    named = {str(name).lower(): value for name, value in operation.items()} if isinstance(operation, dict) else {}
+    value = named.get("value")
+    if named.get("path") or not isinstance(value, dict) or not any("[" in name for name in value):
+        return [operation]
+    return [
+        {"op": named.get("op"), "path": name, "value": part} for name, part in islice(value.items(), MOST_OF_A_LIST)
+    ]
 
 
 def users_matching(principal: Principal, text: str) -> list[User]:

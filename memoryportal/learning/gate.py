@@ -1,6 +1,7 @@
 """Decides what may be kept of a proposal. It trusts nothing that an extractor says, and does no I/O.
 
 The organisation's policy, the guard and pinned versions are the write rules', which come after it.
+keeping.py drops a `replaces` that shares no word with a pinned version, since that needs the person's lock.
 """
 
 import re
@@ -10,8 +11,8 @@ from typing import NamedTuple
 
 from memoryportal.core.hints.flags import Flag, flags_of
 from memoryportal.core.hints.secrets import secrets_in
+from memoryportal.learning.bearing_out import is_stated_by
 from memoryportal.learning.proposals import Proposal, Said
-from memoryportal.learning.support import is_stated_by
 
 NAME = "gate:1"
 _LONGEST_QUOTE = 8_000

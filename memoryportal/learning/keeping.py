@@ -8,9 +8,9 @@ from memoryportal.core.drafts import Amendment, Draft
 from memoryportal.core.errors import Conflict, Invalid, NotFound
 from memoryportal.core.ids import new_id
 from memoryportal.core.limits import checked
+from memoryportal.learning.bearing_out import shares_a_word
 from memoryportal.learning.gate import Rejection
 from memoryportal.learning.models import Learning
-from memoryportal.learning.support import shares_a_word
 from memoryportal.memories.models import Version
 from memoryportal.memories.write import Outcome, Written, amend_record, write_memory
 
@@ -46,8 +46,8 @@ def merged(old: Any, new: Any) -> Any:
 def _write(principal: Principal, fields: dict[str, Any]) -> Written:
     """If what it replaces has changed or gone meanwhile, it replaces nothing."""
     if fields.get("supersedes") and fields["derivation"] == "stated":
-        vouched_for = Version.objects.owned_by(principal).filter(public_id=fields["supersedes"], pinned=True)
-        if not all(shares_a_word(fields["text"], old) for old in vouched_for.values_list("text", flat=True)):
+        pinned = Version.objects.owned_by(principal).filter(public_id=fields["supersedes"], pinned=True)
+        if not all(shares_a_word(fields["text"], old) for old in pinned.values_list("text", flat=True)):
             fields = fields | {"supersedes": None}  # A model's slip must not displace what the person has checked.
     try:
         return write_memory(principal, checked(Draft, fields), evidence_limit=0)

@@ -1,1 +1,1 @@
-"""What must survive a restore: deletions, revocations, demotions and withdrawals, as ids and fingerprints."""
+"""What must survive a restore: deletions, erasures, holds and losses of access, as ids and fingerprints."""

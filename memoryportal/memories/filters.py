@@ -7,7 +7,7 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.core.drafts import DerivationName, ScopeName
 from memoryportal.core.hints.flags import Flag, flags_of
 from memoryportal.core.limits import ConversationId, Input, Label, Moment, Search
-from memoryportal.memories.conditions import HOW_TO_FILTER, Conditions, met_by_colleagues, met_by_own
+from memoryportal.memories.filter_notation import HOW_TO_FILTER, Conditions, met_by_colleagues, met_by_own
 from memoryportal.memories.lookup import citing
 from memoryportal.memories.models import Version, live
 from memoryportal.memories.searching import matching_words

@@ -16,8 +16,8 @@ from memoryportal.core.drafts import DEFAULT_NAMESPACE, ScopeName
 from memoryportal.core.errors import NotFound
 from memoryportal.core.limits import ConversationId, Count, Cue, Ids, Input, Label, Metadata, Moment
 from memoryportal.db.calls import call_sql
-from memoryportal.memories.conditions import HOW_TO_FILTER, Conditions
 from memoryportal.memories.embeddings import embedder
+from memoryportal.memories.filter_notation import HOW_TO_FILTER, Conditions
 from memoryportal.memories.filters import InNamespaces, RecordFilter
 from memoryportal.memories.idempotency import Claim
 from memoryportal.memories.lookup import readable_versions

@@ -14,6 +14,7 @@ from memoryportal.core.holdings import Changes, Holdings
 from memoryportal.core.records import HeldRecord, HeldVersion
 from memoryportal.db.batching import send_sql
 from memoryportal.db.calls import as_bytea, call_sql
+from memoryportal.memories import models
 from memoryportal.memories.guard import lift_guards, raise_guards
 from memoryportal.memories.investigations import move_investigation
 from memoryportal.memories.loading import Keys
@@ -49,6 +50,8 @@ def save(person: Person, holdings: Holdings, now: datetime, *, keys: Sequence[Ke
     with_more_sources = [version for version in altered if version.is_current and _gains_a_source(version)]
     for version in changes.versions:
         version.origin.assertions.clear()
+    for version in changes.new_expiries:
+        models.Assertion.objects.of(person).filter(version=version.row).update(expires_at=version.origin.expires_at)
     for merged, survivor in changes.merges:
         _merge(person, merged, survivor)
     lift_guards(person, changes.lifted_guards)

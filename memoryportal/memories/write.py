@@ -25,7 +25,6 @@ from memoryportal.memories.embeddings import model_name
 from memoryportal.memories.idempotency import Claim
 from memoryportal.memories.loading import assertions_of, holdings_of, load
 from memoryportal.memories.lookup import own_version, readable_versions
-from memoryportal.memories.models import Assertion
 from memoryportal.memories.saving import save
 from memoryportal.memories.visibility import OwnRecord, show_own
 from memoryportal.metering.attempts import Attempt, operation
@@ -89,8 +88,6 @@ def amend_record(
         holdings, current = _holding(principal, person, version_id)
         holdings.amend(current, amendment)
         save(person, holdings, timezone.now())
-        if amendment.sets_expiry:
-            Assertion.objects.of(person).filter(version=current.row).update(expires_at=amendment.expires_at)
         attempt.status, attempt.scope, attempt.namespace = "amended", current.scope, current.namespace
         return _shown(principal, current, evidence_limit)
 

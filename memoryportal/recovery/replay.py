@@ -20,7 +20,8 @@ from memoryportal.ledger.models import Entry, EntryKind
 from memoryportal.memories.models import Guard, Version
 from memoryportal.memories.removing import remove_versions
 from memoryportal.recovery.replayed_rows import log_replayed
-from memoryportal.transfer.undoing import remove_import_marks
+from memoryportal.transfer.everything import Everything
+from memoryportal.transfer.undoing import OneImport
 
 
 @transaction.atomic
@@ -68,7 +69,9 @@ def _delete(owner: Person, entry: Entry) -> None:
     versions = load(owner, target).versions
     remove_rows(owner, target, versions, deletion, entry.at)
     if target.import_id:
-        remove_import_marks(owner, target.import_id)
+        OneImport(target.import_id).finish(owner)
+    if target.kind == DeletionKind.EVERYTHING:
+        Everything().finish(owner)
     issue_receipt(owner, versions, deletion, timezone.now())
 
 

@@ -8,12 +8,12 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import log_entry
 from memoryportal.audit.models import Action
 from memoryportal.db.calls import call_sql
+from memoryportal.deletion.carrying_out import as_logged
 from memoryportal.deletion.models import DeletionKind, Receipt
 from memoryportal.ledger.models import Entry, EntryKind
 
 _ACTIONS = {
-    EntryKind.DELETION: Action.DELETE,
-    EntryKind.ERASURE: Action.DELETE_ALL,
+    EntryKind.PROCESSORS_WITHDRAWN: Action.CONSENT,
     EntryKind.DEMOTION: Action.ROLE,
     EntryKind.WITHDRAWAL: Action.CONSENT,
     EntryKind.DEACTIVATION: Action.DEPARTURE,
@@ -33,10 +33,8 @@ def log_replayed(person: Person, entry: Entry) -> None:
         if entry.kind == EntryKind.DELETION and receipt.kind == DeletionKind.ERASURE:
             return  # The erasure's own entry follows.
         actor, via, records = receipt.requested_by, receipt.via, receipt.primary_deleted
-        details = {"what": receipt.kind, "receipt": receipt_id, "ticket": facts.get("ticket") or None}
-        action = Action.DELETE_ALL if receipt.kind == DeletionKind.EVERYTHING else action
-        if receipt.is_moderation:
-            about, details["what"] = None, "colleagues_record"
+        action, details = as_logged(receipt)
+        details["ticket"], about = facts.get("ticket") or None, None if receipt.is_moderation else person
     if action:
         server = replace(Principal.server(person), subject=about)
         row = log_entry(server, action, from_ledger="yes", **details)

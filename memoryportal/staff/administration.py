@@ -12,15 +12,14 @@ from django.db.models import QuerySet
 
 from memoryportal.accounts.credentials import live_credentials
 from memoryportal.accounts.keys import end_key, list_keys
-from memoryportal.accounts.models import Credential, Kind, Organisation, Person, Role, Status, StorageConnection
+from memoryportal.accounts.models import Credential, Kind, Organisation, Person, Role, Status
 from memoryportal.accounts.organisations import ADMIN_SETTINGS, change_settings
 from memoryportal.accounts.people import lock_membership, lock_organisation, require_another_admin, set_role
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.accounts.trails import log_for_organisation, log_settings
+from memoryportal.accounts.trails import log_for_organisation
 from memoryportal.audit.models import Action
-from memoryportal.core.errors import Conflict, Invalid, NotFound
-from memoryportal.core.ids import ids_in, is_id, new_id
-from memoryportal.core.limits import Label, checked
+from memoryportal.core.errors import Conflict, NotFound
+from memoryportal.core.ids import is_id
 from memoryportal.deletion.stages import retry_store
 from memoryportal.deletion.stores import describe_stores, get_store
 from memoryportal.staff.console import person_with_id
@@ -101,27 +100,3 @@ def retry_store_named(principal: Principal, name: str) -> int:
     retried = retry_store(get_store(principal.organisation, name))
     log_for_organisation(principal, Action.RETRY, store=name, stages=retried)
     return retried
-
-
-def connections_of(principal: Principal) -> QuerySet[StorageConnection]:
-    principal.require(Ability.ADMINISTER)
-    return StorageConnection.objects.filter(organisation=principal.organisation).order_by("pk")
-
-
-@transaction.atomic
-def record_connection(principal: Principal, *, name: str, location: str) -> None:
-    connections = connections_of(principal)
-    if any(sign in checked(Label, location, name="location") for sign in "@?="):
-        raise Invalid("location: must hold no user, password or parameters, since nothing here connects to it.")
-    name = checked(Label, name, name="name")
-    connections.create(organisation=principal.organisation, public_id=new_id("con"), name=name, location=location)
-    log_settings(principal, {}, {"storage_connection": f"{name}: {location}"})
-
-
-@transaction.atomic
-def forget_connection(principal: Principal, connection_id: str) -> None:
-    known = connections_of(principal).filter(public_id__any=ids_in(connection_id, "con")).first()
-    if known is None:
-        raise NotFound("There is no such connection.")
-    log_settings(principal, {"storage_connection": f"{known.name}: {known.location}"}, {})
-    known.delete()

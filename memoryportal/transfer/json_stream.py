@@ -12,7 +12,7 @@ import ijson
 
 from memoryportal.core.errors import Invalid, TooLarge
 from memoryportal.transfer import item_limits
-from memoryportal.transfer.broken_escapes import Rewriter
+from memoryportal.transfer.broken_escapes import Rewritten
 
 _SMALLEST_READ, _LARGEST_READ = 64 * 1024, 1024 * 1024
 _ITEM = "one item in it"
@@ -23,19 +23,16 @@ class _MeteredFile:
     """ijson gives no event until a string ends, so an item's size is watched where the bytes come in."""
 
     def __init__(self, file: IO[bytes], *, mends: bool) -> None:
-        self._file, self._escapes = file, Rewriter(mends=mends)
+        self._file = Rewritten(file, mends=mends)
         self.item_bytes = 0
 
     def read(self, size: int) -> bytes:
-        while size:
-            if self.item_bytes > item_limits.MOST_BYTES:
-                raise item_limits.too_large(_ITEM)
-            # Reads grow with the item, because each makes ijson scan an unfinished string again.
-            chunk = self._file.read(min(max(self.item_bytes // 4, _SMALLEST_READ), _LARGEST_READ))
-            self.item_bytes += len(chunk)
-            if (ready := self._escapes.feed(chunk, is_last=not chunk)) or not chunk:
-                return ready
-        return b""
+        if self.item_bytes > item_limits.MOST_BYTES:
+            raise item_limits.too_large(_ITEM)
+        # Reads grow with the item, because each makes ijson scan an unfinished string again.
+        chunk = size and self._file.read(min(max(self.item_bytes // 4, _SMALLEST_READ), _LARGEST_READ))
+        self.item_bytes += len(chunk or b"")
+        return chunk or b""
 
 
 class JsonStream:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
-from memoryportal.core.asking import Asked, place_in
+from memoryportal.core.asking import Asked, scope_in
 from memoryportal.core.errors import Refusal
 from memoryportal.core.holdings import Holdings
 from memoryportal.core.records import HeldRecord
@@ -103,7 +103,7 @@ class MemoryRows:
         *before, new = (version for _, version in history)
         new.record.counted_since = self._started_at if line.use_count is None else None
         is_exported = self._report.format == OURS and line.record_id is not None
-        return Asked(new, None, line.event_time, place_in(line), before, keeps_twins=is_exported)
+        return Asked(new, None, line.event_time, scope_in(line), before, keeps_twins=is_exported)
 
     def _write(
         self, unsaved: Unsaved, line: MemoryLine, row: ImportedRow, asked: Asked, label: bytes | None

@@ -44,7 +44,7 @@ class Source:
         for name in self.passed_over:
             yield (
                 Place(name, 1),
-                Note(f"{name} holds no memory or conversation that can be read, and was left out.", "empty_file"),
+                Note(f"{name} is no part of this export, or cannot be read, and was left out.", "empty_file"),
             )
         for place, row in FORMATS[self.format].read(self.documents):
             try:
@@ -87,6 +87,13 @@ def _source_of(documents: Sequence[Document], asked: str | None) -> Source:
     if OURS in others and others[1:] and all(document.in_zip for document in by_format[OURS]["rows"]):
         others.remove(OURS)  # Another product's zip has further files, and some have a field named text.
         damaged += [document.name for document in by_format[OURS]["rows"] if document.is_table]
+    with_chats = [name for name in others if "chats" in by_format[name]]
+    if len(with_chats) == 1 and all(document.in_zip for document in documents):  # The rest were attached to them.
+        attached = [by_format[name] for name in others if name not in with_chats]
+        others, damaged = (
+            with_chats,
+            damaged + [each.name for kinds in attached for kind in kinds.values() for each in kind],
+        )
     if len(others) > 1:
         raise Invalid(
             f"These files are of several formats ({', '.join(others)}); import each by itself.", code="mixed_formats"

@@ -3,17 +3,18 @@
 import codecs
 import io
 import itertools
+import json
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-import ijson
 from pydantic_core import from_json
 
 from memoryportal.core.errors import Invalid, TooLarge
 from memoryportal.transfer import item_limits
+from memoryportal.transfer.broken_escapes import Rewritten
 from memoryportal.transfer.csv_rows import csv_rows
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.json_stream import JsonStream, numbered
@@ -22,6 +23,9 @@ from memoryportal.transfer.lines import Note, Place
 _WRAPPED_ROWS = ("conversations", "records", "results", "deleted_conversations")
 EXPORT_VERSION = 1
 _OPENS_JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[\]{"])')  # A list's line may begin with a date in brackets.
+_OPENING, _NOT_BETWEEN_OBJECTS = re.compile(r'\{\s{0,8}"\w{1,40}"'), re.compile("[^\\s,\ufeff]")
+_ONE_VALUE = json.JSONDecoder(parse_constant=int)  # So that NaN is an error.
+_MOST_BROKEN_PARTS = 20
 # A row's fields, or the reason why it has none, or a remark on the file.
 Rows = Iterator[tuple[Place, Any]]
 
@@ -113,20 +117,29 @@ def _objects(file: IO[bytes], *, mends: bool) -> Iterator[tuple[int, Any]]:
 
 
 def _json_lines(file: IO[bytes], *, mends: bool) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(_lines(file), start=1):
+    for number, line in enumerate(_lines(io.BufferedReader(Rewritten(file, mends=mends))), start=1):
         if line.strip():
             item_limits.require_within_limits(line, item=f"line {number}")
             try:
                 yield number, from_json(line, allow_inf_nan=False)
             except ValueError as error:
                 cause = Invalid(f"This is not valid JSON ({str(error).replace(' line 1 ', ' ')}).")
-                yield from ((number, row) for row in _glued(line, mends=mends) or [cause])
+                yield from ((number, row or cause) for row in _glued(line))
 
 
-def _glued(line: str, *, mends: bool) -> list[Any]:
-    """A writer that appends without a line break leaves several objects on one line."""
-    try:
-        rows = list(JsonStream(io.BytesIO(line.encode()), mends=mends).values())
-    except ijson.JSONError:
-        return []
-    return rows if all(isinstance(row, dict) for row in rows) else []
+def _glued(line: str) -> Iterator[Any]:
+    """A writer that appends without a line break leaves several objects on a line, and a crash half of one.
+
+    None stands for a part that cannot be read. What follows it must open as a line's first object does.
+    """
+    opening, at, failures = _OPENING.search(line), 0, 0
+    while found := _NOT_BETWEEN_OBJECTS.search(line, at):
+        try:
+            row, at = _ONE_VALUE.raw_decode(line, found.start())
+        except ValueError:
+            row = None
+        yield row if isinstance(row, dict) else None
+        if not isinstance(row, dict):
+            at, failures = line.find(opening[0], found.end()) if opening else -1, failures + 1
+            if at < 0 or failures == _MOST_BROKEN_PARTS:
+                return

@@ -87,7 +87,7 @@ def test_the_receipt_follows_its_stages_can_be_paused_and_prints_on_one_page(ope
 
     expect(notes).to_contain_text("Reported as removed")
     expect(page.get_by_role("status")).to_have_text("4 of 7 steps done")
-    for words in ("not a cryptographic proof", "Answers may not change", "The same fact in other words"):
+    for words in ("covers only the places listed", "Answers may not change", "The same fact in other words"):
         expect(page.locator("main")).to_contain_text(words)
     expect(page.locator("main")).not_to_contain_text("kilometres")
     assert_accessible(page)

@@ -172,7 +172,11 @@ def test_an_item_keeps_its_birth_and_lives_for_its_ttl_from_its_last_read(store)
 
 
 def test_nobody_is_invented_and_nobody_is_pooled(store, served, pellam):
-    for namespace, cause in ((("u-1", "memories"), "subject_at"), (("instructions", "email_agent"), "another store")):
+    for namespace, cause in (
+        (("u-1", "memories"), "subject_at"),
+        (("instructions", "email_agent"), "another store"),
+        (("memories", "{id}"), "filled in"),
+    ):
         with pytest.raises(ValueError, match=cause):
             store.put(namespace, "k", {"text": "A."})
     assert (store.get(("memories", "nobody"), "k"), store.search(("memories", "nobody"))) == (None, [])

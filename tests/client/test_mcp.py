@@ -153,4 +153,5 @@ def test_a_small_model_gets_plain_schemas_and_is_forgiven(over_http, key, user_t
     assert call("remember", **FACT | {"derivation": "Stated"})["outcome"] == "created"
     for arguments in ({"limit": ""}, {"limit": None, "cursor": "null"}, {"limit": "5", "cursor": None}, {"limit": 0}):
         assert len(call("list_memories", **arguments)["memories"]) == 1
+    assert call("recall", cue=2024) == {"memories": []}
     assert len(call("recall", cue="heron " * 2_000)["memories"]) == len(user_token("José").texts()) == 1

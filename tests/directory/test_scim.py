@@ -127,6 +127,7 @@ def test_what_entra_and_okta_document(scim, pellam):
         {"op": "Add", "path": f"{enterprise}:manager", "value": "7"},
         {"op": "Add", "path": 'phoneNumbers[type eq "work"].value', "value": "1"},
         {"op": "replace", "value": {"name.givenName": "Odilia", "title": "Surveyor", "active": None}},
+        {"op": "replace", "value": {'emails[type eq "home"].value': "odile@home.example"}},
         {"op": "Remove", "path": "externalId"},
     ]
 
@@ -134,7 +135,7 @@ def test_what_entra_and_okta_document(scim, pellam):
 
     person = pellam.person_set.get()
     assert changed["name"] == {"familyName": "Example", "givenName": "Odilia"}
-    assert [each["value"] for each in changed["emails"]] == ["odile@pellam.example", "o@home.example"]
+    assert [each["value"] for each in changed["emails"]] == ["odile@pellam.example", "odile@home.example"]
     assert (person.name, person.email, person.status) == ("Odilia Example", "odile@pellam.example", "active")
     assert not {"externalId", "active"} & changed.keys()
     found = ok(

@@ -3,7 +3,7 @@
 import pytest
 
 from memoryportal.accounts.organisations import change_settings
-from memoryportal.learning.support import is_stated_by
+from memoryportal.learning.bearing_out import is_stated_by
 from tests.clients import ok, tables_containing, words_of
 from tests.learning.conftest import proposal, proposing
 

@@ -191,3 +191,25 @@ def test_any_bytes_give_lines_or_a_clear_refusal(tmp_path, content, asked, data)
         assert refusal.detail.endswith(".") and len(refusal.detail) < 400
     else:
         assert len(lines) <= len(content)
+
+
+def test_raw_damage_and_half_an_object_cost_nothing_whole(load):
+    def entity(name, text=b"is"):
+        return b'{"type": "entity", "name": "%s", "observations": ["%s"]}' % (name, text)
+
+    lines = [
+        entity(b"A") + entity(b"B")[:-9] + entity(b"C"),
+        entity(b"D", b"\xf0\x9f \xed\xa0\xbd") + b",\0\xef\xbb\xbf" + entity(b"E"),
+    ]
+
+    assert load(b"\n".join(lines), person="odile").skipped == 1
+    assert stored() == ["A: is", "C: is", "D: \ufffd \ufffd", "E: is"]
+
+
+def test_a_bad_time_or_an_attachment_costs_no_conversation(load):
+    chats = (CASES / "parents-only.json").read_text().replace("1767000020", "1767000020000")
+    attachments = zipped({"notes.json": '[{"id": "1", "memory": "Attached."}]'})
+
+    report = load(zipped({"chats.zip": zipped({"chats.json": chats}), "files.zip": attachments}), person="odile")
+
+    assert (Turn.unscoped.count(), stored(), [note.file for note in report.notes]) == (3, [], ["notes.json"])

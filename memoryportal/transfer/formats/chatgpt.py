@@ -10,7 +10,7 @@ from pydantic import AliasChoices, Field
 from memoryportal.core.errors import Invalid
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats.chatgpt_list import entry
-from memoryportal.transfer.formats.foreign import Foreign, IfWhole, Row, conversation, each, memory
+from memoryportal.transfer.formats.foreign import Foreign, IfWhole, Row, conversation, each, if_a_time, memory
 from memoryportal.transfer.formats.markers import without_markers
 from memoryportal.transfer.formats.trees import Links, shown_branch
 from memoryportal.transfer.lines import Place
@@ -26,13 +26,14 @@ class Author(Foreign):
 
 class Content(Foreign):
     content_type: str = "text"
-    parts: list[Any] | None = None
+    parts: list[Any] | str | None = None
     text: Any = None
     model_set_context: str | None = None
 
     @cached_property
     def words(self) -> str:
-        parts = [part.get("text") if isinstance(part, dict) else part for part in self.parts or [self.text]]
+        listed = [self.parts] if isinstance(self.parts, str) else self.parts or [self.text]
+        parts = [part.get("text") if isinstance(part, dict) else part for part in listed]
         return without_markers("\n".join(part for part in parts if isinstance(part, str)))
 
 
@@ -146,7 +147,7 @@ def _lines_of(chat: Chat, person: str | None) -> Iterator[Any]:
                 Invalid("A memory write here asks to forget something, so is no fact.", code="forget_request")
             )
         elif message.is_write:
-            known = {"written_at": message.create_time or None, "written_by": message.note("model_slug") or None}
+            known = {"written_at": if_a_time(message.create_time), "written_by": message.note("model_slug") or None}
             writes.append(memory(PRODUCT, person, message.content.words, evidence=evidence, **known))
     yield from conversation(person, chat_id, chat.title, turns)
     yield from writes

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import ConfigDict, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import ConfigDict, TypeAdapter, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from memoryportal.core.errors import Invalid
 from memoryportal.core.limits import TURN_LENGTH, FailsFast, describe
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats.markers import without_markers
-from memoryportal.transfer.lines import Note, Place
+from memoryportal.transfer.lines import FileMoment, Note, Place
 from memoryportal.transfer.rows import Rows, rows_of
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -26,6 +27,7 @@ def _none_if_damaged(value: object, validate: ValidatorFunctionWrapHandler) -> o
 
 
 IfWhole = Annotated[T | None, WrapValidator(_none_if_damaged)]  # A part whose damage must not cost the rest.
+_A_TIME: TypeAdapter[Any] = TypeAdapter(IfWhole[FileMoment])
 
 
 class Foreign(FailsFast):
@@ -49,6 +51,12 @@ def each(documents: Sequence[Document], shape: type[F], convert: Callable[[Place
                 yield place, result
 
 
+def if_a_time(value: object) -> datetime | None:
+    """One that cannot be read is unknown, and costs nothing else."""
+    moment: datetime | None = _A_TIME.validate_python(value or None)
+    return moment
+
+
 def conversation(
     person: str | None, id_: str, title: str | None, turns: Sequence[tuple[str, str, object]]
 ) -> Iterator[Any]:
@@ -59,7 +67,7 @@ def conversation(
     if any(len(text) > TURN_LENGTH for _, text, _ in turns):
         yield Note("A message of more than 200,000 characters was cut to that length.", "message_cut")
     numbered = [
-        {"turn": number, "role": role, "text": text[:TURN_LENGTH], "at": at or None}
+        {"turn": number, "role": role, "text": text[:TURN_LENGTH], "at": if_a_time(at)}
         for number, (role, text, at) in enumerate(turns, start=1)
     ]
     yield {

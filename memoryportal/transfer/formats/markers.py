@@ -5,13 +5,17 @@ import re
 from pydantic_core import from_json
 
 _BRACKETED = r"【[^【】†\n]{0,40}†[^【】\n]{0,200}】|【oaicite:\d+】|:contentReference\[oaicite:\d+\]\{index=\d+\}"
-_CITATION = re.compile(rf"{_BRACKETED}|(?:file)?cite(?:turn\d+[a-z]+\d+)+")
+_CITATION = re.compile(
+    rf"(?:&#8203;|\u200b)?(?P<ticks>`{{0,2}})(?:{_BRACKETED})(?P=ticks)(?:&#8203;|\u200b)?"
+    r"""|(?:file)?cite(?:turn\d+[a-z]+\d+)+"""
+)
+_CITED = re.compile(r'<((?:\w+:)?cite) index="[^"<>]{1,80}">([^<]*)</\1>')
 _MARKER = re.compile("\ue200([^\ue200\ue201]*)\ue201")
 _STRAY_SIGNS = re.compile("[\ue200-\ue206]")
 
 
 def without_markers(text: str) -> str:
-    return _CITATION.sub("", _STRAY_SIGNS.sub("", _MARKER.sub(_shown_as, text))).strip()
+    return _CITATION.sub("", _STRAY_SIGNS.sub("", _MARKER.sub(_shown_as, _CITED.sub(r"\2", text)))).strip()
 
 
 def _shown_as(marker: re.Match[str]) -> str:

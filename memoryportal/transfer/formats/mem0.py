@@ -8,8 +8,9 @@ from typing import Any
 from pydantic import AliasChoices, Field
 
 from memoryportal.core.errors import Invalid
+from memoryportal.core.limits import Label
 from memoryportal.transfer.documents import Document
-from memoryportal.transfer.formats.foreign import Foreign, Row, each, memory
+from memoryportal.transfer.formats.foreign import Foreign, IfWhole, Row, each, memory
 from memoryportal.transfer.lines import FileMoment, Place
 from memoryportal.transfer.rows import Rows
 
@@ -37,8 +38,8 @@ def _named(*names: str) -> Any:
 
 
 class Dated(Foreign):
-    created_at: FileMoment | None = _named("created_at", "createdAt")
-    updated_at: FileMoment | None = _named("updated_at", "updatedAt")
+    created_at: IfWhole[FileMoment] = _named("created_at", "createdAt")
+    updated_at: IfWhole[FileMoment] = _named("updated_at", "updatedAt")
 
     @property
     def written_at(self) -> datetime | None:
@@ -56,10 +57,10 @@ class Memory(Dated):
     id: str
     memory: str
     user_id: str | None = _named("user_id", "userId")
-    agent_id: str | None = _named("agent_id", "agentId")
-    app_id: str | None = _named("app_id", "appId")
-    run_id: str | None = _named("run_id", "runId", "session_id")
-    categories: list[str] | None = None
+    agent_id: IfWhole[Label] = _named("agent_id", "agentId")
+    app_id: IfWhole[Label] = _named("app_id", "appId")
+    run_id: IfWhole[Label] = _named("run_id", "runId", "session_id")
+    categories: IfWhole[list[Label]] = None
     metadata: dict[str, Any] | None = None
     expiration_date: FileMoment | None = None
     replaced_by: str | None = None

@@ -12,7 +12,7 @@ from memoryportal.core.errors import Conflict, Invalid
 from memoryportal.core.hints.flags import Flag
 from memoryportal.deletion.ageing import Overdue, overdue_under
 from memoryportal.review.flag_counts import flag_counts
-from memoryportal.staff import administration
+from memoryportal.staff import administration, storage_connections
 from memoryportal.web.failures import explain
 from memoryportal.web.glance import FLAG_NAMES
 from memoryportal.web.pages import PortalRequest, own_page
@@ -99,15 +99,15 @@ def retry_store(request: PortalRequest, name: str) -> HttpResponse:
 @own_page("GET", "POST")
 def storage(request: PortalRequest) -> HttpResponse:
     principal, given, error = request.principal, request.POST, ""
-    connections = administration.connections_of(principal)
+    connections = storage_connections.connections_of(principal)
     if request.method == "POST":
         try:
             if "storage" in given:
                 administration.change_organisation(principal, {"storage": given.get("storage", "")})
             elif "forget" in given:
-                administration.forget_connection(principal, given.get("forget", ""))
+                storage_connections.forget_connection(principal, given.get("forget", ""))
             else:
-                administration.record_connection(
+                storage_connections.record_connection(
                     principal, name=given.get("name", ""), location=given.get("location", "")
                 )
         except Invalid:
