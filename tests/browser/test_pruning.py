@@ -118,7 +118,8 @@ def test_every_page_is_accessible_and_the_demo_shows_every_state(open_as):
     assert sum(each.bounding_box()["y"] + 40 < PHONE["height"] for each in page.locator("li.record").all()[:4]) >= 3
     shown = page.locator(".ledger").inner_text()
     while page.get_by_role("link", name="Next page").count():
-        page.get_by_role("link", name="Next page").click()
+        with page.expect_navigation():
+            page.get_by_role("link", name="Next page").click()
         shown += page.locator(".ledger").inner_text()
     for state in (
         "You said",

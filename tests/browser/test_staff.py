@@ -73,9 +73,8 @@ def test_an_admin_takes_a_leaver_through_to_the_receipt(open_as):
     page.goto("/admin/departures")
     follow(page, "Odile Sample")
     page.get_by_label("Keep without author").check()
-    press(page, "Save decisions")
-    expect(page.locator("main")).to_contain_text("4 of 6 tasks done")
-    follow(page, "Erase…")
+    submit(page, "Erase…")  # Without saving first.
+    expect(page.locator("main")).to_contain_text("Shared records to keep without their author: 1")
     submit(page, "Erase for good")
     follow(page, "View receipt")
     expect(page.get_by_role("heading", level=1)).to_contain_text("One person erased.")
