@@ -32,7 +32,7 @@ class Prices(Input):
     delete: Price
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Sum:
     requests: int = 0
     refusals: int = 0
@@ -56,7 +56,7 @@ class Sum:
 
 @dataclass
 class Day(Sum):
-    day: date = date.min
+    day: date
     by_operation: list[Total] = field(default_factory=list)
 
 
@@ -71,7 +71,7 @@ def days_of(principal: Principal, count: int) -> list[Day]:
     """The oldest first, and today last."""
     principal.require(Ability.ADMINISTER)
     since = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=count - 1)
-    days = {day: Day(day=day) for day in (since.date() + timedelta(days=offset) for offset in range(count))}
+    days = {day: Day(day) for day in (since.date() + timedelta(days=offset) for offset in range(count))}
     until = since + timedelta(days=count)
     for total in totals(organisation_id=principal.organisation.pk, person=None, since=since, until=until):
         days[total.day].add(total)
