@@ -5,13 +5,12 @@ from http.client import HTTPConnection
 from typing import Annotated, Any
 
 import typer
-from django.db import connection
 
 from memoryportal.cli.database import ready
 from memoryportal.cli.output import Json, answer
 from memoryportal.cli.processes import supervised
 from memoryportal.cli.safety import require_safe_address
-from memoryportal.cli.vector_progress import show_until_caught_up
+from memoryportal.cli.vector_progress import count_waiting, show_until_caught_up
 from memoryportal.core.errors import Unavailable
 from memoryportal.host import home
 
@@ -71,7 +70,7 @@ def _serve(
     with supervised() as children, ready(migrate=migrate):
         _require_model()
         document, text = extras()
-        connection.close()
+        waiting = count_waiting()
         children.start("web", "memoryportal.cli.web_server", address, str(port), str(workers))
         if jobs:
             children.start("worker", "memoryportal", "worker", "--child")
@@ -81,7 +80,7 @@ def _serve(
         url = home.public_url()
         home.remember_url(url)  # For commands that are run without MEMORYPORTAL_URL.
         answer(as_json, {"url": url, **document}, f"Memory Portal is at {url}. Ctrl-C stops it.{text}")
-        show_until_caught_up(lambda: children.still_running(after=0.2))
+        show_until_caught_up(waiting, lambda: children.still_running(after=0.2))
         while children.still_running(after=0.2):
             pass
 

@@ -7,8 +7,9 @@ from contextlib import suppress
 from django.db import DatabaseError, connection
 
 
-def show_until_caught_up(still_running: Callable[[], bool]) -> None:
-    if not (total := _waiting()):
+def show_until_caught_up(total: int, still_running: Callable[[], bool]) -> None:
+    """`total` is how many were waiting before the worker started."""
+    if not total:
         return
     from rich.console import Console  # Every other command would pay for importing it.
     from rich.progress import MofNCompleteColumn, Progress
@@ -22,13 +23,13 @@ def show_until_caught_up(still_running: Callable[[], bool]) -> None:
                 return
             if (started := time.monotonic()) >= next_look:
                 with suppress(DatabaseError):
-                    left = _waiting()
+                    left = count_waiting()
                 bar.update(task, completed=max(total - left, 0))
                 next_look = started + max(1, 20 * (time.monotonic() - started))  # A count of millions takes a while.
     console.print("Semantic recall has caught up.")
 
 
-def _waiting() -> int:
+def count_waiting() -> int:
     from memoryportal.memories.vectors import versions_waiting
 
     try:
