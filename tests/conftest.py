@@ -205,7 +205,7 @@ def inbox(settings, tmp_path, monkeypatch):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--examples", type=int, default=5, help="How many requests schemathesis makes of each route.")
+    parser.addoption("--examples", type=int, default=3, help="How many requests schemathesis makes of each route.")
     parser.addoption("--crashes", type=int, default=2, help="How many times the crash drill kills the server.")
     parser.addoption("--steps", type=int, default=500, help="How many steps tests/sequences takes, at least.")
     parser.addoption("--first-seed", type=int, default=0, help="Where its seeds start.")

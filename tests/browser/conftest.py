@@ -113,8 +113,17 @@ def open_as(chromium, demo):
     assert complaints == []
 
 
+_SHAPE = """() => [innerWidth, document.dir, matchMedia('(prefers-color-scheme: dark)').matches, ...new Set(
+    [...document.querySelectorAll('*')].map(each => [each.parentNode.className, each.tagName, each.className,
+        each.getAttributeNames(), !each.textContent.trim()].join()))].join()"""
+_shapes_checked = set()
+
+
 def assert_accessible(page):
-    """Contrast is checked in both schemes, and the rest in the page's own."""
+    """Contrast is checked in both schemes, and the rest in the page's own. axe is slow, so it sees each shape once."""
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "The page scrolls sideways."
+    if (shape := page.evaluate(_SHAPE)) in _shapes_checked:
+        return
     quickly = {"preload": False, "resultTypes": ["violations"]}
     results = Axe().run(page, options={**quickly, "rules": {"target-size": {"enabled": True}}})
     assert results.violations_count == 0, results.generate_report()
@@ -127,4 +136,4 @@ def assert_accessible(page):
     )
     page.emulate_media(color_scheme=schemes[1])
     assert faults == []
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "The page scrolls sideways."
+    _shapes_checked.add(shape)

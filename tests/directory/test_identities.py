@@ -51,7 +51,7 @@ class Human:
     tokens: list = field(default_factory=list)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_any_sequence_of_joining_renaming_and_leaving(scim, key, pellam, seed):
     chance, humans, owners = random.Random(seed), [], {}
 

@@ -1,10 +1,12 @@
 """A command that is given the wrong home, or has lost its settings, harms nothing."""
 
+import psycopg
+
 from tests.installation import Installation
 
 
 def test_no_backup_is_empty_and_none_replaces_another_installation(installation, migrated_home, tmp_path):
-    good, others, key = tmp_path / "good", tmp_path / "others", (installation.home / "secret_key").read_text()
+    good, others = tmp_path / "good", tmp_path / "others"
     assert "holds no organisation" in installation.failure("backup", good)
     installation.run("org", "create", "shop"), installation.run("person", "add", "--org", "shop", "odile")
     assert installation.run("backup", good)["people"] == installation.run("restore", good, "--check")["people"] == 1
@@ -12,7 +14,9 @@ def test_no_backup_is_empty_and_none_replaces_another_installation(installation,
 
     assert "DATABASE_URL is not set" in nowhere.failure("backup", good)
     assert not nowhere.home.exists()
-    other = Installation(tmp_path / "other", MEMORYPORTAL_SECRET_KEY=key)
+    other = Installation(tmp_path / "other").copy_from(migrated_home)
+    with other.cluster.in_use(), psycopg.connect(**other.cluster.address) as database:
+        database.execute("UPDATE accounts_installation SET public_id = 'ins_' || repeat('0', 24)")
     other.run("org", "create", "shop"), other.run("backup", others)
     assert "another installation's backup" in other.failure("backup", good)
     assert "--replace-other" in installation.failure("restore", others, "--yes", "--without-ledger")

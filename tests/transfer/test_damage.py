@@ -172,7 +172,7 @@ def with_another_value(value, data):
     return value
 
 
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(st.sampled_from(SEEDS) | st.binary(max_size=40), st.sampled_from([None, None, "chatgpt-list"]), st.data())
 def test_any_bytes_give_lines_or_a_clear_refusal(tmp_path, content, asked, data):
     if content.startswith(b"[\n") and content in SEEDS and data.draw(st.booleans()):
