@@ -5,7 +5,6 @@ from functools import wraps
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
@@ -13,6 +12,7 @@ from django.utils import timezone
 from django_htmx.middleware import HtmxDetails
 
 from memoryportal.accounts.credentials import resolve
+from memoryportal.accounts.mail import can_send_mail
 from memoryportal.accounts.models import Kind, Organisation
 from memoryportal.accounts.organisations import organisation_of_visitor
 from memoryportal.accounts.principal import Principal
@@ -119,7 +119,7 @@ def sign_in_page(request: HttpRequest, *, then: str, form: SignInForm | None = N
         "application_address": _application_sign_in(organisation, then),
         "sso_organisation": organisation if hasattr(organisation, "issuer") else None,
         "has_sso": any_issuer(),
-        "has_mail": bool(settings.EMAIL_HOST),
+        "has_mail": can_send_mail(),
     }
     return render(request, "accounts/sign_in.html", context, status=status)
 

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from memoryportal.accounts.credentials import Issued, find_credential
 from memoryportal.accounts.impersonation import stop_viewing
+from memoryportal.accounts.mail import can_send_mail
 from memoryportal.accounts.models import Kind
 from memoryportal.accounts.passwords import WhichOrganisation, request_reset, sign_in_with_password
 from memoryportal.accounts.principal import Principal
@@ -54,9 +55,9 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 @public_page("GET", "POST")
 def reset_password(request: HttpRequest) -> HttpResponse:
     form = AddressForm(request.POST if request.method == "POST" else None)
-    if settings.EMAIL_HOST and form.is_valid():
+    if can_send_mail() and form.is_valid():
         request_reset(form.cleaned_data["address"], client=_client(request))
-    context = {"form": form, "has_mail": bool(settings.EMAIL_HOST)}
+    context = {"form": form, "has_mail": can_send_mail()}
     return render(request, "accounts/reset.html", context, status=422 if form.errors else 200)
 
 
