@@ -15,7 +15,7 @@ from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.core.errors import Invalid, NotFound
 from memoryportal.core.ids import is_id, new_id
-from memoryportal.core.limits import Explanation, Input, Label, checked
+from memoryportal.core.limits import Explanation, Input, Label, checked, checked_ticket
 
 
 class Purpose(Input):
@@ -26,7 +26,7 @@ class Purpose(Input):
 
 def give_reason(reason_id: str, *, about: Person, text: str, ticket: str | None = None) -> Reason:
     text = checked(Explanation, text, name="reason")
-    checked(Label | None, ticket or None, name="ticket")
+    checked_ticket(ticket)
     return Reason.objects.create(public_id=reason_id, subject=about, text=text, ticket=ticket or "")
 
 

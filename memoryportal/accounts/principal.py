@@ -7,7 +7,7 @@ from enum import Enum
 from memoryportal.accounts.models import Credential, Impersonation, Kind, Organisation, Person, Role
 from memoryportal.core.errors import Forbidden, Unauthenticated
 from memoryportal.core.ids import new_id
-from memoryportal.core.limits import Label, checked
+from memoryportal.core.limits import checked_ticket
 
 PORTAL = "portal"
 OPERATOR = "operator"
@@ -115,7 +115,7 @@ class Principal:
         return cls(organisation, None, None, OF_ROLE[Role.ADMIN] - {Ability.DELETE_SHARED}, OPERATOR)
 
     def under_ticket(self, ticket: str | None) -> "Principal":
-        return replace(self, ticket=checked(Label | None, ticket or None, name="ticket"))
+        return replace(self, ticket=checked_ticket(ticket))
 
     def about_nobody(self) -> "Principal":
         return replace(self, subject=None, impersonation=None, case_id=None)

@@ -190,6 +190,12 @@ def checked(shape: Any, value: object, *, name: str = "") -> Any:
         raise Invalid(describe(error.errors(), within=name)) from None
 
 
+def checked_ticket(ticket: str | None) -> str | None:
+    """An empty one is none, since a form sends its empty fields too."""
+    valid: str | None = checked(Label | None, ticket or None, name="ticket")
+    return valid
+
+
 def describe(errors: Iterable[Mapping[str, Any]], *, within: str = "") -> str:
     """Pydantic's complaints as one sentence that names the first few fields and none of their values."""
     complaints = dict.fromkeys(_complaint(error, within) for error in islice(errors, COMPLAINTS_SHOWN))

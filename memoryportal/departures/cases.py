@@ -17,7 +17,7 @@ from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Conversation
 from memoryportal.core.errors import Conflict, NotFound, OnHold
 from memoryportal.core.ids import is_id
-from memoryportal.core.limits import Label, checked
+from memoryportal.core.limits import checked_ticket
 from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.plan import Target, make_plan
@@ -131,7 +131,7 @@ def erase_case(principal: Principal, case_id: str, *, seal: str | None = None, t
         require_no_hold(
             case.person,
             what=DeletionKind.ERASURE,
-            ticket=checked(Label | None, ticket or None, name="ticket") or case.reason.ticket or None,
+            ticket=checked_ticket(ticket) or case.reason.ticket or None,
         )
         doomed = _lock_mentions_to_delete(case)
         own = decisions_for(case, shared_by(case.person))

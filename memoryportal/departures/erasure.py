@@ -15,7 +15,7 @@ from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import add_to_ledger
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.core.errors import Forbidden, NotFound
-from memoryportal.core.limits import Explanation, Input, Label, checked
+from memoryportal.core.limits import Explanation, Input, Label, checked_ticket
 from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.erased_subjects import forget_erased_subjects
 from memoryportal.deletion.models import DeletionKind, Exposure, Receipt
@@ -66,7 +66,7 @@ def erase_subject(principal: Principal, request: ErasureRequest) -> ReceiptView:
 
 def keep_ticket(case: Case, ticket: str | None) -> None:
     """A case that the directory opened has none until now."""
-    if checked(Label | None, ticket or None, name="ticket"):
+    if checked_ticket(ticket):
         case.reason.ticket = str(ticket)
         case.reason.save(update_fields=["ticket"])
 
