@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.db import connection
 from django.test import override_settings
 
 from benchmarks import data
@@ -26,6 +27,7 @@ def compare(folder: Path, *, people: int, rounds: int) -> tuple[dict[str, Timing
     subjects, address, embeddings = data.subjects(people), settings.PRIVATE_CLUSTER.address, Embeddings()
     say(f"Loading {people * data.RECORDS_A_PERSON:,} records into each store…")
     ours = Ours("bench").load(folder, (line for subject in subjects for line in data.lines_of(subject)))
+    ours.as_if_written(subjects)
     with override_settings(SEMANTIC_MODEL=DEFAULT_MODEL):
         prepare_vectors()
         given = GivenVectors(embeddings, name=model_name())
@@ -39,6 +41,7 @@ def compare(folder: Path, *, people: int, rounds: int) -> tuple[dict[str, Timing
     }
     floor = Floor(address, ours)
     run_sql("CHECKPOINT")
+    connection.close()  # The peers too are timed on connections that did not load their data.
     return time_them(ours, stores, floor, given, subjects, rounds)
 
 

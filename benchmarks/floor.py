@@ -1,13 +1,14 @@
 """The floor: our durable work with none of our Python, as one prepared call on a plain psycopg connection."""
 
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
+from unittest.mock import patch
 
 import psycopg
-from django.db import connection
 
 from benchmarks.site import Ours
 from benchmarks.timing import Action
+from memoryportal.db.pipeline import Pipeline
 
 
 class _Caught(Exception):
@@ -16,20 +17,18 @@ class _Caught(Exception):
 
 def statement_of(action: Action) -> tuple[str, list[Any]]:
     """The first statement that an operation would send, which for a recall or a list is the only one."""
-    caught = []
-
-    def catch(execute: object, statement: str, parameters: list[Any], *_: object) -> NoReturn:
-        caught.append((statement, parameters))
-        raise _Caught
-
-    with suppress(_Caught), connection.execute_wrapper(catch):
+    with patch.object(Pipeline, "send", side_effect=_Caught) as send, suppress(_Caught):
         action()
-    return caught[0]
+    statement, parameters = send.call_args.args
+    return statement, list(parameters)
 
 
 class Floor:
     def __init__(self, address: dict[str, Any], ours: Ours) -> None:
-        self._database, self._ours = psycopg.connect(**address, autocommit=True, prepare_threshold=0), ours
+        self._database = psycopg.connect(
+            **address, autocommit=True, prepare_threshold=0, cursor_factory=psycopg.RawCursor
+        )
+        self._ours = ours
 
     def __getattr__(self, operation: str) -> Any:
         def prepare(*arguments: Any) -> Action:

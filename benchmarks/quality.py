@@ -15,15 +15,19 @@ from memoryportal.memories.vectors import prepare_vectors
 from memoryportal.memories.visibility import OwnRecord
 
 Lines = list[dict[str, Any]]
+_SIZE = """
+SELECT count(*), count(DISTINCT version_id),
+       pg_total_relation_size('memories_posting') + pg_total_relation_size('memories_unfiledpostings')
+FROM (SELECT version_id, term FROM memories_posting
+      UNION ALL SELECT version_id, unnest(terms) FROM memories_unfiledpostings) postings
+"""
 
 
 def measure(folder: Path, source: Path, model: str) -> dict[str, Any]:
     questions, lines = read_lines(source / "questions.jsonl"), read_lines(source / "people.jsonl")
     is_by_language = "answer" in questions[0]
     result = _by_language(folder, questions, lines) if is_by_language else _by_turns(folder, questions, lines, model)
-    ((postings, records, size),) = run_sql(
-        "SELECT count(*), count(DISTINCT version_id), pg_total_relation_size('memories_posting') FROM memories_posting"
-    )
+    ((postings, records, size),) = run_sql(_SIZE)
     index = {"postings_a_record": round(postings / records), "bytes_a_record": size // records}
     return {"questions": len(questions), **result, "index": index}
 

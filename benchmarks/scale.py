@@ -15,7 +15,7 @@ from psycopg.conninfo import make_conninfo
 from benchmarks import data
 from benchmarks.against_peers import contender, requests
 from benchmarks.site import PROGRAM, Ours, say
-from benchmarks.timing import Action, Contender, interleaved, ratio
+from benchmarks.timing import WARM_UP, Action, Contender, interleaved, ratio
 from memoryportal.db.calls import run_sql
 
 PEOPLE = {"small": 120, "medium": 1_200, "large": 12_000}
@@ -28,8 +28,9 @@ def compare(folder: Path, *, rounds: int) -> dict[str, Any]:
         database = connections["default"].copy()
         database.settings_dict["NAME"] = size
         connections["default"] = database
-        run_sql("VACUUM ANALYZE")
         ours, subjects = Ours("bench"), data.subjects(PEOPLE[size])
+        ours.as_if_written(subjects[: 7 * (WARM_UP + rounds)])  # No later one is timed.
+        run_sql("VACUUM ANALYZE")
         prepared = {name: contender(ours, name, subjects) for name in ("recall", "list", "write", "delete")}
         for name, prepare in {"statement": requests(ours, subjects, "/"), **prepared}.items():
             contenders.setdefault(name, {})[size] = partial(_on, database, prepare)

@@ -95,19 +95,33 @@ class Ours:
         import_files(self.organisation, Files([data.write_lines(folder / "data.jsonl", lines)]))
         return self
 
+    def as_if_written(self, subjects: list[str]) -> None:
+        """An import files every posting. Writes leave up to ten records' unfiled, which a recall must then read."""
+        from django.db import transaction
+
+        from memoryportal.accounts.people import get_person
+        from memoryportal.memories.models import Version
+        from memoryportal.memories.search_index import document_of, index_documents
+
+        for number, subject in enumerate(subjects):
+            newest = Version.objects.of(get_person(self.organisation, subject)).filter(is_current=True).order_by("-pk")
+            with transaction.atomic():
+                for version in newest[: number % 11]:
+                    index_documents([document_of(version)])
+
     def recall(self, subject: str, cue: str) -> Action:
         from memoryportal.memories.recall import RecallRequest, recall
 
-        principal = self.principal(subject)
-        return lambda: recall(principal, RecallRequest(cue=cue), idempotency_key=str(uuid4())).hits
+        principal, key = self.principal(subject), str(uuid4())
+        return lambda: recall(principal, RecallRequest(cue=cue), idempotency_key=key).hits
 
     def write(self, subject: str, text: str) -> Action:
         from memoryportal.core.drafts import Draft
         from memoryportal.memories.write import write_memory
 
         principal, evidence = self.principal(subject), {"conversation_id": "chat-0", "turn": 0}
-        fields = {"text": text, "derivation": "inferred", "evidence": evidence}
-        return lambda: write_memory(principal, Draft.model_validate(fields), idempotency_key=str(uuid4()))
+        fields, key = {"text": text, "derivation": "inferred", "evidence": evidence}, str(uuid4())
+        return lambda: write_memory(principal, Draft.model_validate(fields), idempotency_key=key)
 
     def list(self, subject: str) -> Action:
         from memoryportal.memories.filters import RecordFilter

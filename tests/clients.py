@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from html import unescape
 from html.parser import HTMLParser
+from itertools import count
 from threading import Barrier
 from urllib.parse import urlsplit
 
@@ -15,6 +16,7 @@ from django.test import Client
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.sign_in import create_link
 from memoryportal.db.calls import run_sql
+from memoryportal.memories.models import Posting, UnfiledPostings
 
 
 class Api:
@@ -174,3 +176,17 @@ def refusing_rows(table):
         yield
     finally:
         run_sql(f"ALTER TABLE {table} DROP CONSTRAINT refused")
+
+
+def indexed_terms():
+    """Filed or not."""
+    unfiled = UnfiledPostings.objects.values_list("terms", flat=True)
+    return {*Posting.objects.values_list("term", flat=True), *(term for terms in unfiled for term in terms)}
+
+
+_NUMBERS = count(10_000)
+
+
+def file_postings(api):
+    """By a record with so many terms that its corpus is filed at once. It is deleted again."""
+    api.delete(api.write(" ".join(str(next(_NUMBERS)) for _ in range(401))))

@@ -25,7 +25,7 @@ from memoryportal.operations.failures import count_failed_credential
 BEARER_KINDS = (*KEY_KINDS, Kind.USER, Kind.PERSONAL, Kind.IMPERSONATION)
 
 _FOUND: dict[str, type[Model]] = {"credential": Credential, "organisation": Organisation, "person": Person}
-_FIND = "SELECT {} FROM accounts_find_credential(%(digest)s, %(now)s)".format(
+_FIND = "SELECT {} FROM accounts_find_credential($1, $2)".format(
     ", ".join(f'({part})."{field.column}"' for part, model in _FOUND.items() for field in model._meta.concrete_fields)
 )
 
@@ -73,7 +73,7 @@ def live_credentials() -> QuerySet[Credential]:
 
 def find_credential(secret: str, kinds: Collection[Kind], *, live_at: datetime | None = None) -> Credential | None:
     """With its organisation and person. Every request starts here, and the ORM would take five times as long."""
-    for row in read_first(_FIND, {"digest": _digest(secret), "now": live_at or timezone.now()}):
+    for row in read_first(_FIND, _digest(secret), live_at or timezone.now()):
         values = iter(row)
         parts: list[Any] = [
             model.from_db("default", (), [*islice(values, len(model._meta.concrete_fields))])

@@ -170,7 +170,7 @@ def lock_person(person: Person) -> Person:
 
     Returns the row as it is once the lock is held, so that checks of status and consent cannot be stale.
     """
-    (current,) = instances(Person, "id = %s FOR NO KEY UPDATE", person.pk)
+    (current,) = instances(Person, "id = $1 FOR NO KEY UPDATE", person.pk)
     current.organisation = person.organisation
     return current
 

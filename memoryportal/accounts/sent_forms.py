@@ -22,10 +22,10 @@ KEPT_FOR = timedelta(days=1)
 _ABANDONED_AFTER = timedelta(minutes=2)  # The process that had the first request is then taken to have died.
 _WAIT_SECONDS = 20
 _CLAIM = """
-INSERT INTO accounts_sentform AS sent (page, request, at) VALUES (%(page)s, %(request)s, %(now)s)
+INSERT INTO accounts_sentform AS sent (page, request, at) VALUES ($1, $2, $3)
 ON CONFLICT (page) DO UPDATE SET request = excluded.request, at = excluded.at, answer = NULL
 WHERE sent.request <> excluded.request
-   OR sent.at < CASE WHEN sent.answer IS NULL THEN %(abandoned)s ELSE %(expired)s END
+   OR sent.at < CASE WHEN sent.answer IS NULL THEN $4::timestamptz ELSE $5 END
 RETURNING true
 """
 
@@ -41,8 +41,7 @@ class Sending:
         deadline = time.monotonic() + _WAIT_SECONDS
         while time.monotonic() < deadline:
             now = timezone.now()
-            times = {"now": now, "abandoned": now - _ABANDONED_AFTER, "expired": now - KEPT_FOR}
-            if read_first(_CLAIM, self._names | times):
+            if read_first(_CLAIM, *self._names.values(), now, now - _ABANDONED_AFTER, now - KEPT_FOR):
                 return None
             if sealed := self._row.values_list("answer", flat=True).first():
                 return dict(json.loads(self._cipher.decrypt(bytes(sealed))))

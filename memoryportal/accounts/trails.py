@@ -8,7 +8,7 @@ from pydantic_core import to_jsonable_python
 from memoryportal.accounts.models import Credential, Organisation, Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.audit.models import Action
-from memoryportal.db.batching import send_sql
+from memoryportal.db.calls import send_sql
 from memoryportal.ledger.entries import append
 from memoryportal.ledger.models import EntryKind
 

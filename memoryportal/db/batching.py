@@ -1,51 +1,36 @@
-"""Saves round trips: routines that return nothing wait, and travel together or with the next that answers."""
+"""A transaction whose routines are sent without waiting for each other. See `send_sql` and `ask_sql`."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from django.db import connection
+from django.db import Error, connection, transaction
 
-from memoryportal.db.calls import call_sql, call_together
-
-_waiting: ContextVar[list[tuple[Any, ...]] | None] = ContextVar("waiting", default=None)
-
-
-def send_sql(routine: str, *arguments: Any) -> None:
-    """As `call_sql`, for a routine that returns nothing. Inside `batched`, it may wait for others."""
-    if (waiting := _waiting.get()) is None:
-        call_sql(routine, *arguments)
-    else:
-        waiting.append((routine, *arguments))
-
-
-def ask_sql(routine: str, *arguments: Any) -> Any:
-    """Takes what waits along. The routine must be volatile, and answer one row of a composite type."""
-    waiting = _waiting.get() or []
-    calls = [*waiting, (routine, *arguments)]
-    waiting.clear()
-    return call_together(calls, last_answers=True)
+from memoryportal.db.pipeline import pipeline
 
 
 @contextmanager
-def batched() -> Iterator[None]:
-    """Use it inside a transaction. What waits is sent before any other statement, so the order is kept."""
-    waiting: list[tuple[Any, ...]] = []
+def batched_transaction() -> Iterator[None]:
+    """As `transaction.atomic`. Any other statement first waits for what was sent, so the order is kept."""
+    is_outermost = not connection.in_atomic_block
+    with transaction.atomic():
+        line = pipeline()
+        database, was_batching = line.database, line.is_batching
 
-    def flush() -> None:
-        if calls := waiting.copy():
-            waiting.clear()
-            call_together(calls)
+        def settle_first(execute: Callable[..., Any], *arguments: Any) -> Any:
+            line.settle()
+            return execute(*arguments)
 
-    def flush_first(execute: Callable[..., Any], *arguments: Any) -> Any:
-        flush()
-        return execute(*arguments)
-
-    token = _waiting.set(waiting)
-    try:
-        with connection.execute_wrapper(flush_first):
-            yield
-            flush()
-    finally:
-        _waiting.reset(token)
+        line.is_batching = True
+        try:
+            with database.execute_wrapper(settle_first):
+                yield
+            if is_outermost and not database.get_rollback():
+                line.send("COMMIT")  # It follows the rest with no wait, and Django finds nothing left to commit.
+            line.settle()
+        except BaseException:
+            with suppress(Error):  # It is all rolled back next.
+                line.settle()
+            raise
+        finally:
+            line.is_batching = was_batching

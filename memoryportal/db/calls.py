@@ -1,55 +1,74 @@
 """Runs statements and routines that the ORM cannot express."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any, TypeVar
 
-from django.conf import settings
 from django.db import InternalError, OperationalError, connection
 from django.db.models import Model
 from psycopg.pq import Format
-from psycopg.rows import RowFactory, namedtuple_row, tuple_row
 from pydantic_core import to_json
 
+from memoryportal.db.pipeline import Pipeline, pipeline
+
 M = TypeVar("M", bound=Model)
+Rows = list[Any]  # Read each row's columns by name.
 
 
 def run_sql(statement: str, parameters: Mapping[str, Any] | Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
-    return _run(statement, parameters, tuple_row)
+    with connection.cursor() as cursor:
+        driver = cursor.cursor
+        if parameters:  # Without any, it may be several statements, which cannot ask for binary rows.
+            driver.format = Format.BINARY
+        cursor.execute(statement, parameters)
+        return list(driver.fetchall()) if driver.pgresult.ntuples else []
 
 
-def call_sql(routine: str, *arguments: Any) -> list[Any]:
-    """One of the routines in a package's `sql` folder. Dicts go as JSON. Read each row's columns by name."""
-    return _run(
-        f"SELECT * FROM {_call(routine, arguments)}", list(map(_literal, arguments)), namedtuple_row, often=True
-    )
+def call_sql(routine: str, *arguments: Any) -> Rows:
+    """One of the routines in a package's `sql` folder. Dicts go as JSON."""
+    return _fetch(*_call(routine, arguments))
 
 
-def call_together(calls: Sequence[tuple[Any, ...]], *, last_answers: bool = False) -> Any:
-    """Each is a routine's name and its arguments. They run in order, and a volatile one sees what the others did."""
-    statement = f"SELECT {', '.join(_call(routine, arguments) for routine, *arguments in calls)}"
-    if last_answers:
-        statement = f"SELECT (answer).* FROM ({statement} AS answer OFFSET 0) calls"
-    parameters = [_literal(argument) for _, *arguments in calls for argument in arguments]
-    return _run(statement, parameters, namedtuple_row if last_answers else tuple_row, often=True)[0]
+@contextmanager
+def committing(routine: str, *arguments: Any) -> Iterator[Rows]:
+    """As `call_sql`, but gives the rows while the database still commits. The block must not use the database."""
+    line = pipeline()
+    try:
+        yield _rows(line, *_call(routine, arguments))
+    finally:
+        line.settle()
+
+
+def send_sql(routine: str, *arguments: Any) -> None:
+    """For a routine whose result does not matter. In a batched transaction it does not wait."""
+    if (line := pipeline()).is_batching:
+        line.send(*_call(routine, arguments), answers=False)
+    else:
+        call_sql(routine, *arguments)
+
+
+def ask_sql(routine: str, *arguments: Any) -> Callable[[], Rows]:
+    """Call the result for the rows. In a batched transaction, only that waits."""
+    if (line := pipeline()).is_batching:
+        return partial(line.rows, line.send(*_call(routine, arguments)))
+    return call_sql(routine, *arguments).copy
 
 
 def instances(model: type[M], condition: str, *parameters: Any) -> list[M]:
     """Where the ORM would take longer to compose a query than the database to run it. No field may need converting."""
-    fields = model._meta.concrete_fields
-    columns = ", ".join(f'"{field.column}"' for field in fields)
-    rows = _run(f"SELECT {columns} FROM {model._meta.db_table} WHERE {condition}", parameters, tuple_row, often=True)
-    return [model.from_db("default", (), row) for row in rows]
+    return [model.from_db("default", (), row) for row in _fetch(_selecting(model, condition), parameters)]
 
 
-def read_first(statement: str, parameters: Mapping[str, Any]) -> list[tuple[Any, ...]]:
+def read_first(statement: str, *parameters: Any) -> Rows:
     """A request's first read, which also stands in for Django's check that the kept connection is alive."""
     if connection.connection is not None and not connection.in_atomic_block:
         connection.health_check_done = True
         try:
-            return run_sql(statement, parameters)
+            return _fetch(statement, parameters)
         except OperationalError:
             connection.close()
-    return run_sql(statement, parameters)
+    return _fetch(statement, parameters)
 
 
 def as_bytea(value: bytes | memoryview) -> str:
@@ -57,39 +76,47 @@ def as_bytea(value: bytes | memoryview) -> str:
     return f"\\x{value.hex()}"
 
 
-def _call(routine: str, arguments: Sequence[Any]) -> str:
-    return f"{routine}({', '.join(['%s'] * len(arguments))})"
+def as_array(numbers: Sequence[float]) -> str:
+    """psycopg spends 20 microseconds on finding a list's type, and PostgreSQL reads this faster than JSON."""
+    return f"{{{to_json(numbers).decode()[1:-1]}}}"
 
 
-def _run(statement: str, parameters: Any, rows_as: RowFactory[Any], *, often: bool = False) -> list[Any]:
+def _fetch(statement: str, parameters: Sequence[Any]) -> Rows:
+    line = pipeline()
     try:
-        return _fetch(statement, parameters, rows_as, often)
+        return _rows(line, statement, parameters)
+    finally:
+        line.settle()
+
+
+def _rows(line: Pipeline, statement: str, parameters: Sequence[Any]) -> Rows:
+    try:
+        return line.rows(line.send(statement, parameters))
     except InternalError:
         # A routine that waited for a restore wakes to find its types replaced. It has changed nothing.
-        if connection.in_atomic_block:
+        if line.database.in_atomic_block:
             raise
-        return _fetch(statement, parameters, rows_as, often)
+        return line.rows(line.send(statement, parameters))
 
 
-def _fetch(statement: str, parameters: Any, rows_as: RowFactory[Any], often: bool) -> list[Any]:
-    with connection.cursor() as cursor:
-        driver = cursor.cursor
-        driver.row_factory = rows_as
-        if parameters:  # Without any, it may be several statements, which cannot ask for binary rows.
-            driver.format = Format.BINARY
-        # Another database may be behind a PgBouncer, which can lose a prepared statement.
-        driver.connection.prepare_threshold = 0 if often and settings.PRIVATE_CLUSTER else None
-        try:
-            cursor.execute(statement, parameters)
-        finally:
-            driver.connection.prepare_threshold = None
-        return list(driver.fetchall()) if driver.pgresult.ntuples else []
+def _call(routine: str, arguments: Sequence[Any]) -> tuple[str, list[Any]]:
+    return _calling(routine, len(arguments)), [
+        _literal(each) if type(each) in (dict, list) else each for each in arguments
+    ]
 
 
-def _literal(value: Any) -> Any:
-    """Text of no declared type takes its parameter's, and psycopg spends 20 microseconds on finding a list's type."""
-    if isinstance(value, dict) or (isinstance(value, list) and value and isinstance(value[0], dict)):
+@cache
+def _calling(routine: str, arguments: int) -> str:
+    return f"SELECT * FROM {routine}({', '.join(f'${place + 1}' for place in range(arguments))})"
+
+
+@cache
+def _selecting(model: type[Model], condition: str) -> str:
+    columns = ", ".join(f'"{field.column}"' for field in model._meta.concrete_fields)
+    return f"SELECT {columns} FROM {model._meta.db_table} WHERE {condition}"
+
+
+def _literal(value: dict[str, Any] | list[Any]) -> Any:
+    if isinstance(value, dict) or (value and isinstance(value[0], dict)):
         return to_json(value).decode()
-    if isinstance(value, list) and all(isinstance(item, int | float) for item in value):
-        return f"{{{','.join(map(str, value))}}}"
-    return value
+    return as_array(value) if {int, float}.issuperset(map(type, value)) else value

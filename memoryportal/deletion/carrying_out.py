@@ -15,7 +15,7 @@ from memoryportal.conversations.models import TurnState
 from memoryportal.conversations.tombstones import remove_conversations, remove_imported_turns, remove_turns
 from memoryportal.core.ids import new_id
 from memoryportal.core.records import Scope
-from memoryportal.db.batching import send_sql
+from memoryportal.db.calls import send_sql
 from memoryportal.deletion.models import DeletionKind, Receipt, Stage
 from memoryportal.deletion.plan import Going, Plan, Target
 from memoryportal.deletion.remains import in_order

@@ -59,7 +59,6 @@ def delete(principal: Principal, request: Request, *, seal: str | None = None) -
             request.finish(owner)
             _note_place(attempt, plan)
         log_deletion(principal, receipt, replayed=attempt.replayed)
-        attempt.record()  # Now, so that it shares a round trip with the look at what is still held.
         shown = show_receipt(principal, receipt)
     tried = try_caches(receipt)
     return shown if tried is receipt else show_receipt(principal, tried)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from memoryportal.accounts.models import Person
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.deletion_rules import ConversationState
-from memoryportal.db.batching import ask_sql
+from memoryportal.db.calls import call_sql
 from memoryportal.deletion.models import Retained
 
 
@@ -97,6 +97,6 @@ def _look_up(person: Person, receipts: Sequence[Places]) -> Held:
     if not (names or turns or ids):
         return Held({}, set(), set())
     places = [name for name, _ in turns], [number for _, number in turns]
-    row = ask_sql("deletion_look_up", person.pk, list(names), *places, list(ids))
+    (row,) = call_sql("deletion_look_up", person.pk, list(names), *places, list(ids))
     states = {name: ConversationState(**row.conversations.get(name, {})) for name in names}
     return Held(states, set(map(tuple, row.turns)), set(row.versions))

@@ -25,6 +25,7 @@ TABLES = [
     "memories_assertion",
     "memories_evidence",
     "memories_posting",
+    "memories_unfiledpostings",
     "memories_vector",
     "memories_guard",
     "conversations_turn",

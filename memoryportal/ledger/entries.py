@@ -4,7 +4,7 @@ from typing import Any
 from django.utils import timezone
 
 from memoryportal.core.ids import new_id
-from memoryportal.db.batching import send_sql
+from memoryportal.db.calls import send_sql
 from memoryportal.ledger.models import Entry, EntryKind
 
 

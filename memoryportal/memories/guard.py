@@ -15,7 +15,7 @@ from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import add_to_ledger
 from memoryportal.core.asking import Marks
-from memoryportal.db.batching import send_sql
+from memoryportal.db.calls import send_sql
 from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.models import Guard
 from memoryportal.signing.fingerprints import fingerprint, wording_fingerprint

@@ -2,7 +2,7 @@
 
 import json
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Self
 
 from django.utils import timezone
 from pydantic import BaseModel
@@ -10,13 +10,13 @@ from pydantic import BaseModel
 from memoryportal.accounts.models import Person
 from memoryportal.core.errors import Invalid
 from memoryportal.core.limits import Label, checked
-from memoryportal.db.batching import send_sql
-from memoryportal.db.calls import as_bytea, call_sql
+from memoryportal.db.calls import as_bytea, ask_sql, send_sql
 from memoryportal.memories.models import IdempotencyKey
 from memoryportal.metering.attempts import Attempt
 from memoryportal.signing.fingerprints import fingerprint
 
-KEY_LIFE = timedelta(days=7)  # memories_claim knows it too.
+KEY_LIFE = timedelta(days=7)  # memories_key_lives knows it too.
+_canonical = json.JSONEncoder(sort_keys=True).encode
 
 
 class Claim:
@@ -28,19 +28,23 @@ class Claim:
             "idempotency", self._person.public_id, attempt.namespace, checked(Label, key, name="Idempotency-Key")
         )
         self._body = fingerprint(
-            "body", self._key.hex(), attempt.operation, json.dumps(request.model_dump(mode="json"), sort_keys=True)
+            "body", self._key.hex(), attempt.operation, _canonical(request.model_dump(mode="json"))
         )
 
+    def looked_up(self) -> Self:
+        """Asks for the key's row, which `first_answer` reads."""
+        self._kept = ask_sql("memories_first_answer", self._key, timezone.now())
+        return self
+
     def first_answer(self) -> Any:
-        """Holds the key until the transaction ends. If the key has been answered, the attempt becomes a replay."""
-        for kept in call_sql("memories_claim", self._key, timezone.now()):
-            if kept.body != self._body:
-                raise Invalid(
-                    "Idempotency-Key: was used with another body; give each request its own.", code="key_reused"
-                )
-            self._attempt.replayed, self._attempt.first_request_id = True, kept.request_id
-            return json.loads(kept.answer)
-        return None
+        """If the key has been answered, the attempt becomes a replay."""
+        (kept,) = self._kept()
+        if kept.body is None:
+            return None
+        if kept.body != self._body:
+            raise Invalid("Idempotency-Key: was used with another body; give each request its own.", code="key_reused")
+        self._attempt.replayed, self._attempt.first_request_id = True, kept.request_id
+        return json.loads(kept.answer)
 
     def keep(self, answer: dict[str, Any]) -> None:
         send_sql("memories_keep_answer", self.row(), answer)

@@ -276,6 +276,23 @@ class Posting(models.Model):
     source_weight = models.FloatField(db_default=0)
 
 
+class UnfiledPostings(models.Model):
+    """One private version's postings in one row, until its corpus has enough to be worth filing by term.
+
+    Filing them alone would change a page of the index for almost every term. A shared version's are filed at once all
+    the same, so that one person's lock covers these rows. Read both tables through the routine memories_postings.
+    """
+
+    pk = models.CompositePrimaryKey("corpus", "version_id")
+    corpus = models.BigIntegerField()
+    version_id = models.BigIntegerField(db_index=True)
+    length = models.IntegerField()
+    expires_at = models.DateTimeField(null=True)
+    terms = ArrayField(models.BigIntegerField())
+    frequencies = ArrayField(models.IntegerField())
+    source_weights = ArrayField(models.FloatField())
+
+
 class IndexRebuild(models.Model):
     """While this row exists, the versions after `through` and up to `last` have an earlier release's postings."""
 

@@ -1,6 +1,7 @@
 """Gives an assistant the records that bear on a cue, and counts that it was given them."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any, NamedTuple, Self
@@ -15,7 +16,7 @@ from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.core.drafts import DEFAULT_NAMESPACE, ScopeName
 from memoryportal.core.errors import NotFound
 from memoryportal.core.limits import ConversationId, Count, Cue, Ids, Input, Label, Metadata, Moment
-from memoryportal.db.calls import call_sql
+from memoryportal.db.calls import Rows, call_sql, committing
 from memoryportal.memories.embeddings import embedder
 from memoryportal.memories.filter_notation import HOW_TO_FILTER, Conditions
 from memoryportal.memories.filters import InNamespaces, RecordFilter
@@ -111,15 +112,22 @@ def recall(
     with attempt.refusals_recorded():
         _require_recall_allowed(principal)
         claim = None if idempotency_key is None else Claim(attempt, idempotency_key, request)
-        rows = _retrieve(attempt, request, evidence_limit, claim)
-        if claim and rows and rows[0].id is None:
-            rows = _replay(attempt, evidence_limit, claim)
-    records = from_rows(principal, rows)
-    hits = [Hit(record, row.score or 0.0, _matched(row.matches)) for row, record in zip(rows, records, strict=True)]
+        with _retrieving(attempt, request, evidence_limit, claim) as rows:
+            is_repeat = bool(rows) and rows[0].id is None
+            hits = [] if is_repeat else _hits(principal, rows)
+        if claim and is_repeat:
+            hits = _hits(principal, _replay(attempt, evidence_limit, claim))
     return Recalled(hits, attempt.request_id)
 
 
-def _retrieve(attempt: Attempt, request: RecallRequest, evidence_limit: int | None, claim: Claim | None) -> list[Any]:
+def _hits(principal: Principal, rows: Rows) -> list[Hit]:
+    records = from_rows(principal, rows)
+    return [Hit(record, row.score or 0.0, _matched(row.matches)) for row, record in zip(rows, records, strict=True)]
+
+
+def _retrieving(
+    attempt: Attempt, request: RecallRequest, evidence_limit: int | None, claim: Claim | None
+) -> AbstractContextManager[Rows]:
     """With a cue and no filter or filling, it is one round trip."""
     principal, person = attempt.principal, attempt.principal.person
     terms: Sequence[Any] = (None, None, None)
@@ -133,7 +141,7 @@ def _retrieve(attempt: Attempt, request: RecallRequest, evidence_limit: int | No
             among = [key for versions in both for key in versions.values_list("pk", flat=True)]
         if model := embedder():
             attempt.model, vector = model.name, to_json(model.embed(request.cue)).decode()
-    return call_sql(
+    return committing(
         "memories_recall",
         corpora_of(person, request.scope, request.all_namespaces),
         *(*terms, vector, among, newest, request.min_score, request.limit),
@@ -170,9 +178,9 @@ def _eligible(request: RecallRequest) -> RecordFilter:
 
 
 @transaction.atomic
-def _replay(attempt: Attempt, evidence_limit: int | None, claim: Claim) -> list[Any]:
+def _replay(attempt: Attempt, evidence_limit: int | None, claim: Claim) -> Rows:
     """The same records as they are now, so that a replay cannot hand out a wording that has been corrected."""
-    first, principal = claim.first_answer() or {"scores": []}, attempt.principal
+    first, principal = claim.looked_up().first_answer() or {"scores": []}, attempt.principal
     readable = Version.objects.readable_by(principal).filter(live(), record__any=[hit[0] for hit in first["scores"]])
     current = dict(readable.values_list("record", "pk"))
     left: list[Any] = [[*hit, None] for hit in first["scores"] if hit[0] in current]  # 0.1.0 kept no matches.

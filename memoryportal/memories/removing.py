@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from memoryportal.accounts.models import Person
-from memoryportal.db.batching import send_sql
+from memoryportal.db.calls import send_sql
 from memoryportal.memories.models import Record, Version
 from memoryportal.memories.search_index import document_of, index_documents
 from memoryportal.memories.vectors import add_vectors

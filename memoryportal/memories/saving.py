@@ -12,14 +12,13 @@ from memoryportal.accounts.models import Person
 from memoryportal.core.assertions import Assertion
 from memoryportal.core.holdings import Changes, Holdings
 from memoryportal.core.records import HeldRecord, HeldVersion
-from memoryportal.db.batching import send_sql
-from memoryportal.db.calls import as_bytea, call_sql
+from memoryportal.db.calls import as_bytea, call_sql, send_sql
 from memoryportal.memories import models
 from memoryportal.memories.guard import lift_guards, raise_guards
 from memoryportal.memories.investigations import move_investigation
 from memoryportal.memories.loading import Keys
 from memoryportal.memories.models import CITATION_FIELDS, Record, Version
-from memoryportal.memories.search_index import MOST_SOURCES, Document, index_documents
+from memoryportal.memories.search_index import MOST_SOURCES, Document, begin_indexing
 from memoryportal.memories.vectors import add_vectors
 
 Row = dict[str, Any]
@@ -39,15 +38,19 @@ def save(person: Person, holdings: Holdings, now: datetime, *, keys: Sequence[Ke
         (each for each in changes.versions if each.row), key=lambda each: (each.is_current, bool(each.key))
     )
     started = _give_keys(added, keys if len(keys) >= len(added) else call_sql("memories_new_keys", len(added)))
+    documents = [_document(person, holdings, version, is_new=True) for version in added if version.is_current]
+    with_more_sources = [_document(person, holdings, each) for each in altered if _gains_a_source(each)]
+    # The evidence goes first, so that its words can be made into terms while the database stores the rest.
+    if evidence := [row for version in changes.versions for row in _evidence_rows(version)]:
+        send_sql("memories_save_evidence", person.organisation_id, person.pk, evidence)
+    finish_indexing = begin_indexing([*documents, *with_more_sources])
     rows = {
         "records": [_record_row(record, now) for record in started],
         "altered": [_changing(version) for version in altered],
         "added": [_changing(version) | _unchanging(version) for version in added],
         "assertions": [row for version in changes.versions for row in _assertion_rows(version)],
-        "evidence": [row for version in changes.versions for row in _evidence_rows(version)],
     }
     send_sql("memories_save", person.organisation_id, person.pk, rows)
-    with_more_sources = [version for version in altered if version.is_current and _gains_a_source(version)]
     for version in changes.versions:
         version.origin.assertions.clear()
     for version in changes.new_expiries:
@@ -57,11 +60,10 @@ def save(person: Person, holdings: Holdings, now: datetime, *, keys: Sequence[Ke
     lift_guards(person, changes.lifted_guards)
     raise_guards(person, changes.raised_guards, since=now)
 
-    documents = [_document(person, holdings, version) for version in added if version.is_current]
     add_vectors(documents)  # First, because the postings lock the corpus, which colleagues may share.
     if retired := [version.row for version in altered if not version.is_current]:
         send_sql("memories_unindex", retired)
-    index_documents([*documents, *(_document(person, holdings, version) for version in with_more_sources)])
+    finish_indexing()
 
 
 def _give_keys(added: Sequence[HeldVersion], unused: Sequence[Keys]) -> list[HeldRecord]:
@@ -130,15 +132,15 @@ def _evidence_rows(version: HeldVersion) -> Iterator[Row]:
 def _gains_a_source(version: HeldVersion) -> bool:
     origin = version.origin
     gained = sum(number in origin.assertions for number in origin.first_citers.values())
-    return gained > 0 and origin.source_count - gained < MOST_SOURCES
+    return version.is_current and gained > 0 and origin.source_count - gained < MOST_SOURCES
 
 
-def _document(person: Person, holdings: Holdings, version: HeldVersion) -> Document:
+def _document(person: Person, holdings: Holdings, version: HeldVersion, *, is_new: bool = False) -> Document:
     origin, place = version.origin, (person.organisation_id, person.pk, version.scope, version.namespace)
     # Where every place that it cites is in memory, and none is held here, the index need not ask for their words.
     may_have_sources = origin.source_count > sum(each not in holdings.turns for each in origin.first_citers)
     dated = version.event_time or version.written_at
-    return Document(version.row or 0, *place, version.text, dated, origin.expires_at, may_have_sources)
+    return Document(version.row or 0, *place, version.text, dated, origin.expires_at, may_have_sources, is_new)
 
 
 def _merge(person: Person, merged: HeldRecord, survivor: HeldRecord) -> None:

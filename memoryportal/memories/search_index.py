@@ -8,17 +8,18 @@ before each, and its date. A shared record's source goes into a corpus of its au
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from memoryportal.accounts.models import Person
 from memoryportal.core.hints.lexicon import lexicon, words_in
 from memoryportal.core.limits import LARGEST_INTEGER
-from memoryportal.db.batching import ask_sql, send_sql
+from memoryportal.db.calls import Rows, as_array, ask_sql, send_sql
 from memoryportal.memories.models import Evidence, Scope, Version
-from memoryportal.memories.terms import count_terms, former_terms, weigh_terms
-from memoryportal.signing.fingerprints import numeric_fingerprint
+from memoryportal.memories.terms import count_terms, former_terms, is_plain_ascii, weigh_terms
+from memoryportal.signing.fingerprints import numeric_fingerprint, numeric_fingerprints
 
 MOST_CUE_TERMS = 768  # A word gives up to three.
 MOST_SOURCES = 3  # The first that were cited. A fact that is repeated for ever then costs no more.
@@ -39,6 +40,7 @@ class Document(NamedTuple):
     dated: datetime | None
     expires_at: datetime | None
     may_have_sources: bool = True
+    is_new: bool = False  # It has no postings yet.
 
     @property
     def corpus(self) -> int:
@@ -51,8 +53,8 @@ class CueTerms(NamedTuple):
     former: list[int]  # They count only while the index is being rebuilt.
 
 
-def term_id(term: str) -> int:
-    return numeric_fingerprint("term", term)
+def term_ids(terms: Iterable[str]) -> list[int]:
+    return numeric_fingerprints("term", terms)
 
 
 def corpus_id(organisation_id: int, person_id: int, scope: str, namespace: str) -> int:
@@ -72,27 +74,39 @@ def document_of(version: Version) -> Document:
 
 
 def cue_terms(cue: str) -> CueTerms:
-    weighed = list((weigh_terms(cue) | dict.fromkeys(map(_month_term, _months_in(cue)), 1.0)).items())
-    if len(weighed) > MOST_CUE_TERMS:
+    weights = weigh_terms(cue) | dict.fromkeys(map(_month_term, _months_in(cue)), 1.0)
+    if len(weights) > MOST_CUE_TERMS:
         # In a long message, the question is usually at one end and pasted material in the middle.
-        weighed = weighed[: MOST_CUE_TERMS // 2] + weighed[-MOST_CUE_TERMS // 2 :]
-    weights = dict(weighed)
-    # ASCII letters have always been stemmed as they are now.
-    former = set() if cue.isascii() and "#" not in cue and "++" not in cue else set(former_terms(cue)) - weights.keys()
-    return CueTerms([*map(term_id, weights)], [*weights.values()], [*map(term_id, sorted(former)[:MOST_CUE_TERMS])])
+        weighed = list(weights.items())
+        weights = dict(weighed[: MOST_CUE_TERMS // 2] + weighed[-MOST_CUE_TERMS // 2 :])
+    former: list[int] = []
+    if not is_plain_ascii(cue):  # Such words have always been stemmed as they are now.
+        former = term_ids(sorted(set(former_terms(cue)) - weights.keys())[:MOST_CUE_TERMS])
+    return CueTerms(term_ids(weights), [*weights.values()], former)
 
 
 def index_documents(documents: Sequence[Document]) -> None:
     """Their postings replace any that they had. The caller holds their person's lock."""
-    if not documents:
-        return
+    begin_indexing(documents)()
+
+
+def begin_indexing(documents: Sequence[Document]) -> Callable[[], None]:
+    """Asks for their sources' words. The result does the rest of `index_documents`."""
+    citing = [document.version_key for document in documents if document.may_have_sources]
+    return partial(_index, documents, ask_sql("memories_sources", citing, MOST_SOURCES) if citing else list)
+
+
+def _index(documents: Sequence[Document], sources: Callable[[], Rows]) -> None:
     turns: dict[int, list[tuple[str | None, float]]] = defaultdict(list)
-    if citing := [document.version_key for document in documents if document.may_have_sources]:
-        found = ask_sql("memories_sources", citing, MOST_SOURCES)
-        for key, cited, before in zip(found.keys, found.cited, found.before, strict=True):
-            turns[key] += [(cited, _OF_THE_CITED_TURN), (before, _OF_THE_TURN_BEFORE)]
+    for source in sources():
+        turns[source.version_key] += [(source.cited, _OF_THE_CITED_TURN), (source.before, _OF_THE_TURN_BEFORE)]
     rows = [row for document in documents for row in _rows(document, turns[document.version_key])]
-    send_sql("memories_index", [document.version_key for document in documents], rows or "[]")
+    stale = [document.version_key for document in documents if not document.is_new]
+    unfiled = rows.pop() if rows and len(documents) == 1 and documents[0].scope != Scope.ORG else None
+    if stale or rows:
+        send_sql("memories_index", stale, rows or "[]")
+    if unfiled:
+        send_sql("memories_index_unfiled", unfiled)
 
 
 def reindex(person: Person, version_keys: Collection[int]) -> None:
@@ -120,14 +134,14 @@ def _rows(document: Document, turns: Iterable[tuple[str | None, float]]) -> list
 
     def row(corpus: int, terms: Collection[str], weights: dict[str, float], *, counts: bool) -> dict[str, Any]:
         return {
-            "version": document.version_key,
+            "version_id": document.version_key,
             "corpus": corpus,
             "counts": counts,
             "length": length,
             "expires_at": document.expires_at,
-            "terms": _array(map(term_id, terms)),
-            "frequencies": _array(own.get(term, 0) for term in terms),
-            "source_weights": _array(round(weights.get(term, 0), 3) for term in terms),
+            "terms": as_array(term_ids(terms)),
+            "frequencies": as_array([own.get(term, 0) for term in terms]),
+            "source_weights": as_array([round(weights.get(term, 0), 3) for term in terms]),
         }
 
     if document.scope != Scope.ORG:
@@ -164,8 +178,3 @@ def _months_in(cue: str) -> list[int]:
 
 def _month_term(month: int) -> str:
     return f"month {month}"
-
-
-def _array(numbers: Iterable[float]) -> str:
-    """PostgreSQL reads its own notation several times as fast as JSON's."""
-    return f"{{{','.join(map(str, numbers))}}}"

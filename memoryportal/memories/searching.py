@@ -5,10 +5,9 @@ import unicodedata
 from collections import defaultdict
 from functools import cache
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import BigIntegerField, BooleanField, Func, Q, Value
 
-from memoryportal.memories.models import Posting
-from memoryportal.memories.search_index import term_id
+from memoryportal.memories.search_index import term_ids
 from memoryportal.memories.terms import stems_of, words_of
 
 _MOST_INDEXED_TERMS = 8
@@ -70,8 +69,8 @@ def _indexed(word: str) -> Q:
     stems = set(stems_of(word))
     if not word.isalnum() or len(stems) > _MOST_INDEXED_TERMS:
         return Q()
-    in_text = Posting.objects.filter(version_id=OuterRef("pk"), frequency__gt=0)
-    found = (Exists(in_text.filter(term=term_id(stem))) for stem in stems)
+    terms = (Value(term, BigIntegerField()) for term in term_ids(stems))
+    found = (Func("pk", term, function="memories_text_has", output_field=BooleanField()) for term in terms)
     return Q(*found, _connector=Q.OR if len(words_of(word)) == 1 else Q.AND)
 
 

@@ -5,6 +5,7 @@ choose, and a long word's last letters find the end of a compound. Changing the 
 see index_rebuild.py.
 """
 
+import re
 import threading
 import unicodedata
 from collections import Counter
@@ -24,12 +25,13 @@ _TOKEN = regex.compile(
     r"|\p{Extended_Pictographic}",
     regex.V1,
 )
+_ASCII_TOKEN = re.compile(r"[a-z0-9]+")  # What that comes to in plain ASCII, in a fifth of the time.
 # Marks that people leave out when they type: accents, and Arabic and Hebrew vowels. Other scripts' marks are letters.
 _OPTIONAL_MARKS = regex.compile(
     r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}])\p{Mn}+|[\p{Variation_Selector}\N{ARABIC TATWEEL}\N{SOFT HYPHEN}]"
 )
 _STANDS_ALONE = regex.compile(r"\p{Han}|^\p{Hangul}")
-_SPELT_AS_A_NAME = regex.compile(r"\b[A-Z]{2,}\b|(?<=[a-z] )[A-Z][a-z]+\b")  # Works in IT; is called Will.
+_SPELT_AS_A_NAME = re.compile(r"\b[A-Z]{2,}\b|(?<=[a-z] )[A-Z][a-z]+\b")  # Works in IT; is called Will.
 _ARABIC_ARTICLE = regex.compile(r"^(?:[وبكف]?ال|لل)(?=..)")
 _ARABIC_CLITICS = "وبلفك"  # Each may also be a word's own first letter, so a word is kept with it and without.
 _ARABIC_ENDINGS = regex.compile("(?<=...)(?:ها|ان|ات|ون|ين|يه|ه|ي|ا)$")  # Snowball's for Arabic also cuts into roots.
@@ -60,8 +62,10 @@ class Counted(NamedTuple):
 
 
 class _PerThread(threading.local):
+    """A stemmer keeps state. With a cache, it would also keep people's words."""
+
     def __init__(self) -> None:
-        self.stemmers = {name: Stemmer.Stemmer(name) for name in ("english", *_SCRIPTS)}  # They keep state.
+        self.stemmers = {name: Stemmer.Stemmer(name, 0) for name in ("english", *_SCRIPTS)}
 
 
 _this_thread = _PerThread()
@@ -100,9 +104,15 @@ def former_terms(cue: str) -> list[str]:
 
 def words_of(text: str) -> list[str]:
     """In order, with repeats. Stop words are dropped, unless spelt as a name or there is nothing else."""
-    tokens = list(_tokens(_folded(text)))
+    folded = _folded(text)
+    tokens = _ASCII_TOKEN.findall(folded) if is_plain_ascii(folded) else list(_tokens(folded))
     dropped = STOP_WORDS.difference(name.lower() for name in _SPELT_AS_A_NAME.findall(text))
     return [token for token in tokens if token not in dropped] or tokens
+
+
+def is_plain_ascii(text: str) -> bool:
+    """With no sign that can end a word, as in C++ and C#."""
+    return text.isascii() and "#" not in text and "++" not in text
 
 
 def _folded(text: str) -> str:

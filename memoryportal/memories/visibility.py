@@ -5,7 +5,7 @@ no template or serialiser can leak them.
 """
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, date, datetime, time
 from itertools import takewhile
@@ -20,8 +20,7 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.evidence_elsewhere import fetch
 from memoryportal.conversations.quotes import Quote, quote_of
 from memoryportal.core.hints.flags import Flag, flags_of
-from memoryportal.db.batching import ask_sql
-from memoryportal.db.calls import call_sql
+from memoryportal.db.calls import ask_sql, call_sql
 from memoryportal.memories.models import Channel, Derivation, Evidence, Scope
 
 PRODUCTS = ("ChatGPT", "Claude", "Mem0", "Open WebUI", "MCP memory server")  # As the importers name them.
@@ -154,9 +153,19 @@ def show_all_own(principal: Principal, version_keys: Iterable[int], evidence_lim
 
 def show_own(principal: Principal, version_key: int, evidence_limit: int | None) -> OwnRecord:
     """The caller holds the person's lock."""
-    (record,) = from_rows(principal, [ask_sql("memories_show_one", principal.person.pk, version_key, evidence_limit)])
-    assert isinstance(record, OwnRecord)
-    return record
+    return ask_to_show_own(principal, version_key, evidence_limit)()
+
+
+def ask_to_show_own(principal: Principal, version_key: int, evidence_limit: int | None) -> Callable[[], OwnRecord]:
+    """The result gives the record as it is now, even after the transaction."""
+    rows = ask_sql("memories_show", principal.person.pk, [version_key], evidence_limit)
+
+    def shown() -> OwnRecord:
+        (record,) = from_rows(principal, rows())
+        assert isinstance(record, OwnRecord)
+        return record
+
+    return shown
 
 
 def quotes_of(principal: Principal, citations: QuerySet[Evidence]) -> list[tuple[Any, Quote]]:

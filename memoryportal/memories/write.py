@@ -26,7 +26,7 @@ from memoryportal.memories.idempotency import Claim
 from memoryportal.memories.loading import assertions_of, holdings_of, load
 from memoryportal.memories.lookup import own_version, readable_versions
 from memoryportal.memories.saving import save
-from memoryportal.memories.visibility import OwnRecord, show_own
+from memoryportal.memories.visibility import OwnRecord, ask_to_show_own, show_own
 from memoryportal.metering.attempts import Attempt, operation
 from memoryportal.operations.models import Operation
 from memoryportal.signing.fingerprints import fingerprint
@@ -45,21 +45,21 @@ def write_memory(
     attempt = Attempt(principal, Operation.WRITE, scope=draft.scope, namespace=draft.namespace)
     with attempt.transaction():
         person = lock_for_writing(principal)
-        claim = None if idempotency_key is None else Claim(attempt, idempotency_key, draft)
-        if first := claim and claim.first_answer():
-            attempt.status = first["outcome"]
-            record = show_own(principal, _first_written(principal, first["id"]), evidence_limit)
-            return Written(record, Outcome(attempt.status), attempt.request_id)
-        if draft.supersedes:
-            own_version(principal, draft.supersedes)
+        claim = None if idempotency_key is None else Claim(attempt, idempotency_key, draft).looked_up()
         # The time is taken after the lock, so that writes which queued for it are dated in the order of their effect.
         holdings, now = holdings_of(person), timezone.now()
-        stored = _store(attempt, person, holdings, ask_to_write(draft, _writer(principal, holdings), now), now)
-        if claim:
-            claim.keep({"id": stored.version.id, "outcome": stored.outcome})
-        attempt.status = stored.outcome
-        attempt.record()  # Now, so that it shares a round trip with the saving and the showing.
-        return Written(_shown(principal, stored.version, evidence_limit), stored.outcome, attempt.request_id)
+        asked = ask_to_write(draft, _writer(principal, holdings), now)
+        if first := claim and claim.first_answer():
+            attempt.status, key = first["outcome"], _first_written(principal, first["id"])
+        else:
+            if draft.supersedes:
+                own_version(principal, draft.supersedes)
+            stored = _store(attempt, person, holdings, asked, now)
+            attempt.status, key = stored.outcome, stored.version.row or 0
+            if claim:
+                claim.keep({"id": stored.version.id, "outcome": stored.outcome})
+        shown = ask_to_show_own(principal, key, evidence_limit)
+    return Written(shown(), Outcome(attempt.status), attempt.request_id)
 
 
 def write_batch(

@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import Self
 
-from django.db import transaction
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
@@ -14,8 +13,8 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.core.errors import OnHold, Refusal
-from memoryportal.db.batching import batched, send_sql
-from memoryportal.db.calls import call_sql
+from memoryportal.db.batching import batched_transaction
+from memoryportal.db.calls import call_sql, send_sql
 from memoryportal.operations.models import NO_MODEL, Operation
 
 
@@ -34,7 +33,6 @@ class Attempt:
     first_request_id: str | None = None  # Of the request whose answer a replay repeats.
     model: str = NO_MODEL
     started: float = field(default_factory=time.perf_counter)
-    _is_recorded: bool = False
 
     @property
     def request_id(self) -> str:
@@ -58,11 +56,6 @@ class Attempt:
             "at": timezone.now(),
             "latency_ms": (time.perf_counter() - self.started) * 1000,
         }
-
-    def record(self) -> None:
-        if not self._is_recorded:
-            self._is_recorded = True
-            send_sql("operations_record", self.event(), self.results)
 
     def record_refusal(self, refusal: Refusal) -> None:
         if not refusal.is_recorded:
@@ -89,9 +82,9 @@ class Attempt:
     @contextmanager
     def transaction(self) -> Iterator[Self]:
         """It commits together with its event. A refusal is rolled back, and leaves only the event."""
-        with self.refusals_recorded(), transaction.atomic(), batched():
+        with self.refusals_recorded(), batched_transaction():
             yield self
-            self.record()
+            send_sql("operations_record", self.event(), self.results)
 
 
 def operation(principal: Principal, name: Operation, *, about: Person | None = None) -> AbstractContextManager[Attempt]:

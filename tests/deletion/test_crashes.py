@@ -18,8 +18,8 @@ RECORDS_A_ROUND = 30
 
 _STATE = """
 SELECT (SELECT count(*) FROM memories_version WHERE public_id = ANY(%(ids)s)),
-       (SELECT count(DISTINCT version_id) FROM memories_posting JOIN memories_version v ON v.id = version_id
-        WHERE v.public_id = ANY(%(ids)s)),
+       (SELECT count(*) FROM memories_version
+        WHERE public_id = ANY(%(ids)s) AND (memories_is_indexed(ARRAY[id])).search_index),
        (SELECT count(*) FROM deletion_deletedversion gone JOIN deletion_receipt r ON r.id = gone.receipt_id
         JOIN ledger_entry entry ON entry.public_id = r.public_id WHERE gone.public_id = ANY(%(ids)s))
 """

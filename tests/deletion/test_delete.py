@@ -8,8 +8,7 @@ from django.utils import timezone
 
 from memoryportal.db.calls import run_sql
 from memoryportal.deletion.stores import add_retention
-from memoryportal.memories.models import Posting
-from tests.clients import ok, refusal, refusing_rows, signed_in, tables_containing, words_of
+from tests.clients import indexed_terms, ok, refusal, refusing_rows, signed_in, tables_containing, words_of
 
 
 def test_deleting_a_record_leaves_its_text_in_no_table(hers):
@@ -17,12 +16,12 @@ def test_deleting_a_record_leaves_its_text_in_no_table(hers):
     hers.write("Keeps a stork called Quillon.", key="pet")
     hers.recall("Quillon")
     assert tables_containing("Quillon") == {"memories_version"}
-    assert Posting.objects.exists()
+    assert indexed_terms()
 
     receipt = hers.delete(first)
 
     assert tables_containing("Quillon") == set()
-    assert not Posting.objects.exists()
+    assert not indexed_terms()
     assert (receipt["primary_deleted"], receipt["versions_deleted"]) == (1, 1)
     assert hers.get(f"/memory/{first['id']}").status_code == 404
 
@@ -71,11 +70,12 @@ def test_a_receipt_is_complete_once_its_dates_have_passed(odile, api, pellam, se
         assert ok(hers.get(f"/receipts/{receipt['receipt_id']}"))["status"] == "complete"
 
 
-def test_the_search_index_is_really_checked(hers):
+@pytest.mark.parametrize(("scope", "table"), [("org", "memories_posting"), ("user", "memories_unfiledpostings")])
+def test_the_search_index_is_really_checked(hers, scope, table):
     run_sql("CREATE FUNCTION keep_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'")
-    run_sql("CREATE TRIGGER stuck BEFORE DELETE ON memories_posting FOR EACH ROW EXECUTE FUNCTION keep_row()")
+    run_sql(f"CREATE TRIGGER stuck BEFORE DELETE ON {table} FOR EACH ROW EXECUTE FUNCTION keep_row()")
 
-    receipt = hers.delete(hers.write("Keeps a heron."))
+    receipt = hers.delete(hers.write("Keeps a heron.", scope=scope))
 
     assert (receipt["status"], receipt["derived"][0]["status"]) == ("needs_attention", "failed")
 

@@ -18,7 +18,7 @@ from memoryportal.recovery.archive import our_models
 from memoryportal.review.check_up import next_question
 from memoryportal.review.models import CheckUp
 from memoryportal.transfer.uploads import start_upload
-from tests.clients import ok, tables_containing
+from tests.clients import file_postings, ok, tables_containing
 
 WAYS = "record version turns selection namespace everything with-chats chat chat-and-all expiry chat-expiry pruning"
 WAYS += " erasure one-turn import"
@@ -28,7 +28,8 @@ TABLE = {
     "memories.Version":           "- ~ - - - - - . - - . - - . -",
     "memories.Assertion":         "- - - - - - - . - - . - - . -",
     "memories.Evidence":          "- - - - - - - . - - . . - . .",
-    "memories.Posting":           "- . - - - - - ~ - - ~ - - ~ -",
+    "memories.Posting":           ". . . . . - - . . . . - - . -",
+    "memories.UnfiledPostings":   "- . - - - - - ~ - - ~ . - ~ .",
     "memories.Corpus":            "~ . ~ ~ ~ ~ ~ . ~ ~ . ~ ~ . ~",
     "memories.Guard":             "+ + + + . + + . + . . . - . .",
     "conversations.Conversation": ". . ~ . . . ~ ~ ~ . ~ . - ~ .",
@@ -137,6 +138,7 @@ def test_what_a_deletion_does(hers, his, odile, bram, pellam, admin, api, load, 
     add_retention(pellam, "backups", days=30)
     change_settings(pellam, {"conversation_days": "1"})
     imported = load([{"person": "odile", "text": "Legacyword"}])
+    file_postings(hers)
     his.write("Colleagueword", namespace="n")
     turns = [hers.say("a", number, "Turnword", title="Turnword", speaker="Turnword") for number in (1, 2)]
     later = timezone.now() + timedelta(days=200)

@@ -11,9 +11,9 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.deletion import ageing
 from memoryportal.departures.erasure import ErasureRequest, erase_subject
 from memoryportal.memories import index_rebuild
-from memoryportal.memories.models import Corpus, IndexRebuild, Posting, Version
-from memoryportal.memories.search_index import term_id
-from tests.clients import ok
+from memoryportal.memories.models import Corpus, IndexRebuild, Posting, UnfiledPostings, Version
+from memoryportal.memories.search_index import term_ids
+from tests.clients import file_postings, indexed_terms, ok
 
 
 def matched(api, cue):
@@ -21,13 +21,16 @@ def matched(api, cue):
 
 
 def is_indexed(stem):
-    return Posting.objects.filter(term=term_id(stem)).exists()
+    return term_ids([stem])[0] in indexed_terms()
 
 
-@pytest.fixture
-def bird(hers):
+@pytest.fixture(params=["unfiled", "filed"])
+def bird(hers, request):
     hers.say("c", 1, "What lives by your pond?", "assistant")
-    return hers.write("Likes birds.", evidence=hers.say("c", 2, "A heron, one of the birds I like."))
+    record = hers.write("Likes birds.", evidence=hers.say("c", 2, "A heron, one of the birds I like."))
+    if request.param == "filed":
+        file_postings(hers)
+    return record
 
 
 def test_the_text_counts_most_then_the_cited_turn_then_the_one_before(hers, bird):
@@ -126,9 +129,9 @@ def test_a_rebuild_can_be_stopped_and_recall_answers_meanwhile(hers, monkeypatch
         hers.write(f"Казани {number}", evidence=hers.say("c", 2 * number, "A heron."))
     keys = sorted(Version.objects.for_housekeeping().values_list("pk", flat=True))
     corpus = Corpus.objects.get()
-    Posting.objects.all().delete()
+    UnfiledPostings.objects.all().delete()
     Posting.objects.bulk_create(  # As release 0.1.0 left them.
-        Posting(corpus=corpus.pk, term=term_id(term), version_id=key, frequency=1, length=2)
+        Posting(corpus=corpus.pk, term=term_ids([term])[0], version_id=key, frequency=1, length=2)
         for number, key in enumerate(keys)
         for term in ("казани", str(number))
     )

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
-from memoryportal.db.batching import ask_sql
+from memoryportal.db.calls import call_sql
 from memoryportal.deletion.models import Basis, Stage, StageStatus, Store
 from memoryportal.deletion.stores.kind import Kind, Loss
 
@@ -21,7 +21,7 @@ class SearchIndex(Kind):
         return True
 
     def begin(self, stage: Stage, version_keys: Sequence[int], now: datetime) -> None:
-        if getattr(ask_sql("memories_is_indexed", list(version_keys)), self.name):
+        if getattr(call_sql("memories_is_indexed", list(version_keys))[0], self.name):
             stage.status = StageStatus.FAILED
         else:
             stage.status, stage.basis, stage.finished_at = StageStatus.PURGED, Basis.VERIFIED, now

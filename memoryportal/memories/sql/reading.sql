@@ -11,42 +11,6 @@ CREATE TYPE memories_shown AS (
     title text, state text, conversation_deleted boolean, role text, speaker text, reported boolean, words text
 );
 
--- In the order of `keys`, which the caller has authorised. A colleague's record has no `record_id`, and no quotes.
--- Beside the lead's citation it gives the newest `most_evidence` others, or all if that is null.
-CREATE FUNCTION memories_show(
-    reader bigint, keys bigint[], most_evidence int, scores float8[] DEFAULT NULL, matches int[] DEFAULT NULL
-) RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql STABLE AS $$
-BEGIN
-    RETURN QUERY
-    SELECT scores[wanted.place], matches[wanted.place], v.public_id COLLATE "default", v.text, v.written_at, r.public_id,
-           v.is_current, v.scope, v.namespace, v.key, v.external_id, v.change,
-           v.import_id, v.event_time, v.expires_at, v.confirmed_at, v.pinned,
-           r.use_count, r.last_used_at, r.counted_since, r.investigated_until,
-           nullif(v.metadata, '{}')::text, v.data_json,
-           previous.public_id COLLATE "default", previous.text, previous.written_at,
-           v.derivation, v.channel, v.act, v.typed, v.written_by, v.source_type, v.source_id,
-           v.asserted_at, v.lead_number, v.assertion_count, v.source_count,
-           CASE WHEN v.person_id = reader AND v.source_count > (v.cited_conversation IS NOT NULL)::int
-                     AND most_evidence IS DISTINCT FROM 0
-                THEN memories_quotes(
-                    reader, memories_newest_sources(v.id, v.cited_conversation, v.cited_turn, most_evidence)) END,
-           v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end, quote.*
-    FROM unnest(keys) WITH ORDINALITY AS wanted (key, place)
-    JOIN memories_version v ON v.id = wanted.key
-    LEFT JOIN memories_record r ON r.id = CASE WHEN v.person_id = reader THEN v.record_id END
-    LEFT JOIN memories_version previous ON previous.id = CASE WHEN v.person_id = reader THEN v.replaces_id END
-    LEFT JOIN conversations_quote(CASE WHEN v.person_id = reader THEN reader END,
-                                  v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end) quote ON true
-    ORDER BY wanted.place;
-END $$;
-
--- It is volatile, so it can follow a write in the same statement.
-CREATE FUNCTION memories_show_one(reader bigint, key bigint, most_evidence int) RETURNS memories_shown
-LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN (SELECT shown FROM memories_show(reader, ARRAY[key], most_evidence) shown);
-END $$;
-
 -- With sorting off and the version given as a range, only the index that can stop at `most` will do.
 CREATE FUNCTION memories_newest_sources(version_key bigint, lead_in text, lead_turn int, most int)
 RETURNS bigint[] LANGUAGE tuned_plpgsql SET enable_sort = off SET enable_incremental_sort = off STABLE AS $$
@@ -75,6 +39,40 @@ BEGIN
     ) cited);
 END $$;
 
+-- In the order of `keys`, which the caller has authorised. A colleague's record has no `record_id`, and no quotes.
+-- Beside the lead's citation it gives the newest `most_evidence` others, or all if that is null.
+-- The planner inlines it into the routines that use it; from outside, call memories_show.
+CREATE FUNCTION memories_rows(reader bigint, keys bigint[], most_evidence int, scores float8[], matches int[])
+RETURNS SETOF memories_shown LANGUAGE sql STABLE AS $$
+    SELECT scores[wanted.place], matches[wanted.place], v.public_id COLLATE "default", v.text, v.written_at, r.public_id,
+           v.is_current, v.scope, v.namespace, v.key, v.external_id, v.change,
+           v.import_id, v.event_time, v.expires_at, v.confirmed_at, v.pinned,
+           r.use_count, r.last_used_at, r.counted_since, r.investigated_until,
+           nullif(v.metadata, '{}')::text, v.data_json,
+           previous.public_id COLLATE "default", previous.text, previous.written_at,
+           v.derivation, v.channel, v.act, v.typed, v.written_by, v.source_type, v.source_id,
+           v.asserted_at, v.lead_number, v.assertion_count, v.source_count,
+           CASE WHEN v.person_id = reader AND v.source_count > (v.cited_conversation IS NOT NULL)::int
+                     AND most_evidence IS DISTINCT FROM 0
+                THEN memories_quotes(
+                    reader, memories_newest_sources(v.id, v.cited_conversation, v.cited_turn, most_evidence)) END,
+           v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end, quote.*
+    FROM unnest(keys) WITH ORDINALITY AS wanted (key, place)
+    JOIN memories_version v ON v.id = wanted.key
+    LEFT JOIN memories_record r ON r.id = CASE WHEN v.person_id = reader THEN v.record_id END
+    LEFT JOIN memories_version previous ON previous.id = CASE WHEN v.person_id = reader THEN v.replaces_id END
+    LEFT JOIN conversations_quote(CASE WHEN v.person_id = reader THEN reader END,
+                                  v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end) quote ON true
+    ORDER BY wanted.place
+$$;
+
+CREATE FUNCTION memories_show(
+    reader bigint, keys bigint[], most_evidence int, scores float8[] DEFAULT NULL, matches int[] DEFAULT NULL
+) RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM memories_rows(reader, keys, most_evidence, scores, matches);
+END $$;
+
 -- The newest-first list with no filter on provenance, and its log row. It gives one record more than `most`, if
 -- there is one. read.scan is the same list for any filter and order.
 CREATE FUNCTION memories_list(
@@ -98,7 +96,7 @@ DECLARE
         ) both_lists ORDER BY place DESC, public_id DESC LIMIT most + 1);
 BEGIN
     PERFORM audit_log(log_entry, least(cardinality(keys), most));
-    RETURN QUERY SELECT * FROM memories_show(reader, keys, most_evidence);
+    RETURN QUERY SELECT * FROM memories_rows(reader, keys, most_evidence, NULL, NULL);
 END $$;
 
 -- It reads the index own_list alone. read.count_own is the same count for any filter.

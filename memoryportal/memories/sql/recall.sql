@@ -9,11 +9,12 @@ CREATE FUNCTION memories_score(
            ceil(2.2e6::float8 * weight * ln(1 + (greatest(total - holders, 0) + 0.5::float8) / (holders + 0.5::float8))
                 * times / (times + 1.2::float8))::int,
            matches
-    FROM unnest(terms, weights) AS cue (term, weight), LATERAL (
-        SELECT version_id, expires_at, count(*) OVER ()::float8 AS holders,
+    FROM (
+        SELECT version_id, expires_at, weights[array_position(terms, term)] AS weight,
+               count(*) OVER (PARTITION BY term)::float8 AS holders,
                frequency / (0.25::float8 + 0.75::float8 * length / mean_length) + source_weight AS times,
                (frequency > 0)::int + 2 * (source_weight > 0)::int AS matches
-        FROM memories_posting WHERE corpus = ANY(corpora) AND term = cue.term) posting
+        FROM memories_postings(terms) WHERE corpus = ANY(corpora)) posting
     WHERE expires_at IS NULL OR expires_at > now
 $$;
 
@@ -104,11 +105,8 @@ DECLARE
     now timestamptz := attempt ->> 'at';
     ranked memories_ranked;
     records bigint[];
+    hits jsonb;
 BEGIN
-    IF claim IS NOT NULL AND EXISTS (SELECT FROM memories_claim((claim ->> 'fingerprint')::bytea, now)) THEN
-        RETURN NEXT NULL::memories_shown;
-        RETURN;
-    END IF;
     IF former_terms <> '{}' THEN
         IF EXISTS (SELECT FROM memories_indexrebuild) THEN
             terms := terms || former_terms;
@@ -124,14 +122,14 @@ BEGIN
         ranked.keys := (ranked.keys || ARRAY(
             SELECT key FROM unnest(newest) key WHERE key <> ALL(coalesce(ranked.keys, '{}'))))[:most];
     END IF;
-    records := ARRAY(SELECT (SELECT record_id FROM memories_version WHERE id = wanted) FROM unnest(ranked.keys) wanted);
+    SELECT array_agg(v.record_id), jsonb_agg(jsonb_build_array(v.record_id, coalesce(score, 0), matches)) INTO records, hits
+    FROM unnest(ranked.keys, ranked.scores, ranked.matches) AS hit (version, score, matches),
+         LATERAL (SELECT record_id FROM memories_version WHERE id = hit.version OFFSET 0) v;
+    IF claim IS NOT NULL AND NOT memories_keep_answer(claim, jsonb_build_object('scores', coalesce(hits, '[]'))) THEN
+        RETURN NEXT NULL::memories_shown;
+        RETURN;
+    END IF;
     PERFORM operations_record(
         attempt, memories_count_use(reader, records, now, attempt ->> 'request_id', in_conversation, in_turn));
-    IF claim IS NOT NULL THEN
-        PERFORM memories_keep_answer(claim, jsonb_build_object('scores', ARRAY(
-            SELECT jsonb_build_array(record, coalesce(score, 0), matches)
-            FROM unnest(records, ranked.scores, ranked.matches) AS hit (record, score, matches)
-            WHERE record IS NOT NULL)));
-    END IF;
-    RETURN QUERY SELECT * FROM memories_show(reader, ranked.keys, most_evidence, ranked.scores, ranked.matches);
+    RETURN QUERY SELECT * FROM memories_rows(reader, ranked.keys, most_evidence, ranked.scores, ranked.matches);
 END $$;

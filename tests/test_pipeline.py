@@ -1,0 +1,126 @@
+"""Statements that are sent without waiting still run in order, fail loudly, and commit together or not at all."""
+
+import os
+import signal
+import threading
+
+import psycopg
+import pytest
+from django.db import DataError, IntegrityError, OperationalError, connection, transaction
+
+from memoryportal.db.batching import batched_transaction
+from memoryportal.db.calls import ask_sql, call_sql, committing, run_sql, send_sql
+
+_NOTES = """
+CREATE TABLE notes (number int UNIQUE DEFERRABLE INITIALLY DEFERRED);
+CREATE FUNCTION note(int) RETURNS int LANGUAGE sql AS 'INSERT INTO notes VALUES (100 / $1) RETURNING number'
+"""
+
+
+@pytest.fixture(params=["prepared", "unprepared"])
+def committed(transactional_db, settings, request):
+    """What another connection sees."""
+    address = {name: value for name, value in connection.get_connection_params().items() if name != "cursor_factory"}
+    if request.param == "unprepared":
+        settings.PRIVATE_CLUSTER = None
+    connection.close()
+    with psycopg.connect(**address, autocommit=True) as other:
+        other.execute(_NOTES)
+        yield lambda: sorted(number for (number,) in other.execute("SELECT * FROM notes"))
+        connection.close()
+        other.execute("DROP FUNCTION note; DROP TABLE notes")
+
+
+def test_a_batch_keeps_its_order_and_commits_as_one(committed):
+    seen_on_commit = []
+    with batched_transaction():
+        transaction.on_commit(lambda: seen_on_commit.extend(committed()))
+        first = ask_sql("note", 100)
+        send_sql("note", 50)
+        assert (run_sql("SELECT count(*) FROM notes"), committed()) == ([(2,)], [])
+        last = ask_sql("note", 25)
+
+    assert (first()[0].note, last()[0].note, committed(), seen_on_commit) == (1, 4, [1, 2, 4], [1, 2, 4])
+
+
+@pytest.mark.parametrize(
+    ("mishap", "error"),
+    [
+        (lambda: send_sql("note", 0), DataError),
+        (lambda: (send_sql("note", 0), ask_sql("reverse", "not yet prepared")), DataError),
+        (lambda: (ask_sql("note", 0), call_sql("reverse", "not yet prepared")), DataError),
+        (lambda: (send_sql("note", 0), run_sql("SELECT 1")), DataError),
+        (lambda: send_sql("reverse", "\0"), DataError),
+        (lambda: send_sql("note", 100), IntegrityError),  # Only the commit finds it.
+        (lambda: int("ours"), ValueError),
+    ],
+)
+def test_a_failure_is_raised_and_undoes_all_and_the_next_batch_works(committed, mishap, error):
+    with pytest.raises(error), batched_transaction():
+        send_sql("note", 100)
+        mishap()
+        send_sql("note", 50)
+    assert committed() == []
+
+    with batched_transaction():
+        send_sql("note", 25)
+        reversed_ = ask_sql("reverse", "ab")
+
+    assert (committed(), reversed_()[0].reverse) == ([4], "ba")
+
+
+def test_an_inner_batch_fails_alone_and_commits_nothing_by_itself(committed):
+    with batched_transaction():
+        send_sql("note", 100)
+        with pytest.raises(DataError), batched_transaction():
+            send_sql("note", 50)
+            send_sql("note", 0)
+        with batched_transaction():
+            send_sql("note", 25)
+        assert committed() == []
+
+    assert committed() == [1, 4]
+
+
+def test_a_batch_that_is_marked_for_rollback_does_not_commit(committed):
+    with batched_transaction():
+        send_sql("note", 100)
+        transaction.set_rollback(True)
+
+    assert committed() == []
+
+
+def test_rows_that_were_read_early_count_for_nothing_if_the_commit_fails(committed):
+    with committing("note", 100) as rows:
+        assert rows[0].note == 1
+    assert committed() == [1]
+
+    with pytest.raises(IntegrityError), committing("note", 100) as rows:
+        assert rows[0].note == 1
+
+    assert (committed(), call_sql("note", 50)[0].note) == ([1], 2)
+
+
+def test_much_in_both_directions_does_not_jam(committed):
+    with batched_transaction():
+        answers = [ask_sql("reverse", "ab" * 1_000_000) for _ in range(3)]
+
+    assert [answer()[0].reverse for answer in answers] == ["ba" * 1_000_000] * 3
+
+
+def test_a_lost_connection_is_an_operational_error_and_is_replaced(committed):
+    ((backend,),) = run_sql("SELECT pg_backend_pid()")
+    with pytest.raises(OperationalError), batched_transaction():
+        send_sql("note", 100)
+        send_sql("pg_terminate_backend", backend)
+
+    assert (call_sql("note", 50)[0].note, committed()) == (2, [2])
+
+
+def test_after_an_interruption_no_answer_goes_to_the_wrong_question(committed):
+    threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt), batched_transaction():
+        send_sql("note", 100)
+        call_sql("pg_sleep", 0.4)
+
+    assert (call_sql("note", 50)[0].note, committed()) == (2, [2])
