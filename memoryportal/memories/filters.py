@@ -1,6 +1,6 @@
 """Which records a list holds."""
 
-from django.db.models import BooleanField, Case, Exists, Func, OuterRef, Q, QuerySet, When
+from django.db.models import BooleanField, Exists, Func, OuterRef, Q, QuerySet
 from pydantic import Field
 
 from memoryportal.accounts.principal import Principal
@@ -16,13 +16,10 @@ _PROVENANCE = {
     *("key", "external_id", "derivation", "written_by", "conversation_id"),
     *("confirmed", "flag", "not_my_words"),
 }
-# The record rests only on words of the assistant, a tool or someone else.
-RESTS_ON_OTHERS = Case(
-    When(
-        Q(typed=False, cites_own_words=False, cited_turn__isnull=False),
-        then=Func("person", "pk", function="memories_cites_only_others", output_field=BooleanField()),
-    ),
-    default=False,
+_RESTS_ON_OTHERS = Func(
+    *("person", "pk", "typed", "cites_own_words", "cited_turn"),
+    template="(SELECT * FROM memories_rests_on_others(%(expressions)s))",
+    output_field=BooleanField(),
 )
 
 
@@ -61,7 +58,7 @@ class RecordFilter(Input):
         if self.confirmed is not None:
             found = found.filter(confirmed_at__isnull=not self.confirmed)
         if self.not_my_words is not None:
-            found = found.alias(rests_on_others=RESTS_ON_OTHERS).filter(rests_on_others=self.not_my_words)
+            found = found.alias(rests_on_others=_RESTS_ON_OTHERS).filter(rests_on_others=self.not_my_words)
         words = matching_words(self.q or "")
         if principal.impersonation and self.q:  # A complaint often quotes a wording that has been replaced since.
             words = Q(Exists(Version.objects.owned_by(principal).filter(words, record=OuterRef("record"))))

@@ -76,7 +76,5 @@ def _stamp(counts: Counts, last_activity: str) -> str:
 
 def _keep(person: Person, stamp: str, found: Survey) -> list[dict[str, int]]:
     counts = [dict(Counter(item.reason.value for item in found.items)), dict(found.hints)]
-    tally = Tally(stamp=stamp, made_at=timezone.now(), counts=counts)
-    fields = ["stamp", "made_at", "counts"]
-    Tally.objects.add(person, [tally], update_conflicts=True, unique_fields=["person"], update_fields=fields)
+    call_sql("review_keep", person.organisation_id, person.pk, stamp, timezone.now(), counts)
     return counts

@@ -7,7 +7,6 @@ is linear.
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, takewhile
 from typing import NamedTuple
@@ -19,7 +18,7 @@ from memoryportal.core.hints.lexicon import lexicon, plain_words, words_in
 LONGEST_TEXT = 400  # A longer one is no single fact, and only its beginning is compared.
 _RAREST, _TEXTS_A_KEY = 4, 3
 _SHORT, _RARE = 2, 4  # One shared word is followed up in a text of so few stems, or if so few texts have it.
-_NAME_OR_NUMBER = re.compile(r"(?<=[^.!?] )[A-ZÀ-Þ]\w+|\w*\d\w*")
+_NAME_OR_NUMBER = re.compile(r"(?<=[^.!?] )[A-ZÀ-Þ]\w+|\b\w*\d\w*")
 _ENDING = re.compile(r"(?<=...)(?:en|[aeost]+)$")  # What German and Spanish change, and the English stemmer leaves.
 _FIRST_WORD = re.compile(r"\W*(\w+)")
 _MOST_STEMS_ON_A_TOPIC = 13  # Two longer texts touch on many things.
@@ -38,8 +37,7 @@ class Pair(NamedTuple):
     disagree: bool
 
 
-@dataclass(frozen=True, slots=True)
-class _Reading:
+class _Reading(NamedTuple):
     words: tuple[str, ...]  # Without the person's name.
     stems: frozenset[str]
     values: frozenset[str]  # Those of the stems that are names, numbers or times.
@@ -94,8 +92,9 @@ class _Reader:
         self.stem = cache(self._stem)
 
     def read(self, text: str) -> _Reading:
-        words = words_in(text)
-        numbers = [word for word in words if word in plain_words("numbers") or word[0].isdecimal()]
+        words, spelt_out = words_in(text), plain_words("numbers")
+        stems = [self.stem(word) for word in words if word not in self._unsaid]
+        numbers = [word for word in words if word in spelt_out or word[0].isdecimal()]
         names = words_in(" ".join(_NAME_OR_NUMBER.findall(text)))
         topics = {
             found.label.removeprefix("no_"): _Topic(
@@ -108,11 +107,11 @@ class _Reader:
             for found in reversed(lexicon("topics").find(words))
         }
         return _Reading(
-            tuple(word for word in words if word not in self._names),
-            self._stems(words),
+            tuple([word for word in words if word not in self._names]),
+            frozenset(stems),
             self._stems([*names, *numbers]),
             self._stems(numbers),
-            self._stems([word for word in words if word not in self._unsaid][-1:]),
+            frozenset(stems[-1:]),
             tells_of_a_change=not plain_words("changing").isdisjoint(words),
             is_negated=not plain_words("negations").isdisjoint(words),
             is_a_choice=not plain_words("choosing").isdisjoint(words),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
+from typing import NamedTuple
 
 from memoryportal.core.assertions import Derivation
 from memoryportal.core.hints.flags import Flag
@@ -24,8 +25,7 @@ class Reason(StrEnum):
     STALE = "stale"
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(NamedTuple):
     """One of a person's live records."""
 
     key: int

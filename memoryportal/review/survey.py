@@ -3,19 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from django.db.models import QuerySet
-from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
-from memoryportal.accounts.principal import Principal
+from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.core.assertions import Derivation
 from memoryportal.core.hints.flags import flags_of
-from memoryportal.memories.filters import RESTS_ON_OTHERS, RecordFilter
-from memoryportal.memories.models import Version
+from memoryportal.db.calls import call_sql
+from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.read import Counts, count_own
 from memoryportal.memories.visibility import OwnRecord, show_all_own, with_fetched_quotes
 from memoryportal.review.picking import Candidate, Item, pick
@@ -53,13 +50,13 @@ def get_review(principal: Principal, *, limit: int = 20, evidence_limit: int | N
 
 
 def survey(principal: Principal) -> Survey:
-    person, candidates = principal.person, _candidates(RecordFilter().own(principal))
+    person, candidates = principal.person, _candidates(principal)
     items = pick(candidates, names=[person.name, (person.subject or "").partition("@")[0]], now=timezone.now())
     return Survey(items, _hints(candidates))
 
 
 def hints_among(principal: Principal, matching: RecordFilter) -> Counter[str]:
-    return _hints(_candidates(matching.own(principal)))
+    return _hints(_candidates(principal, list(matching.own(principal).values_list("pk", flat=True))))
 
 
 def show_items(principal: Principal, items: Sequence[Item], evidence_limit: int | None) -> list[ShownItem]:
@@ -70,14 +67,10 @@ def show_items(principal: Principal, items: Sequence[Item], evidence_limit: int 
     return [ShownItem(item, [shown[id_] for id_ in item.ids]) for item in items if shown.keys() >= {*item.ids}]
 
 
-def _candidates(versions: QuerySet[Version]) -> list[Candidate]:
-    began = Coalesce("record__counted_since", "written_at", "record__created_at")
-    rows: Any = versions.order_by("-listed_at", "-pk").values_list(
-        *("pk", "public_id", "text", "namespace", "derivation", "written_at", "confirmed_at", "record__use_count"),
-        Greatest("record__last_used_at", "written_at", began),
-        RESTS_ON_OTHERS,
-    )
-    return [Candidate(*row, flags=flags_of(row[2])) for row in rows]  # type: ignore[misc]
+def _candidates(principal: Principal, among: list[int] | None = None) -> list[Candidate]:
+    principal.require(Ability.READ)
+    rows = call_sql("review_candidates", principal.person.pk, timezone.now(), among)
+    return [Candidate(**row._asdict(), flags=flags_of(row.text)) for row in rows]
 
 
 def _hints(candidates: Sequence[Candidate]) -> Counter[str]:

@@ -1,5 +1,6 @@
 """Draws a memory's line with Jinja. Django's own templates take ten times as long, and a statement has 50 lines."""
 
+from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -7,7 +8,8 @@ from django.conf import settings
 from django.utils import translation
 from django.utils.formats import number_format
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from jinja2.runtime import Context
+from markupsafe import Markup, escape
 
 from memoryportal.web.dates import day
 
@@ -19,6 +21,13 @@ def macros() -> Any:
 @cache
 def icon(name: str) -> Markup:
     return Markup('<svg class="icon icon--{0}" aria-hidden="true"><use href="#i-{0}"/></svg>').format(name)
+
+
+class _PlainCalls(Context):
+    """No helper here wants the template's context, and asking each whether it does takes a fifth of a line's time."""
+
+    def call(self, function: Callable[..., Any], /, *arguments: Any, **_variables_of_loops: Any) -> Any:
+        return function(*arguments)
 
 
 @cache
@@ -33,7 +42,14 @@ def _macros_in(language: str) -> Any:
     }
     loader = FileSystemLoader(settings.ASSETS / "templates")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, lstrip_blocks=True)
+    environment.context_class, environment.filters["format"] = _PlainCalls, _filled_in
+    environment.getattr = getattr  # type: ignore[assignment]  # A dot never stands for a key here.
     return environment.get_template("memories/line.jinja", globals=helpers).module
+
+
+def _filled_in(sentence: Markup, **values: object) -> Markup:
+    """As Jinja's `format`, in a third of the time."""
+    return Markup(str(escape(sentence)) % {name: escape(value) for name, value in values.items()})
 
 
 def _with_query(address: str, query: str) -> str:

@@ -1,12 +1,14 @@
 """One memory as a page shows it: a row of a statement, or a note beside a turn. Either is one htmx swap target."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import quote
 
 from django.forms import Form
 from django.template.loader import render_to_string
 from django.utils.formats import number_format
-from django.utils.translation import ngettext
+from django.utils.translation import get_language, ngettext
 
 from memoryportal.accounts.consent import is_memory_on
 from memoryportal.accounts.principal import Ability, Principal
@@ -21,8 +23,7 @@ from memoryportal.web.offers import Offer
 from memoryportal.web.origins import origin_of
 
 
-@dataclass(frozen=True)
-class Rights:
+class Rights(NamedTuple):
     """What a reader may do to a line. It is the same for all lines of a page."""
 
     is_staff: bool
@@ -93,8 +94,7 @@ class Line:
 
     @property
     def retrievals(self) -> str:
-        times = self.own.use_count if self.own else 0
-        return ngettext("Looked up once", "Looked up %(times)s times", times) % {"times": number_format(times)}
+        return _looked_up(self.own.use_count if self.own else 0, get_language())
 
     @property
     def more_sources(self) -> str:
@@ -140,6 +140,11 @@ class Line:
 
 def place(conversation_id: str, turn: int | None) -> str:
     return f"{'all' if turn is None else turn}@{conversation_id}"
+
+
+@lru_cache(1_024)
+def _looked_up(times: int, _active_language: str) -> str:
+    return ngettext("Looked up once", "Looked up %(times)s times", times) % {"times": number_format(times)}
 
 
 def _as_query(back: str) -> str:

@@ -1,3 +1,9 @@
+-- For a reference to a whole conversation. It is apart so that no other quote pays for setting its query up.
+CREATE FUNCTION conversations_state(conversation bigint) RETURNS text LANGUAGE tuned_plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT min(state) FROM conversations_turn WHERE conversation_id = conversation);
+END $$;
+
 -- What a reference points to, in one person's conversations only. No row means that it is not held here.
 -- It gives one character more than a quote has, to show whether it was cut. A range that starts past the end of the
 -- turn picks nothing, so the turn's own beginning is quoted.
@@ -8,7 +14,7 @@ LANGUAGE sql STABLE AS $$
     SELECT c.title,
            CASE WHEN c.deleted_at IS NOT NULL THEN 'deleted'
                 WHEN cited_turn IS NOT NULL THEN t.state
-                ELSE (SELECT min(state) FROM conversations_turn WHERE conversation_id = c.id) END,
+                ELSE conversations_state(c.id) END,
            c.deleted_at IS NOT NULL, t.role, t.speaker, t.reported,
            coalesce(nullif(substr(t.text, coalesce(first, 0) + 1, least(last - coalesce(first, 0), 501)), ''),
                     left(t.text, 501))

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 HARMLESS = "harmless"
 _KEY = 4  # Entries are looked up by so many letters, so a `*` must not come sooner.
+_SECOND_KEY = 2  # And by so many of their second word.
 _COMPOUND = 9  # A shorter word is taken to have no parts.
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _WORD = re.compile(r"[^\W_]+")
@@ -46,28 +47,34 @@ def words_in(text: str) -> list[str]:
 
 class Lexicon:
     def __init__(self, entries: Sequence[tuple[str, str]]) -> None:
-        self._by_key: dict[str, list[_Entry]] = defaultdict(list)
         self._parts = {words_in(entry)[0]: label for label, entry in entries if entry.startswith("*")}
         self._any_part = re.compile("|".join(self._parts) or "(?!)")
+        by_key = defaultdict(list)
         for label, entry in entries:
             words = tuple(words_in(entry))
             forms = [words, *((clitic + words[0], *words[1:]) for clitic in _ARABIC_CLITICS if not entry.isascii())]
             for form in forms if words[0] >= "\u0600" else forms[:1]:
-                self._by_key[form[0][:_KEY]].append(_Entry(form, entry.endswith("*") or entry[0] == "*", label))
-        for alike in self._by_key.values():
-            alike.sort(key=lambda entry: (len(entry.words), len(entry.words[-1])), reverse=True)
+                by_key[form[0][:_KEY]].append(_Entry(form, entry.endswith("*") or entry[0] == "*", label))
+        self._by_key = {key: _by_second_word(alike) for key, alike in by_key.items()}
 
     def find(self, words: Sequence[str]) -> list[Found]:
         found, done, by_key = [], 0, self._by_key
         for start, word in enumerate(words):
-            if (word[:_KEY] in by_key or len(word) >= _COMPOUND) and start >= done and (hit := self._at(words, start)):
+            if alike := by_key.get(word[:_KEY]):
+                entries = alike.get(words[start + 1][:_SECOND_KEY] if start + 1 < len(words) else "") or alike[""]
+            elif len(word) < _COMPOUND:
+                continue
+            else:
+                entries = []
+            if (entries or len(word) >= _COMPOUND) and start >= done and (hit := self._at(words, start, entries)):
                 done = hit.end
-                found.append(hit)
-        return [each for each in found if each.label != HARMLESS]
+                if hit.label != HARMLESS:
+                    found.append(hit)
+        return found
 
-    def _at(self, words: Sequence[str], start: int) -> Found | None:
+    def _at(self, words: Sequence[str], start: int, entries: Sequence[_Entry]) -> Found | None:
         word = words[start]
-        for wanted, is_open, label in self._by_key.get(word[:_KEY], ()):
+        for wanted, is_open, label in entries:
             end = start + len(wanted)
             if word.startswith(wanted[0]) and end <= len(words) and tuple(words[start : end - 1]) == wanted[:-1]:
                 last = words[end - 1]
@@ -75,6 +82,13 @@ class Lexicon:
                     return Found(label, start, end)
         part = len(word) >= _COMPOUND and self._any_part.search(word)
         return Found(self._parts[part[0]], start, start + 1) if part else None
+
+
+def _by_second_word(alike: list[_Entry]) -> dict[str, list[_Entry]]:
+    """Longest first. Dozens of phrases begin with "is" or "in". Single words are under "" and in every other list."""
+    alike.sort(key=lambda entry: (len(entry.words), len(entry.words[-1])), reverse=True)
+    keys = [entry.words[1][:_SECOND_KEY] if len(entry.words) > 1 else "" for entry in alike]
+    return {key: [entry for entry, own in zip(alike, keys, strict=True) if own in (key, "")] for key in {"", *keys}}
 
 
 @cache

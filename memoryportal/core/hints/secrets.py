@@ -14,7 +14,7 @@ CUES = frozenset({"password", "code"})  # The first can be any words. The second
 _REACH = 12  # How many words may stand between a cue and its value.
 _LONGEST_KEY_READ = 400  # Some of the library's patterns take quadratic time.
 
-_MAY_HAVE_A_SHAPE = re.compile(r"\d\d|[^\s]{20}|PRIVATE KEY|\w[!#$%&*]")
+_MAY_HAVE_A_SHAPE = re.compile(r"\d\d|(?<!\S)\S{20}|PRIVATE KEY|[!#$%&*](?<=\w.)")
 _LONG_RUN = re.compile(r"\S{20,}")
 _PRIVATE_KEY = re.compile(r"-*BEGIN [A-Z0-9 ]{0,12}PRIVATE KEY.*", re.DOTALL)
 _NEWER_KEYS = re.compile(r"\b(?:sk-|[sr]k_test_|github_pat_|hf_|AIza|mp_[a-z]{2,13}_)(?=[\w-]*\d)[\w-]{20,}", re.ASCII)

@@ -112,11 +112,13 @@ BEGIN
     WHERE person_id = reader AND is_current AND (expires_at IS NULL OR expires_at > now) GROUP BY 1, 2;
 END $$;
 
--- Whether each place that a version cites is a turn, held here now or once, that someone other than the person spoke.
-CREATE FUNCTION memories_cites_only_others(whose bigint, version_key bigint) RETURNS boolean
-LANGUAGE tuned_plpgsql STABLE AS $$
-BEGIN
-    RETURN NOT EXISTS (
+-- Whether a version rests only on words of the assistant, a tool or someone else: each place that it cites is a turn,
+-- held here now or once, that the person did not speak. It gives a table so that the planner can inline it.
+CREATE FUNCTION memories_rests_on_others(
+    whose bigint, version_key bigint, typed boolean, cites_own_words boolean, lead_turn int
+) RETURNS TABLE (rests_on_others boolean) LANGUAGE sql STABLE AS $$
+    SELECT NOT typed AND NOT cites_own_words AND lead_turn IS NOT NULL AND NOT EXISTS (
         SELECT FROM memories_evidence e LEFT JOIN conversations_quote(whose, e.cited_conversation, e.cited_turn, 0, 1) q ON true
-        WHERE e.version_id = version_key AND e.is_first IS TRUE AND coalesce(q.role, 'user') = 'user');
-END $$;
+        WHERE e.version_id = version_key AND e.is_first IS TRUE AND coalesce(q.role, 'user') = 'user'
+        OFFSET 0)  -- Or the planner may read everyone's evidence once, to hash it.
+$$;

@@ -5,17 +5,15 @@ CREATE TYPE memories_ranked AS (keys bigint[], scores float8[], matches int[]);
 CREATE FUNCTION memories_score(
     corpora bigint[], terms bigint[], weights float8[], total float8, mean_length float8, now timestamptz
 ) RETURNS TABLE (version_id bigint, points int, matches int) LANGUAGE sql STABLE AS $$
-    SELECT version_id,
-           ceil(2.2e6::float8 * weight * ln(1 + (greatest(total - holders, 0) + 0.5::float8) / (holders + 0.5::float8))
-                * times / (times + 1.2::float8))::int,
-           matches
-    FROM (
-        SELECT version_id, expires_at, weights[array_position(terms, term)] AS weight,
-               count(*) OVER (PARTITION BY term)::float8 AS holders,
-               frequency / (0.25::float8 + 0.75::float8 * length / mean_length) + source_weight AS times,
-               (frequency > 0)::int + 2 * (source_weight > 0)::int AS matches
-        FROM memories_postings(terms) WHERE corpus = ANY(corpora)) posting
-    WHERE expires_at IS NULL OR expires_at > now
+    SELECT version_id, ceil(worth * times / (times + 1.2::float8))::int, matches FROM (
+        SELECT worth, unnest(versions) AS version_id, unnest(times) AS times, unnest(matches) AS matches FROM (
+            SELECT 2.2e6::float8 * weights[array_position(terms, term)]
+                   * ln(1 + (greatest(total - count(*), 0) + 0.5::float8) / (count(*) + 0.5::float8)) AS worth,
+                   array_agg(version_id) AS versions,
+                   array_agg(frequency / (0.25::float8 + 0.75::float8 * length / mean_length) + source_weight) AS times,
+                   array_agg((frequency > 0)::int + 2 * (source_weight > 0)::int) AS matches
+            FROM memories_postings(terms) WHERE corpus = ANY(corpora) AND (expires_at IS NULL OR expires_at > now)
+            GROUP BY term) of_each_term) posting
 $$;
 
 -- Only versions `among` those, unless that is null. Of equal scores, the later write comes first.

@@ -10,3 +10,11 @@ BEGIN
         extract(epoch FROM (SELECT max(at) FROM operations_event WHERE person = named)), ' ',
         extract(epoch FROM (SELECT max(last_turn_at) FROM conversations_conversation WHERE person_id = whose)));
 END $$;
+
+CREATE FUNCTION review_keep(organisation bigint, whose bigint, new_stamp text, now timestamptz, new_counts jsonb)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO review_tally (organisation_id, person_id, stamp, made_at, counts)
+    VALUES (organisation, whose, new_stamp, now, new_counts)
+    ON CONFLICT (person_id) DO UPDATE SET stamp = excluded.stamp, made_at = excluded.made_at, counts = excluded.counts;
+END $$;
