@@ -5,8 +5,7 @@ psycopg's own pipeline waits after BEGIN, and for everything sent before it give
 
 import select
 from collections import deque, namedtuple
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import count
@@ -41,7 +40,7 @@ class Pipeline:
         self._failure: Error | None = None
         # Another database may be behind a PgBouncer, which can lose a prepared statement.
         self._prepared: dict[str, bytes] | None = {} if settings.PRIVATE_CLUSTER else None
-        self._numbers = count()
+        self._numbers, self._talking = count(), _Talking(database)
         self._row_makers: dict[str | None, Callable[[Any], Any]] = {}
 
     def send(self, statement: str, parameters: Sequence[Any] = (), *, answers: bool = True) -> Sent:
@@ -51,7 +50,7 @@ class Pipeline:
             self.database.queries_log.append({"sql": statement, "time": "0.000"})
         with self.database.wrap_database_errors:
             values = self._adapters.dump_sequence(parameters, [PyFormat.TEXT] * len(parameters))
-        with self._talking():
+        with self._talking:
             if self._libpq.pipeline_status == PipelineStatus.OFF:
                 self._libpq.enter_pipeline_mode()
                 if not self.driver.autocommit and self._libpq.transaction_status == TransactionStatus.IDLE:
@@ -66,7 +65,7 @@ class Pipeline:
 
     def rows(self, sent: Sent) -> list[Any]:
         """Named tuples. It raises the error of any statement up to this one."""
-        with self._talking():
+        with self._talking:
             while sent.result is None:
                 self._receive()
         if self._failure:
@@ -82,7 +81,7 @@ class Pipeline:
         """Waits for everything that was sent, and raises the first error."""
         if self.driver.closed or self._libpq.pipeline_status == PipelineStatus.OFF:
             return
-        with self._talking():
+        with self._talking:
             if not self._unanswered or self._unanswered[-1].statement:
                 self._synchronise()
                 self._flush()
@@ -138,15 +137,20 @@ class Pipeline:
         socket.poll()
         self._libpq.consume_input()
 
-    @contextmanager
-    def _talking(self) -> Iterator[None]:
-        """After a lost connection or a Ctrl-C, nobody knows which answer is whose, so the connection is given up."""
-        try:
-            with self.database.wrap_database_errors:
-                yield
-        except BaseException:
-            self.driver.close()
-            raise
+
+class _Talking:
+    """After a lost connection or a Ctrl-C, nobody knows which answer is whose, so the connection is given up."""
+
+    def __init__(self, database: Any) -> None:
+        self._driver, self._as_djangos_error = database.connection, database.wrap_database_errors
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: type[BaseException] | None, *error: object) -> None:
+        if kind:
+            self._driver.close()
+            self._as_djangos_error.__exit__(kind, *error)
 
 
 def pipeline() -> Pipeline:
