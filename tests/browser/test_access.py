@@ -9,6 +9,7 @@ from tests.browser.test_pruning import CORRECTION, INFERENCE, line, press
 
 
 def tab_to(page, target):
+    target = target.element_handle()
     for _ in range(120):
         page.keyboard.press("Tab")
         if target.evaluate("element => element === document.activeElement"):

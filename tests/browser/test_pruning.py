@@ -10,7 +10,7 @@ CORRECTION = "Asked about Skarrow rents for a colleague."
 
 
 def line(page, text):
-    return page.locator("li.record, li.kept").filter(has=page.get_by_role("heading", name=text, exact=True))
+    return page.locator("li.record, li.kept").filter(has=page.locator("h2, h3").get_by_text(text, exact=True))
 
 
 def press(where, name):
