@@ -1,3 +1,4 @@
+import gc
 import io
 import logging
 import os
@@ -14,6 +15,7 @@ logger = logging.getLogger(__name__)
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memoryportal.settings")
 _django: Any = get_wsgi_application()
 import_module(settings.ROOT_URLCONF)  # Now, so that a broken dependency stops the start and not every request.
+gc.freeze()  # What is imported stays, so no collection need look through it again, not even the one at exit.
 if settings.TRUSTED_PROXIES:
     _django = wrap_wsgi_with_proxy_headers(_django, trusted_hosts=settings.TRUSTED_PROXIES)
 

@@ -7,6 +7,7 @@ import tempfile
 
 os.environ["MEMORYPORTAL_HOME"] = tempfile.mkdtemp(prefix="memoryportal-test-")
 atexit.register(shutil.rmtree, os.environ["MEMORYPORTAL_HOME"], ignore_errors=True)
+os.environ["MEMORYPORTAL_DATABASE_MB"] = "64"  # The tests start it hundreds of times, and a large one starts slowly.
 for name in (
     "MEMORYPORTAL_URL",
     "MEMORYPORTAL_RATE_LIMIT",

@@ -21,7 +21,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from memoryportal.core.errors import Unavailable
+from memoryportal.core.errors import Invalid, Unavailable
 from memoryportal.host.home import is_root
 from memoryportal.localdb.locks import is_held, locked
 from memoryportal.localdb.programs import postgres_programs
@@ -35,8 +35,6 @@ SERVER_SETTINGS = {
     "port": PORT,
     "timezone": "UTC",
     "jit": "off",
-    # An eighth of the machine's memory, which is taken only as it is used. The default is 128 MB.
-    "shared_buffers": f"{max(os.sysconf('SC_PAGE_SIZE') * os.sysconf('SC_PHYS_PAGES') // 8 // 2**20, 128)}MB",
     # These keep text out of the server's log, where a failed constraint would print its whole row.
     "log_error_verbosity": "terse",
     "log_min_error_statement": "panic",
@@ -107,7 +105,7 @@ class Cluster:
             sockets = str(self._private_folder(self.socket_folder))
         for stale in (self.data / "postmaster.pid", self.socket_folder / f".s.PGSQL.{PORT}.lock"):
             stale.unlink(missing_ok=True)
-        settings = {**SERVER_SETTINGS, "unix_socket_directories": sockets}
+        settings = {**SERVER_SETTINGS, "unix_socket_directories": sockets, "shared_buffers": f"{_cache_megabytes()}MB"}
         with locked(self.folder / "server.lock") as alive:
             flags = [f"--{name}={value}" for name, value in settings.items()]
             return self._spawn("postgres", self.data, flags, pass_fds=[alive.fileno()])
@@ -173,3 +171,12 @@ class Cluster:
     def _major_version() -> int:
         banner = subprocess.check_output([postgres_programs() / "initdb", "--version"], text=True)
         return int(banner.split()[2].partition(".")[0])
+
+
+def _cache_megabytes() -> int:
+    """It is taken only as it is used. In a container, the machine's memory may be more than the container may have."""
+    an_eighth = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 8 // 2**20
+    given = os.environ.get("MEMORYPORTAL_DATABASE_MB", "").strip() or str(max(an_eighth, 128))
+    if not (given.isascii() and given.isdecimal() and len(given) < 8 and int(given) >= 16):
+        raise Invalid("MEMORYPORTAL_DATABASE_MB must be a whole number of megabytes, at least 16, such as 512.")
+    return int(given)

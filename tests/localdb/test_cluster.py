@@ -45,3 +45,11 @@ def test_first_commands_may_start_at_once(installation):
 
     assert created == ["a", "b", "c"]
     assert not installation.cluster.is_running()
+
+
+def test_its_cache_can_be_given_a_size(installation, monkeypatch):
+    assert "megabytes" in installation.failure("migrate", MEMORYPORTAL_DATABASE_MB="2 GB")
+    monkeypatch.setenv("MEMORYPORTAL_DATABASE_MB", "48")
+
+    with installation.cluster.in_use(), connect(installation.cluster) as database:
+        assert database.execute("SHOW shared_buffers").fetchone() == ("48MB",)
