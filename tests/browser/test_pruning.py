@@ -70,7 +70,7 @@ def test_confirm_cancel_and_add_in_place(open_as):
     page = open_as("member", expected_errors=["422"])
 
     press(line(page, "Prefers ferries to flying."), "That’s right")
-    expect(line(page, "Prefers ferries to flying.")).to_contain_text("You confirmed this on")
+    expect(line(page, "Prefers ferries to flying.")).to_contain_text("Confirmed as right on")
     expect(line(page, "Prefers ferries to flying.")).to_be_focused()
 
     page.get_by_text("Add a memory").click()
@@ -133,7 +133,7 @@ def test_every_page_is_accessible_and_the_demo_shows_every_state(open_as):
         "Shared with everyone at Pellam Mapworks",
         "Never looked up",
         "Not looked up since we began counting",
-        "You confirmed this",
+        "Confirmed as right",
     ):
         assert state in shown
     page.goto("/?q=studio&view=compact")

@@ -203,3 +203,11 @@ def test_deleting_matches_takes_only_what_was_counted(hers, browser):
     assert "Delete all 2 memories that match?" in words_of(asked_again)
     browser.post(address, {"seal": asked_again.context["seal"]})
     assert hers.texts() == ["cat"]
+
+
+def test_an_applications_confirmation_is_not_passed_off_as_the_persons(hers, her_pages):
+    ok(hers.post(f"/memory/{hers.write('Keeps a heron.')['id']}/confirm"))
+
+    shown = words_of(her_pages.get("/"))
+
+    assert "Confirmed as right on" in shown and "You confirmed" not in shown
