@@ -62,6 +62,8 @@ def time_them(
         run_sql("TRUNCATE memories_vector")  # The rest is timed as with semantic recall off.
     pages = {"statement": "/", "api_list": "/v1/memory"}
     timings["page"] = interleaved({name: requests(ours, subjects, path) for name, path in pages.items()}, rounds)
+    # Those were first visits, which work out the check-up's counts. These find them kept.
+    timings["page_again"] = interleaved({name: requests(ours, subjects, path) for name, path in pages.items()}, rounds)
     return timings, {
         **{
             f"{name}_vs_best_peer": ratio(timings[name], "ours", "langgraph", "mem0")
@@ -70,6 +72,7 @@ def time_them(
         "semantic_recall_vs_langgraph": ratio(timings["recall"], "ours_semantic", "langgraph"),
         "delete_vs_mem0": ratio(timings["delete"], "ours", "mem0"),
         "statement_vs_api_list": ratio(timings["page"], "statement", "api_list"),
+        "statement_again_vs_api_list": ratio(timings["page_again"], "statement", "api_list"),
     }
 
 
