@@ -15,7 +15,7 @@ from memoryportal.memories.models import IdempotencyKey
 from memoryportal.metering.attempts import Attempt
 from memoryportal.signing.fingerprints import fingerprint
 
-KEY_LIFE = timedelta(days=7)  # memories_key_lives knows it too.
+KEY_LIFE = timedelta(days=7)  # memories_claim knows it too.
 _canonical = json.JSONEncoder(sort_keys=True).encode
 
 
@@ -31,20 +31,21 @@ class Claim:
             "body", self._key.hex(), attempt.operation, _canonical(request.model_dump(mode="json"))
         )
 
-    def looked_up(self) -> Self:
-        """Asks for the key's row, which `first_answer` reads."""
-        self._kept = ask_sql("memories_first_answer", self._key, timezone.now())
+    def taken(self) -> Self:
+        """Holds the key until the transaction ends, and asks for its row, which `first_answer` reads."""
+        self._kept = ask_sql("memories_claim", self._key, timezone.now())
         return self
 
     def first_answer(self) -> Any:
         """If the key has been answered, the attempt becomes a replay."""
-        (kept,) = self._kept()
-        if kept.body is None:
-            return None
-        if kept.body != self._body:
-            raise Invalid("Idempotency-Key: was used with another body; give each request its own.", code="key_reused")
-        self._attempt.replayed, self._attempt.first_request_id = True, kept.request_id
-        return json.loads(kept.answer)
+        for kept in self._kept():
+            if kept.body != self._body:
+                raise Invalid(
+                    "Idempotency-Key: was used with another body; give each request its own.", code="key_reused"
+                )
+            self._attempt.replayed, self._attempt.first_request_id = True, kept.request_id
+            return json.loads(kept.answer)
+        return None
 
     def keep(self, answer: dict[str, Any]) -> None:
         send_sql("memories_keep_answer", self.row(), answer)

@@ -180,7 +180,7 @@ def _eligible(request: RecallRequest) -> RecordFilter:
 @transaction.atomic
 def _replay(attempt: Attempt, evidence_limit: int | None, claim: Claim) -> Rows:
     """The same records as they are now, so that a replay cannot hand out a wording that has been corrected."""
-    first, principal = claim.looked_up().first_answer() or {"scores": []}, attempt.principal
+    first, principal = claim.taken().first_answer() or {"scores": []}, attempt.principal
     readable = Version.objects.readable_by(principal).filter(live(), record__any=[hit[0] for hit in first["scores"]])
     current = dict(readable.values_list("record", "pk"))
     left: list[Any] = [[*hit, None] for hit in first["scores"] if hit[0] in current]  # 0.1.0 kept no matches.

@@ -45,7 +45,7 @@ def write_memory(
     attempt = Attempt(principal, Operation.WRITE, scope=draft.scope, namespace=draft.namespace)
     with attempt.transaction():
         person = lock_for_writing(principal)
-        claim = None if idempotency_key is None else Claim(attempt, idempotency_key, draft).looked_up()
+        claim = None if idempotency_key is None else Claim(attempt, idempotency_key, draft).taken()
         # The time is taken after the lock, so that writes which queued for it are dated in the order of their effect.
         holdings, now = holdings_of(person), timezone.now()
         asked = ask_to_write(draft, _writer(principal, holdings), now)

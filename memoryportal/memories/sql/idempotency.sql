@@ -1,26 +1,18 @@
--- Whether a key that was answered then is still known. idempotency.KEY_LIFE says the same for the nightly clearing.
-CREATE FUNCTION memories_key_lives(answered timestamptz, now timestamptz) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT answered > now - interval '168 hours'
-$$;
-
--- Nulls, if the key is not known.
-CREATE FUNCTION memories_first_answer(mark bytea, now timestamptz, OUT body bytea, OUT request_id text, OUT answer text)
-LANGUAGE tuned_plpgsql AS $$
+-- Waits for any request that holds the same idempotency key, and gives the key's row if it is less than a week old.
+CREATE FUNCTION memories_claim(mark bytea, now timestamptz)
+RETURNS TABLE (body bytea, request_id text, answer text) LANGUAGE tuned_plpgsql AS $$
 BEGIN
-    SELECT k.body, k.request_id, k.answer INTO body, request_id, answer FROM memories_idempotencykey k
-    WHERE k.fingerprint = mark AND memories_key_lives(k.at, now);
+    PERFORM pg_advisory_xact_lock(('x' || encode(substr(mark, 1, 8), 'hex'))::bit(64)::bigint);
+    RETURN QUERY SELECT k.body, k.request_id, k.answer::text FROM memories_idempotencykey k
+    WHERE k.fingerprint = mark AND k.at > now - interval '168 hours';
 END $$;
 
--- `claim` is idempotency.Claim. False if the key has an answer already; it waits for a request that is giving it one.
-CREATE FUNCTION memories_keep_answer(claim jsonb, first_answer jsonb) RETURNS boolean LANGUAGE plpgsql AS $$
-DECLARE
-    k memories_idempotencykey := jsonb_populate_record(NULL::memories_idempotencykey, claim);
+-- `claim` is idempotency.Claim. A key past its life may still have a row.
+CREATE FUNCTION memories_keep_answer(claim jsonb, first_answer jsonb) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO memories_idempotencykey AS kept
-        (organisation_id, person_id, fingerprint, body, namespace, request_id, at, answer)
-    VALUES (k.organisation_id, k.person_id, k.fingerprint, k.body, k.namespace, k.request_id, k.at, first_answer)
+    INSERT INTO memories_idempotencykey (organisation_id, person_id, fingerprint, body, namespace, request_id, at, answer)
+    SELECT organisation_id, person_id, fingerprint, body, namespace, request_id, at, first_answer
+    FROM jsonb_populate_record(NULL::memories_idempotencykey, claim)
     ON CONFLICT (fingerprint) DO UPDATE
-    SET body = excluded.body, request_id = excluded.request_id, at = excluded.at, answer = excluded.answer
-    WHERE NOT memories_key_lives(kept.at, excluded.at);
-    RETURN FOUND;
+    SET body = excluded.body, request_id = excluded.request_id, at = excluded.at, answer = excluded.answer;
 END $$;

@@ -43,9 +43,7 @@ BEGIN
     FROM (SELECT version_id, corpus, length FROM filed WHERE frequency > 0
           UNION SELECT version_id, corpus, length FROM unfiled) counted;
     IF added <> '[]' THEN
-        INSERT INTO memories_posting (corpus, version_id, length, expires_at, term, frequency, source_weight)
-        SELECT corpus, version_id, length, expires_at, unnest(terms), unnest(frequencies), unnest(source_weights)
-        FROM jsonb_populate_recordset(NULL::memories_unfiledpostings, added);
+        PERFORM memories_file(ARRAY(SELECT jsonb_populate_recordset(NULL::memories_unfiledpostings, added)));
     END IF;
     FOR change IN
         SELECT id, sum(documents)::bigint AS documents, sum(length)::bigint AS length FROM (
@@ -63,14 +61,21 @@ END $$;
 CREATE FUNCTION memories_index_unfiled(added jsonb) RETURNS void LANGUAGE tuned_plpgsql AS $$
 DECLARE
     one memories_unfiledpostings := jsonb_populate_record(NULL::memories_unfiledpostings, added);
+    due memories_unfiledpostings[];
 BEGIN
     PERFORM memories_add_to_totals(one.corpus, 1, one.length);
     INSERT INTO memories_unfiledpostings VALUES (one.*);
     IF (SELECT sum(cardinality(terms)) FROM memories_unfiledpostings WHERE corpus = one.corpus) > 400 THEN
-        WITH due AS (DELETE FROM memories_unfiledpostings WHERE corpus = one.corpus RETURNING *)
-        INSERT INTO memories_posting (corpus, version_id, length, expires_at, term, frequency, source_weight)
-        SELECT corpus, version_id, length, expires_at, unnest(terms), unnest(frequencies), unnest(source_weights) FROM due;
+        WITH removed AS (DELETE FROM memories_unfiledpostings AS u WHERE corpus = one.corpus RETURNING u)
+        SELECT array_agg(u) INTO due FROM removed;
+        PERFORM memories_file(due);
     END IF;
+END $$;
+
+CREATE FUNCTION memories_file(due memories_unfiledpostings[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO memories_posting (corpus, version_id, length, expires_at, term, frequency, source_weight)
+    SELECT corpus, version_id, length, expires_at, unnest(terms), unnest(frequencies), unnest(source_weights) FROM unnest(due);
 END $$;
 
 -- Call it for several corpora in id order, so that two transactions cannot wait for each other.

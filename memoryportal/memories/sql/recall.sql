@@ -105,6 +105,10 @@ DECLARE
     records bigint[];
     hits jsonb;
 BEGIN
+    IF claim IS NOT NULL AND EXISTS (SELECT FROM memories_claim((claim ->> 'fingerprint')::bytea, now)) THEN
+        RETURN NEXT NULL::memories_shown;
+        RETURN;
+    END IF;
     IF former_terms <> '{}' THEN
         IF EXISTS (SELECT FROM memories_indexrebuild) THEN
             terms := terms || former_terms;
@@ -123,11 +127,10 @@ BEGIN
     SELECT array_agg(v.record_id), jsonb_agg(jsonb_build_array(v.record_id, coalesce(score, 0), matches)) INTO records, hits
     FROM unnest(ranked.keys, ranked.scores, ranked.matches) AS hit (version, score, matches),
          LATERAL (SELECT record_id FROM memories_version WHERE id = hit.version OFFSET 0) v;
-    IF claim IS NOT NULL AND NOT memories_keep_answer(claim, jsonb_build_object('scores', coalesce(hits, '[]'))) THEN
-        RETURN NEXT NULL::memories_shown;
-        RETURN;
-    END IF;
     PERFORM operations_record(
         attempt, memories_count_use(reader, records, now, attempt ->> 'request_id', in_conversation, in_turn));
+    IF claim IS NOT NULL THEN  -- After the records, since a deletion too locks them before it removes keys.
+        PERFORM memories_keep_answer(claim, jsonb_build_object('scores', coalesce(hits, '[]')));
+    END IF;
     RETURN QUERY SELECT * FROM memories_rows(reader, ranked.keys, most_evidence, ranked.scores, ranked.matches);
 END $$;
