@@ -13,10 +13,11 @@ from django.db import connections
 from psycopg.conninfo import make_conninfo
 
 from benchmarks import data
-from benchmarks.against_peers import contender, requests
+from benchmarks.against_peers import contender
 from benchmarks.site import PROGRAM, Ours, say
 from benchmarks.timing import WARM_UP, Action, Contender, interleaved, ratio
 from memoryportal.db.calls import run_sql
+from memoryportal.review.overview import forget_reviews
 
 PEOPLE = {"small": 120, "medium": 1_200, "large": 12_000}
 
@@ -32,7 +33,7 @@ def compare(folder: Path, *, rounds: int) -> dict[str, Any]:
         ours.as_if_written(subjects[: 7 * (WARM_UP + rounds)])  # No later one is timed.
         run_sql("VACUUM ANALYZE")
         prepared = {name: contender(ours, name, subjects) for name in ("recall", "list", "write", "delete")}
-        for name, prepare in {"statement": requests(ours, subjects, "/"), **prepared}.items():
+        for name, prepare in {"statement": partial(_first_visit, ours, subjects), **prepared}.items():
             contenders.setdefault(name, {})[size] = partial(_on, database, prepare)
     run_sql("CHECKPOINT")
     megabytes = run_sql("SELECT pg_database_size('large') / 1000000")[0][0]
@@ -40,6 +41,13 @@ def compare(folder: Path, *, rounds: int) -> dict[str, Any]:
     ratios = {f"{name}_at_1200000": ratio(each, "large", "small") for name, each in timings.items()}
     ratios["import_time_a_record"] = round(imports["large"]["seconds"] / imports["medium"]["seconds"] / 10, 2)
     return {"timings": timings, "imports": imports, "database_mb": megabytes, "ratios": ratios}
+
+
+def _first_visit(ours: Ours, subjects: list[str], number: int) -> Action:
+    """The few people of the small database come round again, and would find the check-up's counts kept."""
+    subject = subjects[number % len(subjects)]
+    forget_reviews(ours.principal(subject).person)
+    return ours.request(subject, "/")
 
 
 def _on(database: Any, prepare: Contender, number: int) -> Action:
