@@ -18,7 +18,7 @@ from memoryportal.core.hints.lexicon import lexicon, words_in
 from memoryportal.core.limits import LARGEST_INTEGER
 from memoryportal.db.calls import Rows, as_array, ask_sql, send_sql
 from memoryportal.memories.models import Evidence, Scope, Version
-from memoryportal.memories.terms import count_terms, former_terms, is_plain_ascii, weigh_terms
+from memoryportal.memories.terms import Counted, count_terms, former_terms, is_plain_ascii, weigh_terms
 from memoryportal.signing.fingerprints import numeric_fingerprint, numeric_fingerprints
 
 MOST_CUE_TERMS = 768  # A word gives up to three.
@@ -97,10 +97,11 @@ def begin_indexing(documents: Sequence[Document]) -> Callable[[], None]:
 
 
 def _index(documents: Sequence[Document], sources: Callable[[], Rows]) -> None:
+    texts = {document: count_terms(document.text) for document in documents}  # While the sources are on their way.
     turns: dict[int, list[tuple[str | None, float]]] = defaultdict(list)
     for source in sources():
         turns[source.version_key] += [(source.cited, _OF_THE_CITED_TURN), (source.before, _OF_THE_TURN_BEFORE)]
-    rows = [row for document in documents for row in _rows(document, turns[document.version_key])]
+    rows = [row for document, text in texts.items() for row in _rows(document, text, turns[document.version_key])]
     stale = [document.version_key for document in documents if not document.is_new]
     unfiled = rows.pop() if rows and len(documents) == 1 and documents[0].scope != Scope.ORG else None
     if stale or rows:
@@ -126,8 +127,8 @@ def reindex_citing(person: Person, conversations: Collection[str], turns: Collec
     reindex(person, set(sources.values_list("version", flat=True)))
 
 
-def _rows(document: Document, turns: Iterable[tuple[str | None, float]]) -> list[dict[str, Any]]:
-    own, length = count_terms(document.text)
+def _rows(document: Document, text: Counted, turns: Iterable[tuple[str | None, float]]) -> list[dict[str, Any]]:
+    own, length = text
     if not own:
         return []
     source = _source_weights(document, turns)
