@@ -13,6 +13,7 @@ from collections.abc import Iterable
 
 from django.db.models import Q, QuerySet
 
+from memoryportal.accounts.hold_changes import share_holds
 from memoryportal.accounts.models import Identity, IdentityKind, Issuer, Organisation, Person, Status
 from memoryportal.core.errors import Conflict, Forbidden
 from memoryportal.signing.fingerprints import fingerprint
@@ -48,6 +49,13 @@ def fitting(organisation: Organisation, name: str) -> QuerySet[Person]:
     return organisation.person_set.filter(fits).order_by("pk")
 
 
+def link_accounts(entry: Person, others: QuerySet[Person]) -> None:
+    """Makes them the same human as the entry, whose lock the caller holds."""
+    if others.exclude(pk=entry.pk).exclude(same_as=entry).update(same_as=entry):
+        share_holds(accounts_of(entry))
+        entry.refresh_from_db(fields=["holds", "held_since"])
+
+
 def claim_names(entry: Person, names: Iterable[str], *, or_leave: bool = False) -> None:
     """A name by which the application may still know somebody else is refused, or with `or_leave` left to them."""
     organisation = entry.organisation
@@ -59,8 +67,7 @@ def claim_names(entry: Person, names: Iterable[str], *, or_leave: bool = False) 
         others = fitting(organisation, name).exclude(pk=entry.pk).exclude(status=Status.ERASED)
         strangers = others.exclude(Q(same_as=entry) | Q(same_as=None, scim_user_name=""))
         if claimant in (None, entry) and not strangers.exists():
-            if others.exclude(same_as=entry).update(same_as=entry):
-                _share_holds(entry)
+            link_accounts(entry, others)
             entry.identities.get_or_create(kind=IdentityKind.NAME, key=_name_key(organisation, name))
         elif not or_leave:
             raise Conflict(
@@ -112,13 +119,6 @@ def make_way(erased: Person) -> None:
     release(erased)
     erased.identities.create(kind=IdentityKind.FORMER, key=erased.subject_key)
     Person.objects.filter(pk=erased.pk).update(subject_key=fingerprint("former", erased.public_id))
-
-
-def _share_holds(entry: Person) -> None:
-    accounts = accounts_of(entry).exclude(status=Status.ERASED)
-    if held := list(accounts.exclude(held_since=None).order_by("held_since")):
-        entry.holds, entry.held_since = sorted({hold for each in held for hold in each.holds}), held[0].held_since
-        accounts.update(holds=entry.holds, held_since=entry.held_since)
 
 
 def _ignores_case(organisation: Organisation) -> bool:

@@ -3,7 +3,7 @@
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from memoryportal.accounts.identities import claimant_of, make_way, release, subject_key
+from memoryportal.accounts.identities import claimant_of, link_accounts, make_way, release, subject_key
 from memoryportal.accounts.models import Credential, Impersonation, Kind, Organisation, Person, Role, Status
 from memoryportal.accounts.principal import OF_ROLE, Principal
 from memoryportal.accounts.trails import add_to_ledger, log_access
@@ -32,7 +32,10 @@ def find_or_create_person(
 ) -> Person:
     """For applications and imports. They may keep a member's name and address current, but never a staff member's."""
     details = _given(subject=subject, name=name, email=email)
-    person = find_person(organisation, subject) or _create(organisation, subject, details)
+    person = find_person(organisation, subject)
+    # An active account with no subject is one that a restore made from the ledger, which knows of no links.
+    if person is None or (person.subject is None and person.status == Status.ACTIVE):
+        person = _create(organisation, subject, details)
     changed = {name: value for name, value in details.items() if getattr(person, name) != value}
     if person.email_signs_in:
         changed.pop("email", None)
@@ -49,9 +52,12 @@ def _create(organisation: Organisation, subject: str, details: dict[str, str]) -
     if entry := claimant_of(organisation, subject):
         entry = lock_person(entry)  # Whoever ends their access holds this lock, and then sees the new account.
         require_active(entry)
-    inherited = {"same_as": entry, "holds": entry.holds, "held_since": entry.held_since} if entry else {}
-    first_use = {"public_id": new_id("usr"), **inherited, **details}
-    return organisation.person_set.get_or_create(subject_key=subject_key(organisation, subject), defaults=first_use)[0]
+    people, first_use = organisation.person_set, {"public_id": new_id("usr"), **details}
+    person, _ = people.get_or_create(subject_key=subject_key(organisation, subject), defaults=first_use)
+    if entry:
+        link_accounts(entry, people.filter(pk=person.pk))
+        person.refresh_from_db()
+    return person
 
 
 def start_afresh(organisation: Organisation, subject: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from django.db import transaction
 from django.utils import timezone
 
-from memoryportal.accounts.holds import set_hold
+from memoryportal.accounts.hold_changes import set_hold
 from memoryportal.accounts.models import Consent, Credential, Organisation, Person, Reason, Role, Status
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import OF_ROLE

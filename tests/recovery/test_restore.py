@@ -2,14 +2,15 @@ import re
 import zipfile
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from memoryportal.accounts.holds import place_hold, release_hold
+from memoryportal.accounts.identities import claim_names
 from memoryportal.accounts.installation import require_same_secret_key
 from memoryportal.accounts.keys import create_key, revoke_key
 from memoryportal.accounts.models import Person, Role
-from memoryportal.accounts.people import add_person
+from memoryportal.accounts.people import add_person, get_person
 from memoryportal.accounts.principal import Principal
 from memoryportal.core.errors import Conflict, Invalid
 from memoryportal.db.calls import run_sql
@@ -261,6 +262,31 @@ def test_a_hold_and_its_release_survive_an_older_backup(hers, odile, backup):
     copy_out()
     restore(during)
     assert hers.post(f"/memory/{record['id']}/delete").status_code == 200
+
+
+@pytest.mark.parametrize("linked", ["before", "after"])
+def test_a_hold_that_a_second_account_inherited_survives_an_older_backup(odile, pellam, user_token, backup, linked):
+    operator = Principal.operator_of(pellam)
+    place_hold(operator, odile, reason="Tribunal")
+    if linked == "before":
+        claim_names(odile, ["odilia"])
+        file = backup()
+        user_token("odilia")
+    else:
+        user_token("odilia")
+        file = backup()
+        with transaction.atomic():
+            claim_names(odile, ["odilia"])
+    copy_out()
+
+    restore(file)
+
+    second = user_token("odilia")
+    record = second.write("Kept.")
+    assert second.post(f"/memory/{record['id']}/delete").status_code == 409
+    # The ledger has no links, so one that is newer than the backup is lost, and that account is released by itself.
+    release_hold(operator, odile if linked == "before" else get_person(pellam, "odilia"))
+    assert second.post(f"/memory/{record['id']}/delete").status_code == 200
 
 
 def test_a_replayed_erasure_is_in_the_log_again_with_its_ticket(hers, admin, api, backup):
