@@ -282,6 +282,7 @@ def test_a_hold_that_a_second_account_inherited_survives_an_older_backup(odile, 
     restore(file)
 
     second = user_token("odilia")
+    ok(second.post("/consent", {"state": "granted"}))
     record = second.write("Kept.")
     assert second.post(f"/memory/{record['id']}/delete").status_code == 409
     # The ledger has no links, so one that is newer than the backup is lost, and that account is released by itself.
