@@ -24,8 +24,10 @@ def system_chromium():
 
 def chromium_program(playwright):
     """The system's if there is one. Else root on Debian installs its package, and anyone else gets Playwright's."""
-    if not system_chromium() and os.geteuid() == 0 and shutil.which("apt-get") and "ID=debian" in os_release():
-        packages = ["chromium-headless-shell", "fonts-dejavu-core"]
+    packages = [] if system_chromium() else ["chromium-headless-shell", "fonts-dejavu-core"]
+    if not Path("/usr/share/fonts/truetype/roboto").exists():  # A phone's. Far less fits a screen in DejaVu.
+        packages.append("fonts-roboto-unhinted")
+    if packages and os.geteuid() == 0 and shutil.which("apt-get") and "ID=debian" in os_release():
         for command in (["update"], ["install", "--yes", "--no-install-recommends", *packages]):
             subprocess.run(["apt-get", *command], check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
     if not system_chromium() and not Path(playwright.chromium.executable_path).exists():
