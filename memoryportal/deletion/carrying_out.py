@@ -1,9 +1,10 @@
-"""Carries out a plan. A restore does the same again from the ledger, by `remove_rows` and `issue_receipt`."""
+"""Carries out a plan, and after a restore does the same again from the ledger."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from django.utils import timezone
 from pydantic_core import to_jsonable_python
 
 from memoryportal.accounts.holds import require_no_hold
@@ -17,13 +18,14 @@ from memoryportal.core.ids import new_id
 from memoryportal.core.records import Scope
 from memoryportal.db.calls import send_sql
 from memoryportal.deletion.models import DeletionKind, Receipt, Stage
-from memoryportal.deletion.plan import Going, Plan, Target
+from memoryportal.deletion.plan import Going, Plan, Target, load
 from memoryportal.deletion.remains import in_order
 from memoryportal.deletion.stages import start
 from memoryportal.deletion.stores.registry import KINDS
 from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.guard import raise_guards
-from memoryportal.memories.idempotency import drop_keys_of
+from memoryportal.memories.idempotency import drop_keys_of, namespace_mark
+from memoryportal.memories.models import Version
 from memoryportal.memories.origins import remove_imported_assertions
 from memoryportal.memories.removing import mend_records, remove_versions
 from memoryportal.memories.search_index import reindex_citing
@@ -40,6 +42,23 @@ def carry_out(principal: Principal, plan: Plan) -> Receipt:
     remove_rows(plan.owner, plan.target, plan.versions, deletion, plan.at)
     add_to_ledger(EntryKind.DELETION, plan.owner, entry_id=deletion["receipt"]["public_id"], deletion=deletion)
     return issue_receipt(plan.owner, plan.versions, deletion, plan.at)
+
+
+def carry_out_again(owner: Person, deletion: Deletion, at: datetime) -> Target:
+    """It returns what the ledger's entry comes to in this database."""
+    own = Version.objects.of(owner)
+    whole = own.filter(record__public_id__any=deletion["records"], is_current=True)
+    target = Target(
+        DeletionKind(deletion["receipt"]["way"]),
+        records=list(whole.values_list("record", flat=True)),
+        versions=list(own.filter(public_id__any=deletion["versions"]).values_list("pk", flat=True)),
+        conversations=deletion["conversations"],
+        import_id=deletion["import_id"],
+    )
+    versions = load(owner, target).versions
+    remove_rows(owner, target, versions, deletion, at)
+    issue_receipt(owner, versions, deletion, timezone.now())
+    return target
 
 
 def log_deletion(principal: Principal, receipt: Receipt, *, replayed: bool = False, **about: Any) -> None:
@@ -71,8 +90,8 @@ def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deleti
         remove_imported_assertions(
             owner, target.import_id, from_conversations=remove_imported_turns(owner, target.import_id)
         )
-    if target.namespace:
-        drop_keys_of(owner, target.namespace)
+    if mark := deletion.get("namespace_mark"):  # Entries of 0.2.0 and before have none.
+        drop_keys_of(owner, bytes.fromhex(mark))
 
 
 def issue_receipt(owner: Person, versions: Sequence[Going], deletion: Deletion, now: datetime) -> Receipt:
@@ -131,6 +150,7 @@ def _for_the_ledger(principal: Principal, plan: Plan) -> Deletion:
             "turns": plan.turns,
             "conversations": sorted(target.conversations),
             "import_id": target.import_id,
+            "namespace_mark": target.namespace and namespace_mark(plan.owner, target.namespace).hex(),
             "guards": [guard.hex() for guard in plan.guards],
             "stages": [stage._asdict() for stage in plan.stages],
             "receipt": receipt,

@@ -8,8 +8,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from memoryportal.accounts.models import Person
-from memoryportal.core.errors import Invalid
-from memoryportal.core.limits import Label, checked
+from memoryportal.core.idempotency import checked_key, require_same_body
 from memoryportal.db.calls import as_bytea, ask_sql, send_sql
 from memoryportal.memories.models import IdempotencyKey
 from memoryportal.metering.attempts import Attempt
@@ -24,9 +23,7 @@ class Claim:
 
     def __init__(self, attempt: Attempt, key: str, request: BaseModel) -> None:
         self._attempt, self._person = attempt, attempt.principal.person
-        self._key = fingerprint(
-            "idempotency", self._person.public_id, attempt.namespace, checked(Label, key, name="Idempotency-Key")
-        )
+        self._key = fingerprint("idempotency", self._person.public_id, attempt.namespace, checked_key(key))
         self._body = fingerprint(
             "body", self._key.hex(), attempt.operation, _canonical(request.model_dump(mode="json"))
         )
@@ -39,10 +36,7 @@ class Claim:
     def first_answer(self) -> Any:
         """If the key has been answered, the attempt becomes a replay."""
         for kept in self._kept():
-            if kept.body != self._body:
-                raise Invalid(
-                    "Idempotency-Key: was used with another body; give each request its own.", code="key_reused"
-                )
+            require_same_body(kept.body, self._body)
             self._attempt.replayed, self._attempt.first_request_id = True, kept.request_id
             return json.loads(kept.answer)
         return None
@@ -56,19 +50,19 @@ class Claim:
             "person_id": self._person.pk,
             "fingerprint": as_bytea(self._key),
             "body": as_bytea(self._body),
-            "namespace": as_bytea(_namespace_of(self._person, self._attempt.namespace)),
+            "namespace": as_bytea(namespace_mark(self._person, self._attempt.namespace)),
             "request_id": self._attempt.request_id,
             "at": timezone.now(),
         }
 
 
-def drop_keys_of(person: Person, namespace: str) -> None:
-    IdempotencyKey.objects.of(person).filter(namespace=_namespace_of(person, namespace)).delete()
+def drop_keys_of(person: Person, mark: bytes) -> None:
+    IdempotencyKey.objects.of(person).filter(namespace=mark).delete()
 
 
 def drop_old_keys(now: datetime) -> None:
     IdempotencyKey.objects.for_housekeeping().filter(at__lte=now - KEY_LIFE).delete()
 
 
-def _namespace_of(person: Person, namespace: str | None) -> bytes:
+def namespace_mark(person: Person, namespace: str | None) -> bytes:
     return fingerprint("namespace", person.public_id, namespace)

@@ -3,25 +3,21 @@
 from collections.abc import Callable
 
 from django.db import transaction
-from django.utils import timezone
 
 from memoryportal.accounts.hold_changes import set_hold
 from memoryportal.accounts.models import Consent, Credential, Organisation, Person, Reason, Role, Status
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import OF_ROLE
 from memoryportal.core.errors import Conflict
-from memoryportal.deletion.carrying_out import issue_receipt, remove_rows
-from memoryportal.deletion.models import DeletionKind
-from memoryportal.deletion.of_records import records_of
-from memoryportal.deletion.plan import Target, load
+from memoryportal.deletion.carrying_out import carry_out_again
+from memoryportal.deletion.plan import load
 from memoryportal.departures.access import deactivate, reactivate
 from memoryportal.departures.erasure import clear_account, split_records
 from memoryportal.ledger.models import Entry, EntryKind
-from memoryportal.memories.models import Guard, Version
+from memoryportal.memories.models import Guard
 from memoryportal.memories.removing import remove_versions
 from memoryportal.recovery.replayed_rows import log_replayed
-from memoryportal.transfer.everything import Everything
-from memoryportal.transfer.undoing import OneImport
+from memoryportal.transfer.leftovers import remove_leftovers
 
 
 @transaction.atomic
@@ -58,21 +54,7 @@ def _person_of(entry: Entry) -> Person | None:
 
 
 def _delete(owner: Person, entry: Entry) -> None:
-    deletion, own = entry.facts["deletion"], Version.objects.of(owner)
-    target = Target(
-        DeletionKind(deletion["receipt"]["way"]),
-        records=records_of(own.filter(record__public_id__any=deletion["records"])),
-        versions=list(own.filter(public_id__any=deletion["versions"]).values_list("pk", flat=True)),
-        conversations=deletion["conversations"],
-        import_id=deletion["import_id"],
-    )
-    versions = load(owner, target).versions
-    remove_rows(owner, target, versions, deletion, entry.at)
-    if target.import_id:
-        OneImport(target.import_id).finish(owner)
-    if target.kind == DeletionKind.EVERYTHING:
-        Everything().finish(owner)
-    issue_receipt(owner, versions, deletion, timezone.now())
+    remove_leftovers(owner, carry_out_again(owner, entry.facts["deletion"], entry.at))
 
 
 def _clear_guards(person: Person, entry: Entry) -> None:

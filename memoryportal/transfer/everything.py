@@ -10,10 +10,9 @@ from memoryportal.deletion.of_conversations import all_conversations
 from memoryportal.deletion.of_records import records_of
 from memoryportal.deletion.on_request import Request
 from memoryportal.deletion.plan import Target
-from memoryportal.learning.models import Learning
 from memoryportal.memories.models import Version
-from memoryportal.review.overview import forget_reviews
-from memoryportal.transfer.uploads import discard, pending_uploads
+from memoryportal.transfer.leftovers import remove_leftovers
+from memoryportal.transfer.uploads import pending_uploads
 
 
 @dataclass(frozen=True)
@@ -30,10 +29,8 @@ class Everything(Request):
             uploads=pending_uploads(owner).count(),
         )
 
-    def finish(self, owner: Person) -> None:
-        discard(pending_uploads(owner))
-        forget_reviews(owner)
-        Learning.objects.of(owner).update(options={})
+    def finish(self, owner: Person, target: Target) -> None:
+        remove_leftovers(owner, target)
 
 
 def holds_more_than_records(person: Person) -> bool:

@@ -14,6 +14,7 @@ from memoryportal.deletion.plan import Target
 from memoryportal.deletion.receipts import ReceiptView
 from memoryportal.memories.models import Assertion, Version
 from memoryportal.memories.origins import held_up_by_more_than
+from memoryportal.transfer.leftovers import remove_leftovers
 from memoryportal.transfer.models import ImportedRow, UnfinishedImport, Upload, UploadState
 
 
@@ -43,13 +44,8 @@ class OneImport(Request):
             import_id=wanted,
         )
 
-    def finish(self, owner: Person) -> None:
-        remove_import_marks(owner, self.import_id)
-
-
-def remove_import_marks(owner: Person, import_id: str) -> None:
-    ImportedRow.objects.of(owner).filter(import_id=import_id).delete()
-    Upload.objects.of(owner).filter(public_id=import_id).delete()
+    def finish(self, owner: Person, target: Target) -> None:
+        remove_leftovers(owner, target)
 
 
 def undo_import(principal: Principal, import_id: str) -> ReceiptView:

@@ -264,6 +264,21 @@ def test_a_hold_and_its_release_survive_an_older_backup(hers, odile, backup):
     assert hers.post(f"/memory/{record['id']}/delete").status_code == 200
 
 
+def test_a_cleared_namespaces_idempotency_keys_stay_free(hers, backup):
+    def write():
+        body = {"text": "A trial.", "derivation": "inferred", "namespace": "trial"}
+        return hers.post("/memory", body, headers={"Idempotency-Key": "first"}).status_code
+
+    assert write() == 201
+    file = backup()
+    ok(hers.post("/memory/delete", {"namespace": "trial"}))
+    copy_out()
+
+    restore(file)
+
+    assert write() == 201
+
+
 @pytest.mark.parametrize("linked", ["before", "after"])
 def test_a_hold_that_a_second_account_inherited_survives_an_older_backup(odile, pellam, user_token, backup, linked):
     operator = Principal.operator_of(pellam)

@@ -1,0 +1,19 @@
+"""What goes with a deletion that the `deletion` package cannot know of. A restore takes the same step again."""
+
+from memoryportal.accounts.models import Person
+from memoryportal.deletion.models import DeletionKind
+from memoryportal.deletion.plan import Target
+from memoryportal.learning.models import Learning
+from memoryportal.review.overview import forget_reviews
+from memoryportal.transfer.models import ImportedRow, Upload
+from memoryportal.transfer.uploads import discard, pending_uploads
+
+
+def remove_leftovers(owner: Person, target: Target) -> None:
+    if target.import_id:
+        ImportedRow.objects.of(owner).filter(import_id=target.import_id).delete()
+        Upload.objects.of(owner).filter(public_id=target.import_id).delete()
+    if target.kind == DeletionKind.EVERYTHING:
+        discard(pending_uploads(owner))
+        forget_reviews(owner)
+        Learning.objects.of(owner).update(options={})
