@@ -3,6 +3,9 @@
 from collections.abc import Collection
 from datetime import datetime
 
+from django.db.models import Value
+from django.db.models.functions import Coalesce
+
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.lookup import held_turns
 from memoryportal.conversations.models import Conversation, Turn, TurnState
@@ -50,7 +53,8 @@ def remove_conversations(person: Person, conversation_ids: Collection[str], *, r
         return
     _ensure_rows(person, conversation_ids, now)
     conversations = Conversation.objects.of(person).filter(external_id__any=conversation_ids)
-    conversations.filter(deleted_at=None).update(deleted_at=now, receipt_id=receipt_id, **_NO_TITLE)
+    since = Coalesce("deleted_at", Value(now))  # One that was imported as deleted has a time, and no receipt yet.
+    conversations.filter(receipt_id=None).update(deleted_at=since, receipt_id=receipt_id, **_NO_TITLE)
     with_text = Turn.objects.of(person).filter(conversation__in=conversations, state=TurnState.AVAILABLE)
     with_text.update(state=TurnState.DELETED, text=None, speaker=None)
 

@@ -223,3 +223,11 @@ def test_no_date_is_given_while_the_disk_keeps_a_copy(hers, odile, pellam, setti
 
     assert ("database_files" in receipt["retained"], receipt["gone_everywhere_by"]) == (True, None)
     assert "Some copies remain" in words_of(signed_in(odile).get("/receipts"))
+
+
+def test_a_conversation_that_was_imported_as_deleted_gets_one_receipt(hers, load):
+    load([{"type": "conversation", "person": "odile", "id": "old", "deleted": True, "turns": []}])
+
+    first, second = (ok(hers.post("/conversations/old/delete"))["receipt_id"] for _ in range(2))
+
+    assert first == second
