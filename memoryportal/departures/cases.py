@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryportal.accounts.holds import require_no_hold
@@ -14,7 +14,6 @@ from memoryportal.accounts.people import lock_membership, require_active
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.conversations.models import Conversation
 from memoryportal.core.errors import Conflict, NotFound, OnHold
 from memoryportal.core.ids import is_id
 from memoryportal.core.limits import checked_ticket
@@ -23,11 +22,11 @@ from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.plan import Target, make_plan
 from memoryportal.deletion.stages import try_caches
 from memoryportal.departures.access import begin_departure, open_case_of, restore_access
-from memoryportal.departures.erasure import erase, keep_ticket
+from memoryportal.departures.erasure import erase, keep_ticket, split_records
 from memoryportal.departures.export_links import issue_export_link
 from memoryportal.departures.models import Case
 from memoryportal.departures.shared_records import Decision, decisions_for, mentions_of, shared_by
-from memoryportal.memories.models import Record, Scope, Version, live
+from memoryportal.memories.models import Record, Version
 from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Operation
 from memoryportal.signing.fingerprints import fingerprint
@@ -65,10 +64,10 @@ def list_cases(principal: Principal) -> QuerySet[Case]:
 
 
 def holdings_of(principal: Principal, person: Person) -> Holdings:
+    """What an erasure would take, if no shared record were kept."""
     principal.require(Ability.ADMINISTER)
-    counts = dict(Version.objects.of(person).filter(live()).values_list("scope").annotate(Count("pk")).order_by())
-    conversations = Conversation.objects.of(person).filter(deleted_at=None).count()
-    return Holdings(counts.get(Scope.USER, 0), counts.get(Scope.ORG, 0), conversations)
+    plan = make_plan(person, split_records(person, keep=[])[0])
+    return Holdings(len(plan.records) - plan.shared, plan.shared, plan.conversations_held)
 
 
 @transaction.atomic

@@ -33,7 +33,7 @@ from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Event, Operation
 from memoryportal.review.overview import forget_reviews
 from memoryportal.transfer.models import ImportedRow, Upload
-from memoryportal.transfer.uploads import discard
+from memoryportal.transfer.uploads import discard, pending_uploads
 
 
 class ErasureRequest(Input):
@@ -90,6 +90,7 @@ def split_records(person: Person, keep: Collection[str]) -> tuple[Target, list[i
         records=records_of(versions.exclude(record__in=kept.values("record"))),
         versions=list(versions.filter(is_current=False, record__in=kept.values("record")).values_list("pk", flat=True)),
         memories_kept=kept.count(),
+        uploads=pending_uploads(person).count(),
     )
     return target, list(kept.values_list("pk", flat=True))
 

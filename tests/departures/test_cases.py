@@ -3,13 +3,17 @@ import re
 
 import psycopg
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
+from django.utils import timezone
 
 from memoryportal.accounts.keys import create_key
 from memoryportal.accounts.models import Role
 from memoryportal.accounts.people import add_person
 from memoryportal.deletion.erased_subjects import forget_erased_subjects
 from memoryportal.deletion.stores import add_webhook
+from memoryportal.departures.models import Case
+from memoryportal.memories.models import Version
 from tests.clients import Api, content_of, ok, refusal, signed_in, tables_containing, words_of
 from tests.installation import Shop, files_containing
 from tests.other_stores import RecordingWebhook
@@ -39,6 +43,23 @@ def test_a_case_ends_access_at_once_and_can_be_cancelled(hers, key, odile, brows
     browser.post(f"{case}/cancel")
     assert (hers.texts(), session.get("/").status_code) == (["Keeps a heron."], 401)
     assert browser.post(f"{case}/erase").status_code == 409
+
+
+def test_the_erasures_page_counts_what_its_receipt_does(hers, odile, browser, settings, tmp_path):
+    settings.UPLOADS = tmp_path
+    hers.write("Keeps a heron.", evidence=hers.say("a", 1, "A heron!"))
+    expired = hers.write("Is away.")
+    Version.objects.of(odile).filter(public_id=expired["id"]).update(expires_at=timezone.now())
+    hers.say("emptied", 1, "Soon gone.")
+    ok(hers.post("/conversations/emptied/turns/delete", {"turns": [1]}))
+    signed_in(odile).post("/import", {"files": SimpleUploadedFile("list.csv", b"text\nLikes figs.\n")})
+    case = begin(browser, odile)
+
+    assert "Private memories 2 Shared records 0 Conversations 1" in words_of(browser.get(f"{case}/erase"))
+    browser.post(f"{case}/erase")
+
+    receipt = words_of(browser.get(f"/receipts/{Case.objects.get().receipt_id}"))
+    assert "2 memories were removed straight away. The words of one message were removed. An upload" in receipt
 
 
 def test_the_leavers_link_gives_their_full_copy_once(hers, odile, browser):
