@@ -115,13 +115,16 @@ def change(principal: Principal, version_id: str, text: str) -> None:
     _note(principal, Step(Choice.RIGHT if changed.id == version_id else Choice.CHANGED, [version_id]))
 
 
-def remove(principal: Principal, asked: OneRecord, *, keeping: Sequence[str], seal: str | None) -> None:
+def delete_one(principal: Principal, asked: OneRecord, *, keeping: Sequence[str], seal: str | None) -> None:
     """`keeping` is the other of a pair. If an old tab's choice is one that has gone since, nothing is deleted."""
     _require_as_shown(principal, [asked.version_id, *keeping])
     receipt = delete(principal, asked, seal=seal)
     if kept := [id_ for id_ in keeping if id_ not in asked.others]:
         confirm_records(principal, kept)
     _note(principal, Step(Choice.DELETED, [asked.version_id], receipt.receipt_id))
+
+
+remove = delete_one  # Its name in 0.2.0.
 
 
 def _require_as_shown(principal: Principal, ids: Sequence[str]) -> list[Version]:

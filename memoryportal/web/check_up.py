@@ -64,7 +64,9 @@ def _act(request: PortalRequest, ids: list[str]) -> HttpResponse | None:
     elif (going := given.get("delete", "")) in ids:
         keeping = [id_ for id_ in ids if id_ != going]
         try:
-            check_up.remove(principal, as_ticked(OneRecord(going), given), keeping=keeping, seal=given.get("seal", ""))
+            check_up.delete_one(
+                principal, as_ticked(OneRecord(going), given), keeping=keeping, seal=given.get("seal", "")
+            )
         except PlanChanged:
             return _ask(request, ids, deleting=going, status=409)
         messages.success(request, _("Memory deleted."))
