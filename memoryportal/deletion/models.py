@@ -3,6 +3,7 @@ from django.db import models
 
 from memoryportal.accounts.models import Organisation, Personal
 from memoryportal.accounts.scoping import Scoped
+from memoryportal.core.retained import Retained as Retained
 
 
 class Store(models.Model):
@@ -40,23 +41,6 @@ class DeletionKind(models.TextChoices):
 Way = DeletionKind  # Its name in 0.1.0.
 
 
-class Retained(models.TextChoices):
-    """In the order in which a receipt lists them."""
-
-    SOURCE_CONVERSATION = "source_conversation"
-    OTHER_CONVERSATIONS = "other_conversations"
-    MEMORIES = "memories"
-    SAME_WORDING = "same_wording"
-    OTHER_MEMORIES = "other_memories"
-    RELEARN_GUARD = "relearn_guard"
-    SUBJECT_FINGERPRINT = "subject_fingerprint"
-    OPERATIONAL_HISTORY = "operational_history"
-    ROWS_WITHOUT_ID = "rows_without_id"
-    DATABASE_FILES = "database_files"
-    WRITE_AHEAD_LOG = "write_ahead_log"
-    BACKUPS = "backups"
-
-
 class Receipt(Personal):
     """It holds counts and ids, and never text. It is never deleted, so what refers to it needs no constraint."""
 
@@ -73,8 +57,8 @@ class Receipt(Personal):
     conversations_deleted = models.IntegerField()
     uploads_deleted = models.IntegerField(null=True)
     memories_kept = models.IntegerField(null=True)
-    retained = ArrayField(models.TextField(choices=Retained))
-    # Where the words may still stand, as remains.Places. What is held of them is added to `retained` when it is shown.
+    retained = ArrayField(models.TextField(choices=[(what.value, what.replace("_", " ").title()) for what in Retained]))
+    # Where the words may still stand, as retained.Places. What is held of them is added to `retained` when shown.
     places = models.JSONField(null=True)
 
     # What other stores are asked to remove. The ids are empty where no store needs them.

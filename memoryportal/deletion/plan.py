@@ -15,10 +15,11 @@ from memoryportal.conversations.lookup import at_places, held_turns, not_yet_del
 from memoryportal.core.assertions import Channel, Place, TurnPlace
 from memoryportal.core.deletion_rules import guards_after, quoted_turns
 from memoryportal.core.records import Scope
+from memoryportal.core.retained import Places, Retained, left_by_deletion
 from memoryportal.db.calls import call_sql
 from memoryportal.deletion.exposures import logs_holding
-from memoryportal.deletion.models import DeletionKind, Retained, Store
-from memoryportal.deletion.remains import Places, still_held
+from memoryportal.deletion.models import DeletionKind, Store
+from memoryportal.deletion.remains import still_held
 from memoryportal.deletion.stores.kind import Loss
 from memoryportal.deletion.stores.registry import PlannedStage, reach_of
 from memoryportal.memories.appearances import Found, Wording, search_for
@@ -173,12 +174,11 @@ def make_plan(owner: Person, target: Target) -> Plan:
     admitted = {
         # An erasure keeps no conversation's id to look up later.
         Retained.SOURCE_CONVERSATION: is_erasure and still_held(owner, [places])[0].cited_elsewhere,
-        Retained.MEMORIES: target.memories_kept,
-        Retained.RELEARN_GUARD: guards,
         Retained.SUBJECT_FINGERPRINT: is_erasure,
         Retained.OPERATIONAL_HISTORY: True,
     }
-    retained = [*(what for what, applies in admitted.items() if applies), *unreached]
+    left = left_by_deletion(memories_kept=target.memories_kept, guards=guards)
+    retained = [*left, *(what for what, applies in admitted.items() if applies), *unreached]
     return Plan(
         owner=owner,
         target=target,

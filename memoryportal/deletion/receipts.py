@@ -13,9 +13,10 @@ from memoryportal.accounts.trails import log_access, log_if_staff
 from memoryportal.audit.models import Action
 from memoryportal.core.errors import NotFound
 from memoryportal.core.ids import is_id
+from memoryportal.core.retained import Places, Retained, StillHeld, in_order
 from memoryportal.db.paging import Page, newest_first
-from memoryportal.deletion.models import DeletionKind, Receipt, Retained, Stage, StageStatus
-from memoryportal.deletion.remains import Places, StillHeld, in_order, still_held
+from memoryportal.deletion.models import DeletionKind, Receipt, Stage, StageStatus
+from memoryportal.deletion.remains import still_held
 from memoryportal.deletion.stages import retry_failed
 from memoryportal.ledger.entries import not_yet_copied
 
