@@ -5,6 +5,7 @@ from django.db.models.functions import Concat
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation, Turn, TurnState
+from memoryportal.core import deletion_rules
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.errors import NotFound
 from memoryportal.core.limits import is_conversation_id
@@ -37,11 +38,10 @@ def no_such_conversation() -> NotFound:
 
 
 def not_yet_deleted(person: Person, places: Collection[TurnPlace]) -> list[TurnPlace]:
-    """No receipt covers them, alone or with their conversation. They need not be held here."""
     if not places:
         return []
     alone = at_places(Turn.objects.of(person), places).exclude(receipt_id=None)
     deleted = set(alone.values_list("conversation__external_id", "number"))
     whole = Conversation.objects.of(person).filter(external_id__any={name for name, _ in places})
     in_whole = set(whole.exclude(receipt_id=None).values_list("external_id", flat=True))
-    return [place for place in dict.fromkeys(places) if place not in deleted and place[0] not in in_whole]
+    return deletion_rules.not_yet_deleted(places, deleted_turns=deleted, deleted_conversations=in_whole)

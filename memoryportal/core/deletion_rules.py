@@ -1,6 +1,6 @@
 """The rules of deletion that the server and the offline fixture have in common. Nothing here does any I/O."""
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Container, Hashable, Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from memoryportal.core.asking import Marks
@@ -44,6 +44,14 @@ def guards_after(marks: Marks, wordings: Iterable[bytes], cited_by_whole_records
 def quoted_turns(cited: Iterable[Place]) -> list[TurnPlace]:
     """Those that go when a record's quoted turns do. A reference to a whole conversation quotes none."""
     return [(conversation, number) for conversation, number in cited if number is not None]
+
+
+def not_yet_deleted(
+    places: Iterable[TurnPlace], *, deleted_turns: Container[Place], deleted_conversations: Container[str]
+) -> list[TurnPlace]:
+    """No receipt covers them, alone or with their conversation. They need not be held here."""
+    distinct = dict.fromkeys(places)
+    return [place for place in distinct if place not in deleted_turns and place[0] not in deleted_conversations]
 
 
 def require_own_turns(places: Sequence[Place], held_or_cited: Collection[object]) -> None:
