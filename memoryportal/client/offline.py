@@ -14,10 +14,19 @@ from pydantic import NonNegativeInt
 from memoryportal.client.clients import AsyncClient, Client
 from memoryportal.client.offline_account import Account
 from memoryportal.client.offline_answers import Json, now, policy, with_evidence_limit
+from memoryportal.client.offline_deletions import Deletions
 from memoryportal.core.errors import Forbidden, Invalid, Refusal, Unauthenticated
+from memoryportal.core.idempotency import checked_key
 from memoryportal.core.ids import new_id
 from memoryportal.core.limits import Label, checked
 
+_DELETION_ROUTES: dict[str, Callable[..., Json]] = {
+    "POST /memory/delete": Deletions.delete_many,
+    "POST /conversations/{}/delete": Deletions.delete_conversation,
+    "POST /conversations/{}/turns/delete": Deletions.delete_turns,
+    "POST /memory/{}/delete": Deletions.delete,
+    "GET /receipts/{}": Deletions.receipt,
+}
 _ROUTES: dict[str, Callable[..., Json]] = {
     "GET /consent": Account.read_consent,
     "POST /consent": Account.set_consent,
@@ -30,19 +39,16 @@ _ROUTES: dict[str, Callable[..., Json]] = {
     "GET /memory": Account.list_records,
     "POST /recall": Account.recall,
     "POST /memory/used": Account.used,
-    "POST /memory/delete": Account.delete_many,
     "POST /memory/confirm": Account.confirm_many,
     "GET /memory/{}": Account.get,
     "POST /memory/{}/correct": Account.correct,
     "POST /memory/{}/confirm": Account.confirm,
     "POST /memory/{}/restore": Account.restore,
-    "POST /conversations/{}/delete": Account.delete_conversation,
-    "POST /conversations/{}/turns/delete": Account.delete_turns,
-    "POST /memory/{}/delete": Account.delete,
-    "GET /receipts/{}": Account.receipt,
     "GET /namespaces": Account.namespaces,
     "GET /usage": Account.usage,
+    **_DELETION_ROUTES,
 }
+_TAKE_A_KEY = {Account.write, Account.write_many, Account.recall}
 _BLOCKED_INPUT = {"/recall": "recall_cue", "/memory/used": "none"}
 
 
@@ -91,7 +97,10 @@ class OfflinePortal:
             return {"token": token, "expires_at": now(timedelta(hours=1)), "person": account.id}
         for route, action in _ROUTES.items():
             if named := re.fullmatch(route.replace("{}", "([^/]+)"), f"{request.method} {path}"):
-                key = request.headers.get("Idempotency-Key")
-                answer = self._tokens[secret].once(key, action, given, *named.groups())
+                account, key = self._tokens[secret], request.headers.get("Idempotency-Key")
+                if action in _TAKE_A_KEY:
+                    answer = action(account, given, None if key is None else checked_key(key))
+                else:
+                    answer = action(account.deletions if route in _DELETION_ROUTES else account, given, *named.groups())
                 return answer if most is None else with_evidence_limit(answer, checked(NonNegativeInt, most))
         raise Invalid("The offline fixture lacks this route; test it against a server.", code="not_in_fixture")

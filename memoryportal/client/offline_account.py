@@ -1,25 +1,18 @@
-"""One person's routes in the offline fixture. The rules are the server's, from `core`; recall is by shared words."""
+"""One person's writes and reads in the offline fixture. The rules are those in `core`; recall is by shared words."""
 
-import copy
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Hashable
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from memoryportal.client.offline_answers import Json, assertions_answer, now, policy, receipt_answer, record_answer
+from memoryportal.client.offline_answers import Json, assertions_answer, now, policy, record_answer, require_imitated
+from memoryportal.client.offline_deletions import Deletions
+from memoryportal.client.offline_replays import Replays
 from memoryportal.client.offline_turns import Turns
 from memoryportal.core.asking import Asked, Marks, Writer, ask_to_correct, ask_to_restore, ask_to_write, require_current
-from memoryportal.core.assertions import Channel, Place
-from memoryportal.core.deletion_options import BulkDeletion, ConversationDeletion, RecordDeletion, TurnsDeletion
-from memoryportal.core.deletion_rules import (
-    Citing,
-    going_with_conversation,
-    guards_after,
-    quoted_turns,
-    require_own_turns,
-)
-from memoryportal.core.drafts import Amendment, Batch, Draft
-from memoryportal.core.errors import Forbidden, Gone, Invalid, NotFound, Refusal
+from memoryportal.core.assertions import Channel
+from memoryportal.core.drafts import DEFAULT_NAMESPACE, Amendment, Batch, Draft
+from memoryportal.core.errors import Forbidden, Gone, NotFound, Refusal
 from memoryportal.core.holdings import Holdings, Stored
 from memoryportal.core.ids import new_id
 from memoryportal.core.limits import ConversationId, Cue, Ids, Label, PageSize, Text, checked
@@ -27,6 +20,7 @@ from memoryportal.core.messages import NewMessages, numbered
 from memoryportal.core.records import HeldRecord, HeldVersion, Origin
 from memoryportal.core.turns import NewTurns
 from memoryportal.core.wording import plain_wording
+from memoryportal.core.write_rules import Outcome
 
 _MARKS = Marks(of_wording=lambda text: f"wording {plain_wording(text)}".encode(), of_turn=lambda at: str(at).encode())
 _WRITER = Writer("offline", Channel.API, _MARKS)
@@ -36,25 +30,8 @@ class Account:
     def __init__(self) -> None:
         self.id, self._consent = new_id("usr"), "undecided"
         self._holdings, self._turns, self._last_moment = Holdings(_MARKS), Turns(), datetime.now(UTC)
-        self._receipts: dict[object, Json] = {}  # By their own ids, and by what they deleted.
-        self._record_of: dict[str, HeldRecord] = {}  # By the id of a deleted version.
-        self._replays: dict[tuple[str, str], tuple[Json, Json]] = {}
-
-    def once(self, key: str | None, action: Callable[..., Json], given: Json, *ids: str) -> Json:
-        if key is None:
-            return action(self, given, *ids)
-        self._require_consent()
-        place = (given.get("namespace", "default"), checked(Label, key, name="Idempotency-Key"))
-        if place not in self._replays:
-            self._replays[place] = (given, copy.deepcopy(action(self, given)))
-        first, answer = self._replays[place]
-        if first != given:
-            raise Invalid("Idempotency-Key: was used with another body; give each request its own.", code="key_reused")
-        if "records" in answer:
-            return {**answer, "records": [each for each in answer["records"] if each["id"] not in self._receipts]}
-        if "record" in answer and answer["record"]["id"] in self._receipts:
-            raise Gone("What this Idempotency-Key wrote has been deleted since.", code="deleted")
-        return answer
+        self._replays = Replays()
+        self.deletions = Deletions(self.id, self._holdings, self._turns, self._replays, self._moment)
 
     def read_consent(self, given: Json) -> Json:
         return {"state": self._consent, "history": []}
@@ -82,13 +59,12 @@ class Account:
         stored = self.add_turns({"turns": turns}, conversation)["stored"] if turns else 0
         return {"stored": stored, "ignored": len(given["messages"]) - stored, "turns": [each.turn for each in turns]}
 
-    def write_many(self, given: Json) -> Json:
+    def write_many(self, given: Json, key: str | None) -> Json:
         self._require_consent()
-        checked(Batch, given)
         results = []
-        for draft in given["records"]:
+        for place, draft in enumerate(checked(Batch, given).records):
             try:
-                results.append(self.write(draft))
+                results.append(self._write(draft, key and (key, place)))
             except Refusal as refusal:
                 results.append({"error": {"status": refusal.status, "code": refusal.code, "detail": refusal.detail}})
         return {"results": results}
@@ -98,16 +74,9 @@ class Account:
         self._holdings.amend(current := self._find(id_), checked(Amendment, given))
         return {"record": self._shown(current)}
 
-    def write(self, given: Json) -> Json:
+    def write(self, given: Json, key: str | None) -> Json:
         self._require_consent()
-        draft = checked(Draft, given)
-        if draft.supersedes:
-            self._find(draft.supersedes)
-        version, outcome = self._store(ask_to_write(draft, _WRITER, self._moment()))
-        answer = {"record": self._shown(version), "outcome": outcome, "request_id": new_id("req")}
-        if outcome == "duplicate" and (ignored := draft.not_taken(version.metadata, version.origin.expires_at)):
-            answer["ignored"] = ignored
-        return {**answer, "data_policy": policy("submitted_text", "retained")}
+        return self._write(checked(Draft, given), key)
 
     def correct(self, given: Json, id_: str) -> Json:
         self._require_consent()
@@ -136,7 +105,8 @@ class Account:
 
     def get(self, given: Json, id_: str) -> Json:
         current = self._holdings.current_of(self._find(id_))
-        earlier = [each for each in self._versions_of([current.record]) if each is not current]
+        earlier = [each for each in self._holdings.versions.values() if each.record is current.record]
+        earlier.remove(current)
         earlier.sort(key=lambda version: version.happened_at)
         return {
             **self._shown(current),
@@ -145,7 +115,9 @@ class Account:
         }
 
     def list_records(self, given: Json) -> Json:
-        _only(given, {"limit", "cursor", "scope", "namespace", "key", "external_id", "derivation", "written_by"})
+        require_imitated(
+            given, {"limit", "cursor", "scope", "namespace", "key", "external_id", "derivation", "written_by"}
+        )
         limit, cursor = checked(PageSize, given.pop("limit", 50), name="limit"), float(given.pop("cursor", "inf"))
         found = [version for version in self._matching(given) if _order_of(version) < cursor]
         next_cursor = str(_order_of(found[limit - 1])) if len(found) > limit else None
@@ -154,82 +126,60 @@ class Account:
     def namespaces(self, given: Json) -> Json:
         return {"namespaces": sorted({version.namespace for version in self._matching({})})}
 
-    def recall(self, given: Json) -> Json:
+    def recall(self, given: Json, key: str | None) -> Json:
         self._require_consent()
-        _only(given.keys() & {"filter", "namespaces", "fill", "min_score"}, set())
-        words = _words(checked(Cue, given["cue"], name="cue"))
-        place = {"namespace": "default"} | {name: given[name] for name in ("namespace", "scope") if name in given}
-        scored = [(len(words & _words(version.text)), version) for version in self._matching(place)]
-        best = sorted((hit for hit in scored if hit[0] or not words), key=lambda hit: -hit[0])
-        best = best[: checked(PageSize, given.get("limit", 10), name="limit")]
-        self.used({"ids": [version.id for _, version in best]})
+        require_imitated(given.keys() & {"filter", "namespaces", "fill", "min_score"}, set())
+        asked = {"namespace": DEFAULT_NAMESPACE, "limit": 10} | given
+        namespace = checked(Label, asked["namespace"], name="namespace")
+        scores, request_id, _ = self._replays.once(namespace, key, asked, lambda: self._retrieve(asked))
+        live = {version.record: version for version in self._matching({})}
         records = [
-            {**self._shown(version), "score": score, "matched": ["text"] * bool(score)} for score, version in best
+            {**self._shown(live[record]), "score": score, "matched": ["text"] * bool(score)}
+            for record, score in scores.items()
+            if record in live
         ]
-        return {"records": records, "request_id": new_id("req"), "data_policy": policy("recall_cue", "read")}
+        return {"records": records, "request_id": request_id, "data_policy": policy("recall_cue", "read")}
 
     def used(self, given: Json) -> Json:
         self._require_consent()
-        records = {self._find(id_).record for id_ in given["ids"]}
-        for record in records:
-            record.use_count, record.last_used_at = record.use_count + 1, self._moment()
+        records = {self._find(id_).record for id_ in checked(Ids, given["ids"], name="ids")}
+        self._count_use(records)
         return {"counted": len(records)}
 
-    def delete(self, given: Json, id_: str) -> Json:
-        _only({name for name, value in given.items() if value}, {"relearn", "evidence", "turns"})
-        options, records = checked(RecordDeletion, given), self._records_named([id_])
-        self._require_own(options.places)
-        quoted = quoted_turns(_cited_by(self._versions_of(records))) if options.evidence == "delete" else []
-        turns = [place for place in (*options.places, *quoted) if place not in self._receipts]
-        return self._delete(records, turns=turns, guard=options.guards) if records or turns else self._receipts[id_]
+    def _write(self, draft: Draft, key: Hashable | None) -> Json:
+        def store() -> tuple[str, Outcome]:
+            if draft.supersedes:
+                self._find(draft.supersedes)
+            stored = self._store(ask_to_write(draft, _WRITER, self._moment()))
+            return stored.version.id, stored.outcome
 
-    def delete_many(self, given: Json) -> Json:
-        _only(given, {"ids", "namespace", "all", "relearn"})
-        options = checked(BulkDeletion, given)
-        if options.ids:
-            records = self._records_named(options.ids)
-            earlier = (each for each in reversed(self._receipts) if each in options.ids)
-            return self._delete(records, guard=options.guards) if records else self._receipts[next(earlier)]
-        self._replays = {place: replay for place, replay in self._replays.items() if place[0] != options.namespace}
-        versions = self._holdings.versions.values()
-        records = {each.record for each in versions if options.namespace in (None, each.namespace)}
-        return self._delete(records, guard=options.guards)
+        (id_, outcome), request_id, is_replay = self._replays.once(draft.namespace, key, draft, store)
+        if is_replay and not self._is_readable(id_):
+            raise Gone("What this Idempotency-Key wrote has been deleted since.", code="deleted")
+        version = self._holdings.versions[id_]
+        answer = {"record": self._shown(version), "outcome": outcome, "request_id": request_id}
+        ignored = draft.not_taken(version.metadata, version.origin.expires_at)
+        if ignored and outcome in (Outcome.DUPLICATE, Outcome.HISTORY):
+            answer["ignored"] = ignored
+        return {**answer, "data_policy": policy("submitted_text", "retained")}
 
-    def delete_conversation(self, given: Json, conversation: str) -> Json:
-        citing = [
-            Citing(each, each.record, each.is_current, is_typed=False, record_is_typed=False)
-            for each in self._holdings.versions.values()
-            if any(name == conversation for name, _ in each.origin.first_citers)
-        ]
-        if not (citing or any(name == conversation for name, _ in self._turns.known)):
-            raise NotFound("There is no such conversation; check the id.")
-        going = going_with_conversation(citing, with_memories=checked(ConversationDeletion, given).memories == "delete")
-        if going.records or going.versions or (conversation,) not in self._receipts:
-            receipt = self._delete(going.records, going.versions, conversations=[conversation], guard=True)
-            self._receipts[conversation,] = _keeping(receipt, len(going.kept))
-        return self._receipts[conversation,]
+    def _retrieve(self, asked: Json) -> dict[HeldRecord, int]:
+        """The scores of the best, in order."""
+        words = _words(checked(Cue, asked["cue"], name="cue"))
+        place: Json = {name: asked[name] for name in ("namespace", "scope") if name in asked}
+        scored = [(version.record, len(words & _words(version.text))) for version in self._matching(place)]
+        ranked = sorted((hit for hit in scored if hit[1] or not words), key=lambda hit: -hit[1])
+        best = dict(ranked[: checked(PageSize, asked["limit"], name="limit")])
+        self._count_use(best)
+        return best
 
-    def delete_turns(self, given: Json, conversation: str) -> Json:
-        places = [(conversation, number) for number in checked(TurnsDeletion, given).turns]
-        self._require_own(places)
-        earlier = [self._receipts.get(place) or self._receipts.get((conversation,)) for place in places]
-        if all(earlier) and earlier[-1]:
-            return earlier[-1]
-        versions = self._holdings.versions.values()
-        quoting = {each.record for each in versions if not each.origin.first_citers.keys().isdisjoint(places)}
-        return _keeping(self._delete(set(), turns=places, guard=False), len(quoting))
-
-    def receipt(self, given: Json, id_: str) -> Json:
-        if id_ not in self._receipts:
-            raise NotFound("There is no such receipt; check the id.")
-        return self._receipts[id_]
+    def _count_use(self, records: Collection[HeldRecord]) -> None:
+        for record in records:
+            record.use_count, record.last_used_at = record.use_count + 1, self._moment()
 
     def _require_consent(self) -> None:
         if self._consent != "granted":
             raise Forbidden("Memory is off for this person.", code="consent_required")
-
-    def _require_own(self, places: Iterable[Place]) -> None:
-        require_own_turns(list(places), {*self._turns.known, *_cited_by(self._holdings.versions.values())})
 
     def _moment(self) -> datetime:
         """Later than the last, however coarse the clock is."""
@@ -240,21 +190,14 @@ class Account:
         self._holdings.turns = self._turns.cited(asked.places)
         return self._holdings.write(asked, self._last_moment)
 
-    def _find(self, id_: str) -> HeldVersion:
+    def _is_readable(self, id_: str) -> bool:
         version = self._holdings.versions.get(id_)
-        if version is None or not self._holdings.current_of(version).is_live(datetime.now(UTC)):
+        return version is not None and self._holdings.current_of(version).is_live(datetime.now(UTC))
+
+    def _find(self, id_: str) -> HeldVersion:
+        if not self._is_readable(id_):
             raise NotFound("There is no such record; check the id.")
-        return version
-
-    def _records_named(self, ids: Iterable[str]) -> set[HeldRecord]:
-        """A deleted version's id is no error, and still names its record if that has stayed."""
-        named = {self._record_of[id_] if id_ in self._record_of else self._find(id_).record for id_ in ids}
-        for merged, survivor in self._holdings.changes.merges:
-            named |= {survivor} if merged in named else set()
-        return {version.record for version in self._versions_of(named)}
-
-    def _versions_of(self, records: Collection[HeldRecord]) -> list[HeldVersion]:
-        return [version for version in self._holdings.versions.values() if version.record in records]
+        return self._holdings.versions[id_]
 
     def _matching(self, wanted: Json) -> list[HeldVersion]:
         """Newest first."""
@@ -264,43 +207,6 @@ class Account:
     def _shown(self, version: HeldVersion) -> Json:
         return record_answer(version, self.id, self._turns.quote)
 
-    def _delete(
-        self,
-        records: set[HeldRecord],
-        alone: Collection[HeldVersion] = (),
-        *,
-        turns: Collection[Place] = (),
-        conversations: Collection[str] = (),
-        guard: bool,
-    ) -> Json:
-        whole = self._versions_of(records)
-        versions = [*whole, *alone]
-        guards = guards_after(_MARKS, (each.wording for each in versions), _cited_by(whole)) if guard else []
-        self._holdings.guards |= dict.fromkeys(guards, self._moment())
-        self._holdings.remove(versions)
-        self._record_of |= {version.id: version.record for version in versions}
-        removed = self._turns.remove(turns, conversations)
-        cited = [self._turns.state_of(name) for name, _ in _cited_by(versions)]
-        retained = {
-            "source_conversation": any(each.has_text or each.is_kept_by_application for each in cited),
-            "relearn_guard": bool(guards),
-        }
-        counts = {"records": len(records), "versions": len(versions) - len(records), "turns": removed}
-        receipt = receipt_answer(self.id, **counts, retained=[what for what, stays in retained.items() if stays])
-        self._receipts |= dict.fromkeys([receipt["receipt_id"], *(each.id for each in versions), *turns], receipt)
-        return receipt
-
-
-def _keeping(receipt: Json, memories: int) -> Json:
-    receipt["memories_kept"] = memories
-    if memories:
-        receipt["retained"].insert("source_conversation" in receipt["retained"], "memories")
-    return receipt
-
-
-def _cited_by(versions: Iterable[HeldVersion]) -> list[Place]:
-    return [place for version in versions for place in version.origin.first_citers]
-
 
 def _order_of(version: HeldVersion) -> float:
     return version.written_at.timestamp() if version.written_at else 0
@@ -308,10 +214,3 @@ def _order_of(version: HeldVersion) -> float:
 
 def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", plain_wording(text)))
-
-
-def _only(given: Json | set[str], imitated: set[str]) -> None:
-    if other := set(given) - imitated:
-        raise Invalid(
-            f"{min(other)}: the offline fixture does not imitate this; test it against a server.", code="not_in_fixture"
-        )

@@ -1,15 +1,18 @@
 """What the offline fixture answers, in the server's shapes."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 from typing import Any
 
 from memoryportal.core.assertions import Assertion, Reference
+from memoryportal.core.errors import Invalid
 from memoryportal.core.hints.flags import flags_of
 from memoryportal.core.ids import new_id
 from memoryportal.core.records import HeldVersion, Scope
+from memoryportal.core.retained import Places, Retained, StillHeld, in_order
 
 Json = dict[str, Any]
 Quoter = Callable[[Reference], Json]
@@ -30,6 +33,13 @@ def policy(input_: str, private_memory: str, deletion: Json | None = None) -> Js
         "external_processors": [],
         "deletion": deletion,
     }
+
+
+def require_imitated(given: Iterable[str], imitated: set[str]) -> None:
+    if other := set(given) - imitated:
+        raise Invalid(
+            f"{min(other)}: the offline fixture does not imitate this; test it against a server.", code="not_in_fixture"
+        )
 
 
 def record_answer(version: HeldVersion, person_id: str, quote: Quoter) -> Json:
@@ -81,19 +91,40 @@ def assertions_answer(version: HeldVersion, quote: Quoter) -> list[Json]:
     ]
 
 
-def receipt_answer(person_id: str, *, records: int, versions: int, turns: int, retained: list[str]) -> Json:
-    removed = {"private_memory_removed": bool(records or versions or turns), "operational_history_retained": False}
+@dataclass(frozen=True, eq=False)
+class Receipt:
+    records: int
+    versions: int
+    turns: int
+    memories_kept: int | None
+    retained: list[Retained]  # Apart from what `places` come to.
+    places: Places
+    id: str = field(default_factory=lambda: new_id("del"))
+    requested_at: str = field(default_factory=now)
+
+
+def receipt_answer(receipt: Receipt, person_id: str, held: StillHeld) -> Json:
+    any_removed = bool(receipt.records or receipt.versions or receipt.turns)
+    removed = {"private_memory_removed": any_removed, "operational_history_retained": False}
     return {
-        "receipt_id": new_id("del"),
-        "requested_at": now(),
+        "receipt_id": receipt.id,
+        "requested_at": receipt.requested_at,
         "requested_by": person_id,
-        "primary_deleted": records,
-        "versions_deleted": versions,
-        "turns_deleted": turns,
+        "primary_deleted": receipt.records,
+        "versions_deleted": receipt.versions,
+        "turns_deleted": receipt.turns,
+        **({} if receipt.memories_kept is None else {"memories_kept": receipt.memories_kept}),
         "status": "complete",
-        "gone_everywhere_by": now()[:10],
+        "gone_everywhere_by": receipt.requested_at[:10],
         "derived": [],
-        "retained": retained,
+        "retained": in_order([*receipt.retained, *held.retained]),
+        "still_held": {
+            "searched": held.searched,
+            "cited_conversations": held.cited_here,
+            "turns": [{"conversation_id": name, "turn": number} for name, number in held.turns],
+            "titles": held.titles,
+            "records": held.version_ids,
+        },
         "data_policy": policy("none", "deleted", removed),
     }
 
@@ -106,7 +137,9 @@ def with_evidence_limit(answer: Json, most: int) -> Json:
         "more_evidence": newest,
         "assertions": lambda assertions: [assertions[0], *newest(assertions[1:])],
         "record": lambda record: with_evidence_limit(record, most),
-        **dict.fromkeys(("records", "versions"), lambda records: [with_evidence_limit(each, most) for each in records]),
+        **dict.fromkeys(
+            ("records", "versions", "results"), lambda records: [with_evidence_limit(each, most) for each in records]
+        ),
     }
     return {name: cut[name](value) if name in cut else value for name, value in answer.items()}
 

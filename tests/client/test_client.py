@@ -325,3 +325,98 @@ def test_a_chat_that_was_never_sent_is_retained_whatever_is_deleted_here(her):
     record = her.write("A fact.", derivation="stated", evidence={"conversation_id": "theirs", "turn": 1}).record
 
     assert "source_conversation" in her.delete(record.id, evidence="delete").retained
+
+
+def test_a_replay_shows_records_as_they_are_now(her):
+    first = her.write("Lives in Leeds.", derivation="stated", idempotency_key="w")
+    recalled = her.recall("lives", idempotency_key="r")
+
+    her.correct(first.record.id, "Lives in Porto.")
+
+    again = her.recall("lives", idempotency_key="r", limit=10)
+    assert [(each.text, each.use_count) for each in again.records] == [("Lives in Porto.", 1)]
+    rewritten = her.write("Lives in Leeds.", derivation="stated", idempotency_key="w", scope="user")
+    assert (rewritten.outcome, rewritten.record.id, rewritten.record.is_current) == ("created", first.record.id, False)
+    assert (again.request_id, rewritten.request_id) == (recalled.request_id, first.request_id)
+    with pytest.raises(Invalid, match="another body"):
+        her.recall("lives", idempotency_key="w")
+
+
+def test_each_item_of_a_batch_is_replayed_by_itself(her):
+    def send(*texts):
+        drafts = [{"text": text, "derivation": "stated", "namespace": text.lower()} for text in texts]
+        return her.write_many(drafts, idempotency_key="k").results
+
+    her.delete(send("Rows", "Swims", "Runs")[0].record.id)
+    her.delete_many(namespace="runs")
+
+    results = send("Rows", "Swims", "Runs", "Skis")
+
+    assert [each.outcome or each.error.code for each in results] == ["deleted", "created", "created", "created"]
+    assert [each.text for each in her.records()] == ["Skis", "Runs", "Swims"]
+
+
+def test_a_receipt_says_what_is_retained_now(her, portal):
+    def retained():
+        # The fixture keeps no trails and has no stores.
+        return [each for each in her.receipt(id_).retained if each not in ("operational_history", "database_files")]
+
+    record = her.write("Likes tea.", derivation="stated", evidence=say(her, 1, "Yes.")).record
+    twin = her.write("likes TEA", derivation="stated", namespace="other").record
+    id_ = her.delete(record.id).receipt_id
+    assert retained() == ["source_conversation", "same_wording", "relearn_guard"]
+    held = her.receipt(id_).still_held
+    assert (held.cited_conversations, held.records) == (["c"], [twin.id])
+
+    her.delete_conversation("c")
+    her.delete(twin.id)
+
+    assert retained() == ["relearn_guard"]
+
+
+def test_turns_that_went_with_their_conversation_are_not_deleted_again(her):
+    cited = say(her, 1, "Words.")
+    record = her.write("A fact.", derivation="stated", evidence=cited).record
+    first = her.delete(record.id).receipt_id
+    her.delete_conversation("c")
+
+    assert her.delete(record.id, turns=[cited]).receipt_id == first
+
+
+def test_an_expired_record_can_be_deleted(her):
+    past = datetime.now(UTC) - timedelta(days=1)
+    one, other = (her.write(text, derivation="stated", expires_at=past).record for text in ("One.", "Other."))
+    assert list(her.records()) == []
+
+    assert (her.delete(one.id).primary_deleted, her.delete_many(ids=[other.id]).primary_deleted) == (1, 1)
+
+
+def test_deleting_turns_again_gives_the_newest_receipt_that_took_any(her):
+    say(her, 1, "One."), say(her, 2, "Two.")
+    first, second = (her.delete_turns("c", turns).receipt_id for turns in ([1], [1, 2]))
+
+    assert [her.delete_turns("c", turns).receipt_id for turns in ([1], [2, 1])] == [first, second]
+    assert her.delete_conversation("c").receipt_id == her.delete_turns("c", [1]).receipt_id
+
+
+def test_deleting_a_chat_that_was_never_sent_again_gives_its_first_receipt(her):
+    her.write("A fact.", derivation="stated", evidence={"conversation_id": "theirs", "turn": 1})
+    kept = her.delete_conversation("theirs")
+    assert ("memories" in kept.retained, her.delete_conversation("theirs", memories="delete").primary_deleted) == (
+        True,
+        1,
+    )
+
+    assert her.delete_conversation("theirs").receipt_id == kept.receipt_id
+
+
+def test_a_batch_heeds_the_evidence_limit_and_history_says_what_it_ignored(her):
+    cited = [say(her, 1, "One."), say(her, 2, "Two.")]
+    (result,) = her.write_many([{"text": "Rows.", "derivation": "stated", "evidence": cited}], evidence_limit=0).results
+    assert result.record.more_evidence == []
+
+    her.write("Lives in Porto.", derivation="stated", key="home")
+    old = {"derivation": "stated", "key": "home", "event_time": datetime(2020, 1, 1, tzinfo=UTC)}
+    her.write("Lives in Leeds.", metadata={"n": 1}, **old)
+    again = her.write("Lives in Leeds.", metadata={"n": 2}, **old)
+    assert (again.outcome, again.ignored) == ("history", ["metadata"])

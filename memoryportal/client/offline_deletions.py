@@ -1,0 +1,158 @@
+"""One person's deletions and receipts in the offline fixture. The rules are the server's, from `core`."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import datetime
+
+from memoryportal.client.offline_answers import Json, Receipt, receipt_answer, require_imitated
+from memoryportal.client.offline_replays import Replays
+from memoryportal.client.offline_turns import Turns
+from memoryportal.core.assertions import Place, TurnPlace
+from memoryportal.core.deletion_options import BulkDeletion, ConversationDeletion, RecordDeletion, TurnsDeletion
+from memoryportal.core.deletion_rules import (
+    Citing,
+    going_with_conversation,
+    guards_after,
+    not_yet_deleted,
+    quoted_turns,
+    require_own_turns,
+)
+from memoryportal.core.errors import NotFound
+from memoryportal.core.holdings import Holdings
+from memoryportal.core.limits import checked
+from memoryportal.core.records import HeldRecord, HeldVersion
+from memoryportal.core.retained import Held, Places, left_by_deletion
+
+
+class Deletions:
+    def __init__(
+        self, person_id: str, holdings: Holdings, turns: Turns, replays: Replays, moment: Callable[[], datetime]
+    ) -> None:
+        self._person_id, self._holdings, self._turns = person_id, holdings, turns
+        self._replays, self._moment = replays, moment
+        self._receipts: dict[str, Receipt] = {}  # Oldest first.
+        self._of_version: dict[str, Receipt] = {}
+        self._of_turn: dict[Place, Receipt] = {}
+        self._of_conversation: dict[str, Receipt] = {}
+        self._record_of: dict[str, HeldRecord] = {}  # By the id of a deleted version.
+
+    def delete(self, given: Json, id_: str) -> Json:
+        require_imitated((name for name, value in given.items() if value), {"relearn", "evidence", "turns"})
+        options, records = checked(RecordDeletion, given), self._records_named([id_])
+        self._require_own(options.places)
+        quoted = quoted_turns(_cited_by(self._versions_of(records))) if options.evidence == "delete" else []
+        turns = self._not_yet_deleted([*options.places, *quoted])
+        if not (records or turns):
+            return self._shown(self._of_version[id_])
+        return self._delete(records, turns=turns, guard=options.guards)
+
+    def delete_many(self, given: Json) -> Json:
+        require_imitated(given, {"ids", "namespace", "all", "relearn"})
+        options = checked(BulkDeletion, given)
+        if options.ids:
+            if records := self._records_named(options.ids):
+                return self._delete(records, guard=options.guards)
+            return self._newest_of([self._of_version[id_] for id_ in options.ids])
+        if options.namespace:
+            self._replays.drop_keys_of(options.namespace)
+        versions = self._holdings.versions.values()
+        records = {each.record for each in versions if options.namespace in (None, each.namespace)}
+        return self._delete(records, guard=options.guards)
+
+    def delete_conversation(self, given: Json, conversation: str) -> Json:
+        # Only the portal's pages make a typed version, and the fixture has none.
+        citing = [
+            Citing(each, each.record, each.is_current, is_typed=False, record_is_typed=False)
+            for each in self._holdings.versions.values()
+            if any(name == conversation for name, _ in each.origin.first_citers)
+        ]
+        earlier = self._of_conversation.get(conversation)
+        if not (citing or earlier or self._turns.of(conversation)):
+            raise NotFound("There is no such conversation; check the id.")
+        going = going_with_conversation(citing, with_memories=checked(ConversationDeletion, given).memories == "delete")
+        if earlier and not (going.records or going.versions):
+            return self._shown(earlier)
+        return self._delete(
+            going.records, going.versions, conversations=[conversation], guard=True, memories_kept=len(going.kept)
+        )
+
+    def delete_turns(self, given: Json, conversation: str) -> Json:
+        places = [(conversation, number) for number in checked(TurnsDeletion, given).turns]
+        self._require_own(places)
+        turns = self._not_yet_deleted(places)
+        if not turns:
+            return self._newest_of([*map(self._of_turn.get, places), self._of_conversation.get(conversation)])
+        versions = self._holdings.versions.values()
+        quoting = {each.record for each in versions if not each.origin.first_citers.keys().isdisjoint(places)}
+        return self._delete(set(), turns=turns, guard=False, memories_kept=len(quoting))
+
+    def receipt(self, given: Json, id_: str) -> Json:
+        if id_ not in self._receipts:
+            raise NotFound("There is no such receipt; check the id.")
+        return self._shown(self._receipts[id_])
+
+    def _require_own(self, places: Sequence[Place]) -> None:
+        require_own_turns(places, {*self._turns.known, *_cited_by(self._holdings.versions.values())})
+
+    def _not_yet_deleted(self, places: Iterable[TurnPlace]) -> list[TurnPlace]:
+        return not_yet_deleted(places, deleted_turns=self._of_turn, deleted_conversations=self._of_conversation)
+
+    def _records_named(self, ids: Collection[str]) -> set[HeldRecord]:
+        """Expired ones too. A deleted version's id is no error, and still names its record if that has stayed."""
+        record_of = self._record_of | {id_: version.record for id_, version in self._holdings.versions.items()}
+        if not record_of.keys() >= set(ids):
+            raise NotFound("There is no such record; check the id.")
+        named = {record_of[id_] for id_ in ids}
+        for merged, survivor in self._holdings.changes.merges:
+            named |= {survivor} if merged in named else set()
+        return {version.record for version in self._versions_of(named)}
+
+    def _versions_of(self, records: Collection[HeldRecord]) -> list[HeldVersion]:
+        return [version for version in self._holdings.versions.values() if version.record in records]
+
+    def _delete(
+        self,
+        records: set[HeldRecord],
+        alone: Collection[HeldVersion] = (),
+        *,
+        turns: Collection[TurnPlace] = (),
+        conversations: Collection[str] = (),
+        guard: bool,
+        memories_kept: int | None = None,
+    ) -> Json:
+        holdings, whole = self._holdings, self._versions_of(records)
+        versions = [*whole, *alone]
+        wordings = {each.wording for each in versions}
+        guards = guards_after(holdings.marks, wordings, _cited_by(whole)) if guard else []
+        holdings.guards |= dict.fromkeys(guards, self._moment())
+        holdings.remove(versions)
+        turns_removed = self._turns.remove(turns, conversations)
+        receipt = Receipt(
+            records=len(records),
+            versions=len(versions) - len(records),
+            turns=turns_removed,
+            memories_kept=memories_kept,
+            retained=left_by_deletion(memories_kept=memories_kept, guards=guards),
+            places=Places(
+                cited=sorted({name for name, _ in _cited_by(versions)}),
+                twins=[each.id for each in holdings.versions.values() if each.wording in wordings],
+            ),
+        )
+        self._receipts[receipt.id] = receipt
+        self._record_of |= {each.id: each.record for each in versions}
+        self._of_version |= {each.id: receipt for each in versions}
+        self._of_turn |= dict.fromkeys(turns, receipt)
+        for name in conversations:
+            self._of_conversation.setdefault(name, receipt)
+        return self._shown(receipt)
+
+    def _newest_of(self, earlier: Collection[Receipt | None]) -> Json:
+        return self._shown(next(each for each in reversed(self._receipts.values()) if each in earlier))
+
+    def _shown(self, receipt: Receipt) -> Json:
+        conversations = {name: self._turns.state_of(name) for name in receipt.places.cited}
+        held = Held(conversations, self._turns.texts, self._holdings.versions)
+        return receipt_answer(receipt, self._person_id, held.among(receipt.places))
+
+
+def _cited_by(versions: Iterable[HeldVersion]) -> list[Place]:
+    return [place for version in versions for place in version.origin.first_citers]
