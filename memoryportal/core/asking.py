@@ -38,6 +38,7 @@ class Asked:
     claimed_scope: dict[str, str] = field(default_factory=dict)  # A scope or namespace that the writer gave.
     earlier: Sequence[HeldVersion] = ()  # The history that an export brings with it.
     keeps_twins: bool = False  # Two records of one export stay two, even if they have the same text.
+    is_another_export: bool = False  # Of the named record, which an earlier import brought in.
 
     @property
     def assertions(self) -> list[Assertion]:

@@ -62,6 +62,8 @@ def decide(existing: Existing, asked: Asked) -> Decision:
     if current and new.change != Change.WRITTEN:
         return _revise(current, existing, asked)
 
+    if current and asked.is_another_export and _has_come_in(current, existing, new):
+        raise Conflict("An earlier import brought this version in, with its assertions.", code="already_imported")
     if asked.places and all(_is_deleted(place, existing, asked) for place in asked.places):
         raise Conflict("evidence: cites only what has been deleted; cite a later turn.", code="suppressed")
     if same := _already_saying_it(existing, new):  # Typing what is already there is a way to say "that's right".
@@ -70,7 +72,7 @@ def decide(existing: Existing, asked: Asked) -> Decision:
     _pass_guard(existing, asked)
     if current is None:
         return Decision(Outcome.CREATED, lifts_guard=True)
-    if new.key and new.happened_at < current.happened_at:
+    if (new.key or asked.is_another_export) and new.happened_at < current.happened_at:
         return Decision(Outcome.HISTORY, joins=existing.in_history, lifts_guard=True)
     if current.pinned and new.origin.lead.assertion.derivation != Derivation.STATED:
         detail = "This record has been corrected or confirmed, so only a stated write may replace it."
@@ -111,6 +113,11 @@ def _revise(current: HeldVersion, existing: Existing, asked: Asked) -> Decision:
     return Decision(
         Outcome.SUPERSEDED, joins=joined, displaces=current, guards_displaced=reworded, lifts_guard=reworded
     )
+
+
+def _has_come_in(current: HeldVersion, existing: Existing, new: HeldVersion) -> bool:
+    is_the_current_one = current.says_the_same_as(new) and new.happened_at <= current.happened_at
+    return is_the_current_one or existing.in_history is not None
 
 
 def _already_saying_it(existing: Existing, new: HeldVersion) -> HeldVersion | None:

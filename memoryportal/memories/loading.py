@@ -43,7 +43,7 @@ def load(
         "memories_load",
         person.pk,
         [version.wording for version in new],
-        [version.happened_at for version in keyed],
+        [version.happened_at for version in new if version.key or version.import_id],
         *([getattr(version, name) for version in keyed] for name in ("scope", "namespace", "key")),
         [*ids, *(asked.named for asked in asks if asked.named)],
         *_columns(places),

@@ -113,13 +113,15 @@ class MemoryRows:
             return Result.DUPLICATE
         # If the version that it names has been deleted since, the line starts a record of its own.
         named = holdings.versions.get(unsaved.labelled.get(label or b"") or "")
-        if line.record_id and named:  # Another export of a record that an earlier import brought in.
-            named = holdings.current_of(named)
-            if asked.new.happened_at <= named.happened_at:
-                return Result.DUPLICATE
+        if named and line.record_id:
+            asked = replace(asked, named=holdings.current_of(named).id, is_another_export=True)
+        elif named:
+            asked = replace(asked, named=named.id)
         try:
-            holder, _ = holdings.write(replace(asked, named=named.id) if named else asked, timezone.now())
+            holder, _ = holdings.write(asked, timezone.now())
         except Refusal as refusal:
+            if refusal.code == "already_imported":  # It leaves no mark, so undoing the earlier import lets it in.
+                return Result.DUPLICATE
             if refusal.code != "suppressed":
                 return refusal
             result = Result.SUPPRESSED
