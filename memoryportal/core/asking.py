@@ -39,6 +39,8 @@ class Asked:
     earlier: Sequence[HeldVersion] = ()  # The history that an export brings with it.
     keeps_twins: bool = False  # Two records of one export stay two, even if they have the same text.
     is_another_export: bool = False  # Of the named record, which an earlier import brought in.
+    merges_metadata: bool = False  # Into a duplicate's, whether or not it names that record.
+    are_related: Callable[[str, str], bool] | None = None  # Its text and that of a pinned version, to replace that.
 
     @property
     def assertions(self) -> list[Assertion]:

@@ -121,7 +121,7 @@ class Holdings:
         for assertion in new.origin.assertions.values() if decision.asserts else ():
             holder.origin.add(assertion, self.turns)
         holder.external_ids += [id_ for id_ in new.external_ids if id_ not in holder.external_ids]
-        holder.metadata = new.metadata if decision.takes_metadata else holder.metadata
+        holder.metadata = decision.metadata or holder.metadata
         if decision.confirms:
             holder.confirm(now)
         elif new.change != Change.WRITTEN:

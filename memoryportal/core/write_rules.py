@@ -4,14 +4,18 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 from memoryportal.core.asking import Asked, Marks, require_current
 from memoryportal.core.assertions import Channel, Derivation, Place, Turns
 from memoryportal.core.drafts import Amendment
 from memoryportal.core.errors import Conflict, Forbidden, Invalid
 from memoryportal.core.hints.flags import flags_of
+from memoryportal.core.limits import Metadata, checked
 from memoryportal.core.records import Change, HeldVersion, Scope
 from memoryportal.core.wording import as_seen
+
+_LONGEST_MERGED_LIST = 50
 
 
 class Outcome(StrEnum):
@@ -45,7 +49,7 @@ class Decision:
     lifts_guard: bool = False  # On the new wording.
     confirms: bool = False
     asserts: bool = True
-    takes_metadata: bool = False
+    metadata: dict[str, Any] | None = None  # What the one that it joins has from now on, if that changes.
 
 
 def decide(existing: Existing, asked: Asked) -> Decision:
@@ -67,8 +71,8 @@ def decide(existing: Existing, asked: Asked) -> Decision:
     if asked.places and all(_is_deleted(place, existing, asked) for place in asked.places):
         raise Conflict("evidence: cites only what has been deleted; cite a later turn.", code="suppressed")
     if same := _already_saying_it(existing, new):  # Typing what is already there is a way to say "that's right".
-        takes_metadata = bool(current and new.metadata and not new.import_id)  # It names the record, so it means it.
-        return Decision(Outcome.DUPLICATE, joins=same, confirms=asked.is_typed_now, takes_metadata=takes_metadata)
+        metadata = _metadata_for(same, asked, is_named=current is not None)
+        return Decision(Outcome.DUPLICATE, joins=same, confirms=asked.is_typed_now, metadata=metadata)
     _pass_guard(existing, asked)
     if current is None:
         return Decision(Outcome.CREATED, lifts_guard=True)
@@ -77,6 +81,8 @@ def decide(existing: Existing, asked: Asked) -> Decision:
     if current.pinned and new.origin.lead.assertion.derivation != Derivation.STATED:
         detail = "This record has been corrected or confirmed, so only a stated write may replace it."
         raise Conflict(detail, code="pinned")
+    if current.pinned and asked.are_related and not asked.are_related(new.text, current.text):
+        raise Conflict("This record has been corrected or confirmed, and is about something else.", code="unrelated")
     require_current(existing.named or current, "supersedes")
     return Decision(Outcome.SUPERSEDED, displaces=current, lifts_guard=True)
 
@@ -125,6 +131,23 @@ def _already_saying_it(existing: Existing, new: HeldVersion) -> HeldVersion | No
     if existing.current:
         return existing.current if existing.current.says_the_same_as(new) else None
     return None if new.key else existing.twin
+
+
+def _metadata_for(same: HeldVersion, asked: Asked, *, is_named: bool) -> dict[str, Any] | None:
+    """A duplicate's is merged, replaces the old or is ignored. A write that names the record means it."""
+    given = asked.new.metadata
+    if given and asked.merges_metadata:
+        merged: dict[str, Any] = checked(Metadata, _merged(same.metadata, given), name="metadata")
+        return merged
+    return given if given and is_named and not asked.new.import_id else None
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {name: _merged(old.get(name), value) for name, value in new.items()}
+    if isinstance(old, list) and isinstance(new, list):
+        return [*(each for each in old if each not in new), *new][-max(_LONGEST_MERGED_LIST, len(new)) :]
+    return new
 
 
 def _pass_guard(existing: Existing, asked: Asked) -> None:

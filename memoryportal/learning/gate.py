@@ -1,7 +1,6 @@
 """Decides what may be kept of a proposal. It trusts nothing that an extractor says, and does no I/O.
 
 The organisation's policy, the guard and pinned versions are the write rules', which come after it.
-keeping.py drops a `replaces` that shares no word with a pinned version, since that needs the person's lock.
 """
 
 import re

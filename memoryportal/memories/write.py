@@ -1,7 +1,7 @@
 """Writes, corrects, restores and confirms. Each locks the person, loads, lets core/write_rules.py decide, and saves."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.db import transaction
@@ -40,7 +40,13 @@ class Written:
 
 
 def write_memory(
-    principal: Principal, draft: Draft, *, idempotency_key: str | None = None, evidence_limit: int | None = None
+    principal: Principal,
+    draft: Draft,
+    *,
+    idempotency_key: str | None = None,
+    evidence_limit: int | None = None,
+    merges_metadata: bool = False,
+    are_related: Callable[[str, str], bool] | None = None,
 ) -> Written:
     attempt = Attempt(principal, Operation.WRITE, scope=draft.scope, namespace=draft.namespace)
     with attempt.transaction():
@@ -49,6 +55,7 @@ def write_memory(
         # The time is taken after the lock, so that writes which queued for it are dated in the order of their effect.
         holdings, now = holdings_of(person), timezone.now()
         asked = ask_to_write(draft, _writer(principal, holdings), now)
+        asked = replace(asked, merges_metadata=merges_metadata, are_related=are_related)
         if first := claim and claim.first_answer():
             attempt.status, key = first["outcome"], _first_written(principal, first["id"])
         else:

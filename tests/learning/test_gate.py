@@ -3,7 +3,9 @@
 import pytest
 
 from memoryportal.accounts.organisations import change_settings
+from memoryportal.accounts.principal import Principal
 from memoryportal.learning.bearing_out import is_stated_by
+from memoryportal.learning.requesting import ask_to_learn
 from tests.clients import ok, tables_containing, words_of
 from tests.learning.conftest import proposal, proposing
 
@@ -149,3 +151,25 @@ def test_a_model_replaces_nothing_unrelated_that_the_person_confirmed(hers, mode
     learn("I like tea.")
 
     assert sorted(hers.texts()) == ["Is allergic to peanuts.", "Likes tea."]
+
+
+def test_a_model_replaces_what_the_person_confirmed_on_the_same_matter(hers, model, learn):
+    leeds = hers.write("Lives in Leeds.")
+    ok(hers.post(f"/memory/{leeds['id']}/confirm"))
+    model.answers = [proposing(proposal("Lives in Bath.", "I live in Bath.", replaces=leeds["id"]))]
+
+    learn("I live in Bath.")
+
+    assert hers.texts() == ["Lives in Bath."]
+
+
+@pytest.mark.parametrize("names_it", [False, True])
+def test_a_fact_that_is_learned_again_belongs_to_both_runs(odile, hers, model, work, names_it):
+    bees = hers.write("Keeps bees.", metadata={"runs": ["first"]})
+    hers.say("c", 1, "I keep bees.")
+    model.answers = [proposing(proposal("Keeps bees.", "I keep bees.", replaces=bees["id"] if names_it else None))]
+
+    ask_to_learn(Principal.operator(odile), "c", options={"metadata": {"runs": ["second"]}})
+    work()
+
+    assert hers.record(bees)["metadata"] == {"runs": ["first", "second"]}
