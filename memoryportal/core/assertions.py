@@ -82,8 +82,12 @@ class Assertion:
     external_id: str | None = None  # Under which the writer may keep a copy.
 
     @property
+    def never_expires(self) -> bool:
+        return self.typed or self.act == Act.CORRECTED
+
+    @property
     def lasts_until(self) -> datetime | None:
-        return None if self.typed or self.act == Act.CORRECTED else self.expires_at
+        return None if self.never_expires else self.expires_at
 
 
 class Lead(NamedTuple):

@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memoryportal.core.asking import Asked, Marks
-from memoryportal.core.assertions import CitedTurn, Place
+from memoryportal.core.assertions import Assertion, CitedTurn, Place
 from memoryportal.core.drafts import Amendment
 from memoryportal.core.records import Change, HeldRecord, HeldVersion, Origin
 from memoryportal.core.write_rules import Decision, Existing, Outcome, decide, history_to_keep, require_amendable
@@ -80,9 +80,12 @@ class Holdings:
         version.confirm(now)
         self._note(version)
 
-    def amend(self, version: HeldVersion, amendment: Amendment) -> None:
-        """A new expiry is every assertion's, so that it holds whichever of them is removed later."""
-        require_amendable(version, amendment)
+    def amend(self, version: HeldVersion, amendment: Amendment, stored: Iterable[Assertion] = ()) -> None:
+        """A new expiry is every assertion's, so that it holds whichever of them is removed later.
+
+        `stored` has those of its assertions that are not in memory.
+        """
+        require_amendable(version, amendment, [*stored, *version.origin.assertions.values()])
         if amendment.metadata is not None:
             version.metadata = amendment.metadata
         if amendment.sets_expiry:

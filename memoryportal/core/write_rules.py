@@ -1,13 +1,13 @@
 """The rules of a write, a correction and a restore, in the order in which they apply. Nothing here does any I/O."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
 from memoryportal.core.asking import Asked, Marks, require_current
-from memoryportal.core.assertions import Channel, Derivation, Place, Turns
+from memoryportal.core.assertions import Assertion, Channel, Derivation, Place, Turns
 from memoryportal.core.drafts import Amendment
 from memoryportal.core.errors import Conflict, Forbidden, Invalid
 from memoryportal.core.hints.flags import flags_of
@@ -92,9 +92,10 @@ def history_to_keep(asked: Asked, guards: Collection[bytes], refused: Collection
     return [each for each in asked.earlier if each.wording not in guards and not refused_in(each.text, refused)]
 
 
-def require_amendable(version: HeldVersion, amendment: Amendment) -> None:
+def require_amendable(version: HeldVersion, amendment: Amendment, assertions: Iterable[Assertion]) -> None:
     require_current(version, "id")
-    if amendment.expires_at and version.vouched and not _lasts_beyond(amendment.expires_at, version.origin.expires_at):
+    is_protected = version.vouched or any(each.never_expires for each in assertions)
+    if amendment.expires_at and is_protected and not _lasts_beyond(amendment.expires_at, version.origin.expires_at):
         detail = "expires_at: this record has been typed, corrected or confirmed, so its life cannot be shortened."
         raise Conflict(detail, code="pinned")
 

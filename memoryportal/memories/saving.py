@@ -113,8 +113,11 @@ def _changing(version: HeldVersion) -> Row:
 
 def _assertion_rows(version: HeldVersion) -> Iterator[Row]:
     for number, assertion in version.origin.assertions.items():
-        yield {"version_id": version.row, "number": number} | {
-            name: getattr(assertion, name) for name in _OF_AN_ASSERTION
+        yield {
+            "version_id": version.row,
+            "number": number,
+            **{name: getattr(assertion, name) for name in _OF_AN_ASSERTION},
+            "expires_at": assertion.lasts_until,  # So that a query can take the column at its word.
         }
 
 

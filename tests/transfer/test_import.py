@@ -7,7 +7,7 @@ from memoryportal.core.errors import Invalid
 from memoryportal.transfer import importing, storing
 from memoryportal.transfer.importing import BadRows
 from memoryportal.transfer.undoing import undo_for_everyone
-from tests.clients import ok, signed_in, words_of
+from tests.clients import ok, refusal, signed_in, words_of
 
 TURN = {"turn": 1, "role": "user", "text": "Rents on Skarrow?", "at": "2026-01-22T14:06:02Z"}
 CITED = {"conversation_id": "thr_1", "turn": 1}
@@ -187,3 +187,48 @@ def test_a_choice_may_be_spelt_in_any_case(load, hers):
     load([{"person": "odile", "text": "One.", "derivation": " Inferred", "scope": "ORG"}])
 
     assert hers.texts(derivation="inferred", scope="org") == ["One."]
+
+
+def exported(text, day, **fields):
+    return {"person": "odile", "record_id": "r", "text": text, "written_at": day, **fields}
+
+
+@pytest.mark.parametrize(
+    ("day", "current", "earlier"), [("2025-01-01", "Leeds.", "York."), ("2025-02-01", "York.", "Leeds.")]
+)
+def test_another_export_with_other_words_is_placed_by_its_time(load, hers, day, current, earlier):
+    files = [exported("Leeds.", "2025-02-01")], [exported("York.", day)]
+
+    assert [load(lines).imported for lines in (*files, *files)] == [1, 1, 0, 0]
+
+    (record,) = ok(hers.get("/memory"))["records"]
+    assert (record["text"], [each["text"] for each in hers.record(record)["versions"]]) == (current, [earlier])
+
+
+@pytest.mark.parametrize("day", ["2025-01-01", "2025-02-01"])
+def test_another_export_adds_nothing_to_the_versions_that_have_come_in(load, hers, day):
+    load([exported("York.", day, is_current=False), exported("Leeds.", "2025-02-01")])
+    before = hers.export()["records"]
+
+    reports = [load([exported("York.", day)]), load([exported("Leeds.", "2025-02-01", evidence=CITED)])]
+
+    assert ([each.duplicates for each in reports], hers.export()["records"]) == ([1, 1], before)
+
+
+@pytest.mark.parametrize("lasting", [{"typed": True}, {"act": "corrected"}])
+def test_what_was_typed_or_corrected_elsewhere_cannot_be_given_an_expiry(load, hers, lasting):
+    load([LINES[1], exported("Rows.", None, assertions=[lasting, {"derivation": "stated", "evidence": CITED}])])
+    (record,) = ok(hers.get("/memory"))["records"]
+
+    answer = hers.post(f"/memory/{record['id']}/amend", {"expires_at": "2099-01-01T00:00:00Z"})
+
+    assert refusal(answer) == (409, "pinned")
+
+
+def test_what_was_typed_elsewhere_outlasts_the_undoing_of_a_repeat(load, hers):
+    load([exported("Rows.", None, assertions=[{"typed": True, "expires_at": "2020-01-01"}])])
+    repeat = load([{"person": "odile", "id": "again", "text": "Rows."}])
+
+    ok(hers.post("/memory/delete", {"import_id": repeat.import_id}))
+
+    assert hers.texts() == ["Rows."]
