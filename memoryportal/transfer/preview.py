@@ -9,12 +9,13 @@ from pydantic import BaseModel
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation
-from memoryportal.core.errors import Refusal, TooLarge
+from memoryportal.core.errors import Gone, Refusal, TooLarge
 from memoryportal.transfer.importing import Reading, nothing_to_import
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, Problem
 from memoryportal.transfer.memory_rows import MemoryRows, Result, Unsaved
 from memoryportal.transfer.models import Upload
 from memoryportal.transfer.report import Report
+from memoryportal.transfer.storing import why_kept_out
 
 MOST_ITEMS = 100_000
 LINES_A_STEP = 100  # A line may be a whole conversation.
@@ -37,6 +38,8 @@ class Preview(BaseModel):
     left_out: dict[str, int]  # By the reason's code.
     problems: list[Problem]
     notes: list[Problem] = []
+    # These are not offered. The import must still meet and skip them, or its memories would quote the words held here.
+    conflicting: list[Item] = []
 
     def ticked(self, upload: Upload) -> set[int]:
         return {item.number for item in self.items if item.ticked_at_first} ^ set(upload.toggled)
@@ -58,7 +61,7 @@ class Preview(BaseModel):
                 return item.number in ticked and (upload.all_conversations or item.conversations[0] in cited)
             return upload.all_conversations or item.number in ticked
 
-        return list(filter(comes_in, self.items))
+        return [*filter(comes_in, self.items), *(item for item in self.conflicting if item.conversations[0] in cited)]
 
 
 def as_private(line: Line) -> Line:
@@ -67,8 +70,9 @@ def as_private(line: Line) -> Line:
 
 def examine(person: Person, reading: Reading, report: Report) -> Preview:
     """The memories are written as the import would write them, to holdings that are never saved."""
-    deleted_chats = set(Conversation.objects.of(person).exclude(deleted_at=None).values_list("external_id", flat=True))
+    known_chats = set(Conversation.objects.of(person).values_list("external_id", flat=True))
     items: list[Item] = []
+    conflicting: list[Item] = []
     left_out: Counter[str] = Counter()
     rows, unsaved = MemoryRows(report, {}), Unsaved.of(person)
     lines = enumerate(map(as_private, reading.check()))
@@ -76,9 +80,15 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
         if max(batch) >= MOST_ITEMS:
             raise TooLarge("An upload may hold 100,000 memories and conversations.", code="too_many_items")
         for number, chat in batch.items():
-            if isinstance(chat, ConversationLine) and chat.id in deleted_chats:
+            if not isinstance(chat, ConversationLine):
+                continue
+            refusal = why_kept_out(person, chat) if chat.id in known_chats else None
+            if isinstance(refusal, Gone):
                 left_out["deleted_here"] += 1
-            elif isinstance(chat, ConversationLine) and chat.turns:
+            elif refusal:
+                left_out[refusal.code] += 1
+                conflicting.append(_conversation_item(number, chat))
+            elif chat.turns:
                 items.append(_conversation_item(number, chat))
         memories = {number: line for number, line in batch.items() if isinstance(line, MemoryLine)}
         for number, result in zip(memories, rows.write(unsaved, list(memories.values())), strict=True):
@@ -100,6 +110,7 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
         left_out=+left_out,
         problems=report.errors[:50],
         notes=report.notes[:50],
+        conflicting=conflicting,
     )
 
 

@@ -114,3 +114,20 @@ def test_undoing_brings_back_the_version_that_the_import_replaced(hers, load):
     ok(hers.post("/memory/delete", {"import_id": report.import_id}))
 
     assert hers.recalled("lives") == ["Lives in Leeds."]
+
+
+def test_a_conversation_that_is_here_with_other_words_is_neither_offered_nor_quoted(browser, hers):
+    cited = hers.say("c", 1, "I keep bees.")
+    chat = {
+        "type": "conversation",
+        "id": "c",
+        "title": "Boats",
+        "turns": [{"turn": 1, "role": "user", "text": "I row."}],
+    }
+    address = upload(browser, [chat, {"text": "Rows.", "evidence": cited}])
+    shown = words_of(browser.get(address))
+
+    confirm(browser, address)
+
+    assert [(each["text"], each["evidence"]) for each in ok(hers.get("/memory"))["records"]] == [("Rows.", None)]
+    assert ("Boats" in shown, "already here, with other words 1" in shown) == (False, True)
