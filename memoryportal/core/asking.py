@@ -60,7 +60,9 @@ def ask_to_write(draft: Draft, writer: Writer, now: datetime) -> Asked:
     assertion = assertion_in(draft, writer.channel, written_at=now)
     assertion = replace(assertion, typed=typed, written_by=draft.written_by or writer.name)
     new = version_in(draft, [assertion], writer.marks)
-    new.written_at, new.event_time, new.pinned, new.vouched = now, draft.event_time or now, typed, typed
+    new.written_at, new.event_time = now, draft.event_time or now
+    if typed:
+        new.vouch()
     return Asked(new, draft.supersedes, draft.event_time, scope_in(draft))
 
 
@@ -133,7 +135,8 @@ def _revision(
 ) -> HeldVersion:
     """It is pinned, so that no inference can replace it."""
     new = _version(text, assertions, writer.marks, current.scope, current.namespace, current.key)
-    new.change, new.written_at, new.event_time, new.pinned, new.vouched = change, now, now, True, True
+    new.change, new.written_at, new.event_time = change, now, now
+    new.vouch()
     return new
 
 

@@ -128,7 +128,7 @@ class Holdings:
         if decision.confirms:
             holder.confirm(now)
         elif new.change != Change.WRITTEN:
-            holder.pinned = holder.vouched = True
+            holder.vouch()
 
     def _add(self, decision: Decision, asked: Asked, existing: Existing) -> HeldVersion:
         new = asked.new

@@ -110,7 +110,11 @@ class HeldVersion:
         return [replace(each, external_id=ids[0]) if ids and not each.external_id else each for each in given]
 
     def confirm(self, now: datetime) -> None:
-        self.confirmed_at, self.pinned, self.vouched = now, True, True
+        self.confirmed_at = now
+        self.vouch()
+
+    def vouch(self) -> None:
+        self.pinned = self.vouched = True
 
 
 def _canonical(data_json: str | None) -> str:
