@@ -33,7 +33,8 @@ def compare(folder: Path, *, rounds: int) -> dict[str, Any]:
         ours.as_if_written(subjects[: 7 * (WARM_UP + rounds)])  # No later one is timed.
         run_sql("VACUUM ANALYZE")
         prepared = {name: contender(ours, name, subjects) for name in ("recall", "list", "write", "delete")}
-        for name, prepare in {"statement": partial(_first_visit, ours, subjects), **prepared}.items():
+        prepared = {"statement": partial(_first_visit, ours, subjects), **prepared}
+        for name, prepare in prepared.items():
             contenders.setdefault(name, {})[size] = partial(_on, database, prepare)
     run_sql("CHECKPOINT")
     megabytes = run_sql("SELECT pg_database_size('large') / 1000000")[0][0]
