@@ -6,20 +6,20 @@ is linear.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from functools import cache
-from itertools import combinations, takewhile
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, combinations, filterfalse, repeat, takewhile
 from typing import NamedTuple
 
 import Stemmer
 
-from memoryportal.core.hints.lexicon import lexicon, plain_words, words_in
+from memoryportal.core.hints.lexicon import Found, lexicon, plain_words, words_in
 
 LONGEST_TEXT = 400  # A longer one is no single fact, and only its beginning is compared.
 _RAREST, _TEXTS_A_KEY = 4, 3
 _SHORT, _RARE = 2, 4  # One shared word is followed up in a text of so few stems, or if so few texts have it.
-_NAME_OR_NUMBER = re.compile(r"(?<=[^.!?] )[A-ZÀ-Þ]\w+|\b\w*\d\w*")
-_ENDING = re.compile(r"(?<=...)(?:en|[aeost]+)$")  # What German and Spanish change, and the English stemmer leaves.
+_NAME = re.compile(r"[A-ZÀ-Þ](?<=[^.!?] .)\w+")
+# What German and Spanish change, and the English stemmer leaves.
+_ENDING = re.compile(r"(?<=...)(?:en|[aeost]+)$", re.MULTILINE)
 _FIRST_WORD = re.compile(r"\W*(\w+)")
 _MOST_STEMS_ON_A_TOPIC = 13  # Two longer texts touch on many things.
 # How two texts on a topic of the word lists can disagree. On any other topic, it is by naming another word of its list.
@@ -38,11 +38,11 @@ class Pair(NamedTuple):
 
 
 class _Reading(NamedTuple):
-    words: tuple[str, ...]  # Without the person's name.
+    words: Sequence[str]  # Without the person's name.
     stems: frozenset[str]
     values: frozenset[str]  # Those of the stems that are names, numbers or times.
     numbers: frozenset[str]
-    last: frozenset[str]  # The last stem, if there is one. A short fact is mostly about that.
+    last: Sequence[str]  # The last stem, if there is one. A short fact is mostly about that.
     is_negated: bool
     tells_of_a_change: bool
     is_a_choice: bool
@@ -59,8 +59,8 @@ class _Topic(NamedTuple):
 
 def find_pairs(texts: Sequence[str], names: Collection[str]) -> list[Pair]:
     """The strongest first. `names` are the person's own, which are no likeness between two texts."""
-    reader = _Reader({word for name in names for word in words_in(name)} | _usual_subjects(texts))
-    readings = [reader.read(text[:LONGEST_TEXT]) for text in texts]
+    own_names = {word for name in names for word in words_in(name)} | _usual_subjects(texts)
+    readings = _read([text[:LONGEST_TEXT] for text in texts], own_names)
     pairs = (
         Pair(strength, first, second, disagree)
         for first, second in _neighbours(readings)
@@ -72,9 +72,9 @@ def find_pairs(texts: Sequence[str], names: Collection[str]) -> list[Pair]:
 
 def words_not_in(text: str, other: str) -> set[str]:
     """The words by which a text differs from its partner, as `words_in` spells them."""
-    reader = _Reader(())
-    theirs = set(map(reader.stem, words_in(other)))
-    return {word for word in words_in(text) if reader.stem(word) not in theirs} - plain_words("stop")
+    stem_of = _stems_of({*words_in(text), *words_in(other)})
+    theirs = {stem_of[word] for word in words_in(other)}
+    return {word for word in words_in(text) if stem_of[word] not in theirs} - plain_words("stop")
 
 
 def _usual_subjects(texts: Sequence[str]) -> set[str]:
@@ -84,62 +84,68 @@ def _usual_subjects(texts: Sequence[str]) -> set[str]:
     return {word for each in usual for word in words_in(each) if not lexicon("topics").find([word, "in"])}
 
 
-class _Reader:
-    def __init__(self, names: Collection[str]) -> None:
-        self._names = names
-        self._unsaid = {*names, *plain_words("stop"), *plain_words("negations"), *plain_words("liking")}
-        self._english, self._arabic = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("arabic", 0)
-        self.stem = cache(self._stem)
+def _read(texts: Sequence[str], own_names: set[str]) -> list[_Reading]:
+    negations, changing, choosing, spelt_out = map(plain_words, ("negations", "changing", "choosing", "numbers"))
+    words_of_each = [words_in(text) for text in texts]
+    names_in_each = [words_in(" ".join(found)) if found else found for found in map(_NAME.findall, texts)]
+    vocabulary = set[str]().union(*words_of_each, *names_in_each)
+    with_digits = set(filterfalse(str.isalpha, vocabulary))
+    numerals = {word for word in with_digits if word[0].isdecimal()} | (vocabulary & spelt_out)
+    stem_of = _stems_of(vocabulary.difference(own_names, plain_words("stop"), negations, plain_words("liking")))
 
-    def read(self, text: str) -> _Reading:
-        words, spelt_out = words_in(text), plain_words("numbers")
-        stems = [self.stem(word) for word in words if word not in self._unsaid]
-        numbers = [word for word in words if word in spelt_out or word[0].isdecimal()]
-        names = words_in(" ".join(_NAME_OR_NUMBER.findall(text)))
-        topics = {
-            found.label.removeprefix("no_"): _Topic(
-                self._stems(words[: found.start]),
-                " ".join(words[found.start : found.end]),
-                self._stems(words[found.end :]),
-                found.label.startswith("no_") == plain_words("negations").isdisjoint(words[: found.start]),
-                found.end == len(words),
-            )
-            for found in reversed(lexicon("topics").find(words))
-        }
+    def stems(words: Iterable[str]) -> frozenset[str]:
+        return frozenset(filter(None, map(stem_of.get, words)))
+
+    def topic(words: list[str], found: Found) -> _Topic:
+        before, after = words[: found.start], words[found.end :]
+        is_denied = found.label.startswith("no_") == negations.isdisjoint(before)
+        return _Topic(stems(before), " ".join(words[found.start : found.end]), stems(after), is_denied, not after)
+
+    def reading(words: list[str], names: list[str]) -> _Reading:
+        in_order, numbers = list(filter(None, map(stem_of.get, words))), stems(numerals.intersection(words))
         return _Reading(
-            tuple([word for word in words if word not in self._names]),
-            frozenset(stems),
-            self._stems([*names, *numbers]),
-            self._stems(numbers),
-            frozenset(stems[-1:]),
-            tells_of_a_change=not plain_words("changing").isdisjoint(words),
-            is_negated=not plain_words("negations").isdisjoint(words),
-            is_a_choice=not plain_words("choosing").isdisjoint(words),
-            topics=topics,
+            words if own_names.isdisjoint(words) else [word for word in words if word not in own_names],
+            frozenset(in_order),
+            stems([*names, *with_digits.intersection(words)]) | numbers,
+            numbers,
+            in_order[-1:],
+            not negations.isdisjoint(words),
+            not changing.isdisjoint(words),
+            not choosing.isdisjoint(words),
+            {found.label.removeprefix("no_"): topic(words, found) for found in lexicon("topics").find(words)[::-1]},
         )
 
-    def _stems(self, words: Sequence[str]) -> frozenset[str]:
-        return frozenset([self.stem(word) for word in words if word not in self._unsaid])
+    return list(map(reading, words_of_each, names_in_each))
 
-    def _stem(self, word: str) -> str:
-        if word >= "\u0600":
-            return str(self._arabic.stemWord(word))
-        return _ENDING.sub("", self._english.stemWord(word)) if word.isalpha() else word
+
+def _stems_of(words: Collection[str]) -> dict[str, str]:
+    """All at once, which takes a quarter of the time."""
+    arabic = [word for word in words if word >= "\u0600"]
+    latin = [word for word in words if word < "\u0600" and word.isalpha()]
+    cut = _ENDING.sub("", "\n".join(Stemmer.Stemmer("english", 0).stemWords(latin))).split("\n")
+    return {
+        **dict(zip(words, words, strict=True)),
+        **dict(zip(latin, cut, strict=False)),
+        **dict(zip(arabic, Stemmer.Stemmer("arabic", 0).stemWords(arabic), strict=True)),
+    }
 
 
 def _neighbours(readings: Sequence[_Reading]) -> Iterator[tuple[int, int]]:
-    holders = Counter(stem for reading in readings for stem in reading.stems)
+    holders = Counter(chain.from_iterable(reading.stems for reading in readings))
+    rarest_first = sorted((times, stem) for stem, times in holders.items() if times > 1)
+    ranks = {stem: rank for rank, (_, stem) in enumerate(rarest_first)}
     of_short_texts = {stem for reading in readings if len(reading.stems) <= _SHORT for stem in reading.stems}
+    followed_alone = {rank for stem, rank in ranks.items() if stem in of_short_texts or holders[stem] <= _RARE}
     last: dict[int, tuple[int, ...]] = {}
     for place, reading in enumerate(readings):
-        shared = sorted([stem for stem in reading.stems if holders[stem] > 1], key=lambda stem: (holders[stem], stem))
-        keys = [*combinations(shared[:_RAREST], 2), *reading.topics, reading.stems - reading.values]
-        keys += [(stem,) for stem in shared[:_RAREST] if stem in of_short_texts or holders[stem] <= _RARE]
+        rarest = sorted([ranks[stem] for stem in reading.stems if stem in ranks])[:_RAREST]
+        keys = *combinations(rarest, 2), *followed_alone.intersection(rarest), *reading.topics
         earlier = set[int]()
-        for key in map(hash, keys):  # Far less to keep than the keys. Two that collide cost one more comparison.
+        # Hashes are far less to keep than the keys. Two that collide cost one more comparison.
+        for key in map(hash, (*keys, reading.stems - reading.values)):
             earlier.update(places := last.get(key, ()))
             last[key] = (*places, place)[-_TEXTS_A_KEY:]
-        yield from ((each, place) for each in earlier)
+        yield from zip(earlier, repeat(place))
 
 
 def _compare(one: _Reading, other: _Reading) -> tuple[float, bool]:
@@ -179,7 +185,7 @@ def _differ_in_wording(one: _Reading, other: _Reading, common: frozenset[str], a
 def _undoes(one: _Reading, other: _Reading) -> bool:
     """It denies, or tells of a change in, something that the other mentions: "has ruled out Oslo"."""
     turns = one.is_negated > other.is_negated or one.tells_of_a_change > other.tells_of_a_change
-    return turns and not other.stems.isdisjoint(one.last | one.values)
+    return turns and not other.stems.isdisjoint([*one.last, *one.values])
 
 
 def _open_alike(one: _Reading, other: _Reading) -> bool:

@@ -14,8 +14,9 @@ CUES = frozenset({"password", "code"})  # The first can be any words. The second
 _REACH = 12  # How many words may stand between a cue and its value.
 _LONGEST_KEY_READ = 400  # Some of the library's patterns take quadratic time.
 
-_MAY_HAVE_A_SHAPE = re.compile(r"\d\d|(?<!\S)\S{20}|PRIVATE KEY|[!#$%&*](?<=\w.)")
-_LONG_RUN = re.compile(r"\S{20,}")
+_DIGITS_OR_A_SIGN = re.compile(r"[\d!#$%&*](?:(?<=\d)\d|(?<=\w\W))")  # It begins with a class, which is found fast.
+_SHORTEST_KEY = 20
+_LONG_RUN = re.compile(rf"\S{{{_SHORTEST_KEY},}}")
 _PRIVATE_KEY = re.compile(r"-*BEGIN [A-Z0-9 ]{0,12}PRIVATE KEY.*", re.DOTALL)
 _NEWER_KEYS = re.compile(r"\b(?:sk-|[sr]k_test_|github_pat_|hf_|AIza|mp_[a-z]{2,13}_)(?=[\w-]*\d)[\w-]{20,}", re.ASCII)
 # Letters of both cases, a digit and a sign, as rules for passwords ask.
@@ -47,11 +48,12 @@ _SENTENCE_END = re.compile(r"[.;،؛,](?=\s|$)|$")
 
 
 def has_secret(text: str, *, has_cue: bool) -> bool:
-    return any(_by_shape(text)) or (has_cue and any(_by_cue(text)))
+    return (_may_have_a_shape(text) and any(_by_shape(text))) or (has_cue and any(_by_cue(text)))
 
 
 def secrets_in(text: str) -> list[str]:
-    return [text[start:end] for start, end in (*_by_shape(text), *_by_cue(text))]
+    shaped = _by_shape(text) if _may_have_a_shape(text) else ()
+    return [text[start:end] for start, end in (*shaped, *_by_cue(text))]
 
 
 def masked(text: str, known: Iterable[str] = ()) -> str:
@@ -61,9 +63,12 @@ def masked(text: str, known: Iterable[str] = ()) -> str:
     return text
 
 
+def _may_have_a_shape(text: str) -> bool:
+    longest = max(map(len, text.split()), default=0)
+    return longest >= _SHORTEST_KEY or "PRIVATE KEY" in text or _DIGITS_OR_A_SIGN.search(text) is not None
+
+
 def _by_shape(text: str) -> Iterator[Span]:
-    if not _MAY_HAVE_A_SHAPE.search(text):
-        return
     yield from (found.span() for pattern in (_PRIVATE_KEY, _LIKE_A_PASSWORD) for found in pattern.finditer(text))
     for run in _LONG_RUN.finditer(text):
         if any(pattern.search(run[0][:_LONGEST_KEY_READ]) for pattern in _key_patterns()):
