@@ -21,3 +21,16 @@ for name in (
 from memoryportal.settings import *  # noqa: E402, F403
 
 WHITENOISE_AUTOREFRESH = True  # Or each test client would list the static files. Real servers are not affected.
+MIDDLEWARE = ["tests.settings.with_length", *MIDDLEWARE]  # noqa: F405
+
+
+def with_length(get_response):
+    """As the real server adds it. Without it, Django's opens a connection to the database for each request."""
+
+    def middleware(request):
+        response = get_response(request)
+        if not response.streaming:
+            response["Content-Length"] = len(response.content)
+        return response
+
+    return middleware

@@ -1,7 +1,5 @@
 import httpx2
 import pytest
-from scim2_client.engines.httpx2 import SyncSCIMClient
-from scim2_tester import Status, check_server
 
 from memoryportal.accounts.keys import create_key
 from memoryportal.accounts.models import Kind
@@ -95,6 +93,9 @@ def test_an_address_in_other_letter_case_still_signs_in(scim, pellam):
 
 
 def test_scim2_tester_finds_nothing(live_server, pellam):
+    from scim2_client.engines.httpx2 import SyncSCIMClient  # Seconds, which only this test's process need spend.
+    from scim2_tester import Status, check_server
+
     headers = {"Authorization": f"Bearer {create_key(pellam, name='tester', kind=Kind.SCIM).secret}"}
     with httpx2.Client(base_url=f"{live_server.url}/scim/v2", headers=headers, trust_env=False) as http:
         results = check_server(SyncSCIMClient(http))

@@ -5,31 +5,16 @@ from unittest import mock
 
 import pytest
 
-from memoryportal.accounts.installation import require_same_secret_key
 from memoryportal.accounts.models import Installation
 from memoryportal.core.errors import Conflict
 from memoryportal.deletion.models import Stage
 from memoryportal.ledger.folder import copy_out, read_segment, segment_names
 from memoryportal.ledger.models import Entry, Segment
-from memoryportal.recovery.backup import back_up
 from memoryportal.recovery.ledger_sync import sync_with_ledger
 from memoryportal.recovery.restore import restore
-from tests.clients import allow_emptying_the_log, tables_containing
+from tests.clients import tables_containing
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture
-def backup(work, tmp_path):
-    require_same_secret_key()
-    sync_with_ledger()
-
-    def backup(name="backup"):
-        back_up(tmp_path / name)
-        return tmp_path / name
-
-    yield backup
-    allow_emptying_the_log()
 
 
 @pytest.fixture

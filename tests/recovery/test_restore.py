@@ -7,7 +7,6 @@ from django.db.migrations.executor import MigrationExecutor
 
 from memoryportal.accounts.holds import place_hold, release_hold
 from memoryportal.accounts.identities import claim_names
-from memoryportal.accounts.installation import require_same_secret_key
 from memoryportal.accounts.keys import create_key, revoke_key
 from memoryportal.accounts.models import Person, Role
 from memoryportal.accounts.people import add_person, get_person
@@ -20,27 +19,13 @@ from memoryportal.deletion.stores import add_webhook
 from memoryportal.departures.access import end_access, restore_access
 from memoryportal.ledger.folder import copy_out, segment_names
 from memoryportal.recovery.archive import our_models
-from memoryportal.recovery.backup import back_up
 from memoryportal.recovery.ledger_sync import sync_with_ledger
 from memoryportal.recovery.restore import restore
-from tests.clients import Api, allow_emptying_the_log, ok, refusal, signed_in, tables_containing, words_of
+from tests.clients import Api, ok, refusal, signed_in, tables_containing, words_of
 from tests.installation import files_containing
 from tests.other_stores import RecordingWebhook
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture
-def backup(work, tmp_path):
-    require_same_secret_key()
-    sync_with_ledger()
-
-    def backup():
-        back_up(tmp_path / "backup")
-        return tmp_path / "backup"
-
-    yield backup
-    allow_emptying_the_log()
 
 
 def test_what_was_deleted_or_revoked_stays_so_and_the_rest_is_whole(hers, odile, pellam, backup, settings):
