@@ -13,6 +13,7 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 from django.conf import settings
 from django.core.management import call_command
+from django.core.servers.basehttp import WSGIRequestHandler
 from django.db import connection
 from django.utils import timezone
 from django.utils.module_loading import autodiscover_modules
@@ -221,6 +222,7 @@ def served(live_server, key, monkeypatch):
 
 def pytest_configure():
     gc.set_threshold(50_000)  # As the product's own processes do.
+    WSGIRequestHandler.disable_nagle_algorithm = True  # Or each answer on a kept connection waits 40 ms.
 
 
 @pytest.hookimpl(tryfirst=True)

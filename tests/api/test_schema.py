@@ -1,6 +1,7 @@
 """schemathesis, on our own description: no 500, and no answer outside the schema."""
 
 import pytest
+import requests
 import schemathesis
 from hypothesis import given, settings
 from schemathesis.checks import not_a_server_error
@@ -23,7 +24,8 @@ def test_every_route(served, key, api, admin, request, mode):
     schema, person = schemathesis.openapi.from_url(f"{served.url}/v1/openapi.json"), api(admin)
     schema.config.generation.update(with_security_parameters=False)
     token = create_personal_token(Principal.operator(admin), name="fuzz").secret
-    accepted = set()
+    accepted, session = set(), requests.Session()
+    request.addfinalizer(session.close)
     for operation in (result.ok() for result in schema.get_all_operations()):
         ok(person.post("/consent", {"state": "granted"}))
         real = {
@@ -40,7 +42,7 @@ def test_every_route(served, key, api, admin, request, mode):
             if case.path.startswith("/v1/memory/{id}"):
                 case.path_parameters = real  # noqa: B023
             headers = {"Authorization": f"Bearer {key.secret if case.path in FOR_KEYS else token}"}
-            response = case.call(headers=headers)
+            response = case.call(headers=headers, session=session)
             case.validate_response(response, checks=CHECKS)
             if response.status_code < 300:
                 accepted.add(case.path)
