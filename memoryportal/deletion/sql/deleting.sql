@@ -1,4 +1,4 @@
--- These fetch and save. What a deletion takes, and what its receipt says, is decided in plan.py and remains.py.
+-- These fetch and save. What a deletion takes, and what its receipt says, is decided in plan.py and core/retained.py.
 
 -- All versions of the `whole` records and the `alone` ones by themselves, each as a plan.Going; and the stores.
 -- Subqueries leave the planner no choice: a join that was planned on emptied tables can take quadratic time.
