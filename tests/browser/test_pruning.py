@@ -121,6 +121,7 @@ def test_every_page_is_accessible_and_the_demo_shows_every_state(open_as):
         with page.expect_navigation():
             page.get_by_role("link", name="Next page").click()
         shown += page.locator(".ledger").inner_text()
+        assert_accessible(page)
     for state in (
         "You said",
         "from the assistant’s words, not yours",
