@@ -47,12 +47,12 @@ class Unsaved:
     person: Person
     holdings: Holdings
     rows: dict[bytes, ImportedRow]
-    labelled: dict[bytes, str | None]  # By a row's label, the id of the version that holds its text.
+    labelled: dict[bytes, list[str]]  # By a label, the ids of the versions that its rows came to, oldest first.
     counters: list[Counters]
 
     @classmethod
     def of(cls, person: Person) -> "Unsaved":
-        return cls(person, holdings_of(person), {}, {}, [])
+        return cls(person, holdings_of(person), {}, defaultdict(list), [])
 
 
 class MemoryRows:
@@ -68,9 +68,11 @@ class MemoryRows:
         settled = list(_settled_earlier(person, lines, rows))
         asks = {number: self._ask(unsaved, line) for number, line in enumerate(lines) if not settled[number]}
         labels = {number: label_of(person, name) for number in asks if (name := _named_by(lines[number]))}
-        stored = ImportedRow.objects.of(person).filter(label__any=labels.values()).order_by("pk") if labels else []
-        unsaved.labelled = {bytes(row.label or b""): row.version_id for row in stored} | unsaved.labelled
-        named = [id_ for label in labels.values() if (id_ := unsaved.labelled.get(label))]
+        if unknown := set(labels.values()) - unsaved.labelled.keys():
+            stored = ImportedRow.objects.of(person).filter(label__any=unknown).exclude(version_id=None)
+            for label, version_id in stored.order_by("pk").values_list("label", "version_id"):
+                unsaved.labelled[bytes(label or b"")].append(str(version_id))
+        named = [id_ for label in labels.values() for id_ in unsaved.labelled.get(label, ())]
         if asks:
             load(person, unsaved.holdings, list(asks.values()), ids=named)
         return [
@@ -111,8 +113,11 @@ class MemoryRows:
         holdings, given, mark = unsaved.holdings, asked.new.record, bytes(row.fingerprint)
         if mark in unsaved.rows:
             return Result.DUPLICATE
-        # If the version that it names has been deleted since, the line starts a record of its own.
-        named = holdings.versions.get(unsaved.labelled.get(label or b"") or "")
+        came_to = unsaved.labelled.get(label or b"", [])
+        named = next(filter(None, map(holdings.versions.get, reversed(came_to))), None)
+        # A deleted record stays out, however it has changed elsewhere. A line that `supersedes` one starts its own.
+        if came_to and not named and line.record_id:
+            return Result.SUPPRESSED
         if named and line.record_id:
             asked = replace(asked, named=holdings.current_of(named).id, is_another_export=True)
         elif named:
@@ -130,8 +135,8 @@ class MemoryRows:
             if result == Result.NEW and holder.record is not given:
                 unsaved.counters.append(Counters(holder.record, given))
         unsaved.rows[mark] = row
-        if row.label:
-            unsaved.labelled[bytes(row.label)] = row.version_id
+        if row.label and row.version_id:
+            unsaved.labelled[bytes(row.label)].append(row.version_id)
         return result
 
 

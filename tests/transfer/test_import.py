@@ -205,6 +205,29 @@ def test_another_export_with_other_words_is_placed_by_its_time(load, hers, day, 
     assert (record["text"], [each["text"] for each in hers.record(record)["versions"]]) == (current, [earlier])
 
 
+@pytest.mark.parametrize("deletion", [{"namespace": "default"}, {"all": True}])
+def test_a_deleted_record_stays_out_however_a_newer_export_has_changed_it(load, hers, deletion):
+    first = load([exported("Leeds.", "2025-02-01")])
+    ok(hers.post("/memory/delete", deletion))
+    newer = [exported("Leeds.", "2025-02-01", is_current=False), exported("York.", "2025-03-01")]
+
+    reports = [load(newer), load(newer)]
+
+    assert ([(each.imported, each.suppressed) for each in reports], hers.export()["records"]) == ([(0, 1)] * 2, [])
+    ok(hers.post("/memory/delete", {"import_id": first.import_id}))
+    assert load([exported("Hull.", "2025-04-01")]).imported == 1
+
+
+def test_another_export_finds_its_record_after_the_newest_imported_version_has_gone(load, hers):
+    load([exported("Leeds.", "2025-02-01")]), load([exported("Hull.", "2025-01-01")])
+    (record,) = ok(hers.get("/memory"))["records"]
+    hers.delete(hers.record(record)["versions"][0], only_this_version=True)
+
+    load([exported("York.", "2025-03-01")])
+
+    assert hers.texts() == ["York."]
+
+
 @pytest.mark.parametrize("day", ["2025-01-01", "2025-02-01"])
 def test_another_export_adds_nothing_to_the_versions_that_have_come_in(load, hers, day):
     load([exported("York.", day, is_current=False), exported("Leeds.", "2025-02-01")])
