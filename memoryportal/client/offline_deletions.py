@@ -141,8 +141,7 @@ class Deletions:
         self._record_of |= {each.id: each.record for each in versions}
         self._of_version |= {each.id: receipt for each in versions}
         self._of_turn |= dict.fromkeys(turns, receipt)
-        for name in conversations:
-            self._of_conversation.setdefault(name, receipt)
+        self._of_conversation |= dict.fromkeys(conversations, receipt)
         return self._shown(receipt)
 
     def _newest_of(self, earlier: Collection[Receipt | None]) -> Json:

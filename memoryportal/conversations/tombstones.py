@@ -53,8 +53,8 @@ def remove_conversations(person: Person, conversation_ids: Collection[str], *, r
         return
     _ensure_rows(person, conversation_ids, now)
     conversations = Conversation.objects.of(person).filter(external_id__any=conversation_ids)
-    since = Coalesce("deleted_at", Value(now))  # One that was imported as deleted has a time, and no receipt yet.
-    conversations.filter(receipt_id=None).update(deleted_at=since, receipt_id=receipt_id, **_NO_TITLE)
+    # It may have been imported as deleted, or be losing its memories now. A repeat gets the newest receipt.
+    conversations.update(deleted_at=Coalesce("deleted_at", Value(now)), receipt_id=receipt_id, **_NO_TITLE)
     with_text = Turn.objects.of(person).filter(conversation__in=conversations, state=TurnState.AVAILABLE)
     with_text.update(state=TurnState.DELETED, text=None, speaker=None)
 

@@ -399,15 +399,12 @@ def test_deleting_turns_again_gives_the_newest_receipt_that_took_any(her):
     assert her.delete_conversation("c").receipt_id == her.delete_turns("c", [1]).receipt_id
 
 
-def test_deleting_a_chat_that_was_never_sent_again_gives_its_first_receipt(her):
+def test_deleting_a_chat_again_gives_its_newest_receipt(her):
     her.write("A fact.", derivation="stated", evidence={"conversation_id": "theirs", "turn": 1})
-    kept = her.delete_conversation("theirs")
-    assert ("memories" in kept.retained, her.delete_conversation("theirs", memories="delete").primary_deleted) == (
-        True,
-        1,
-    )
+    kept, gone, *repeats = (her.delete_conversation("theirs", memories=how) for how in ["keep", "delete"] * 2)
 
-    assert her.delete_conversation("theirs").receipt_id == kept.receipt_id
+    assert ("memories" in kept.retained, gone.primary_deleted) == (True, 1)
+    assert [each.receipt_id for each in repeats] == [gone.receipt_id] * 2
 
 
 def test_a_batch_heeds_the_evidence_limit_and_history_says_what_it_ignored(her):
