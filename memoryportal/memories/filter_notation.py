@@ -45,21 +45,26 @@ class _Reader:
             if field != "metadata" and (path or field not in ("derivation", *_TIMES)):
                 cure = "use metadata.NAME, derivation, created_at, written_at, event_time or expires_at"
                 raise ValueError(f"cannot test {printable_field(name)}; {cure}")
-            return Q(_ALL, *self._tests(field, path, wanted))
+            return Q(_ALL, *self._tests(field, path, wanted, may_nest=name == "metadata"))
         parts = [self.all_of(each) for each in (wanted if isinstance(wanted, list) else [wanted])]
         if joint == "and":
             return Q(_ALL, *parts)
         return Q(_NONE, *parts, _connector=Q.OR, _negated=joint == "not")
 
-    def _tests(self, field: str, path: list[str], wanted: Any) -> Iterator[Q]:
-        for name, value in wanted.items() if isinstance(wanted, dict) else [("eq", wanted)]:
+    def _tests(self, field: str, path: list[str], wanted: Any, *, may_nest: bool) -> Iterator[Q]:
+        """A misspelt test must not pass for a key, so keys nest neither after a dotted name nor beside a test."""
+        entries = wanted if isinstance(wanted, dict) else {"eq": wanted}
+        if not (entries or may_nest):
+            raise ValueError("must give each field a value or a test")
+        may_nest = may_nest and _TESTS.isdisjoint(map(_bare, entries))
+        for name, value in entries.items():
             if (test := _bare(name)) in _TESTS:
                 self.fields.append(field)
                 if len(self.fields) > MOST_TESTS:
                     raise ValueError(f"must have at most {MOST_TESTS} tests")
                 yield self._test(field, path, test, value)
-            elif field == "metadata" and not name.startswith("$"):
-                yield from self._tests(field, [*path, name], value)
+            elif may_nest and not name.startswith("$"):
+                yield from self._tests(field, [*path, name], value, may_nest=True)
             else:
                 raise ValueError(f"has an unknown test; use {', '.join(sorted(_TESTS))}")
 
@@ -121,7 +126,7 @@ def _bounds(field: str, test: str, value: Any) -> dict[str, datetime]:
     try:
         start: datetime = checked(Moment, f"{value}T00:00:00Z" if is_day else value)
     except Invalid:
-        raise ValueError(f"must give {field} a date, or a time with its offset") from None
+        raise ValueError(f"must give {field} a date, or a time with its offset, from 1900 to 9998") from None
     end = start + (timedelta(days=1) if is_day else timedelta(microseconds=1 if start.microsecond else 1_000_000))
     bounds = {"gte": {"gte": start}, "gt": {"gte": end}, "lt": {"lt": start}, "lte": {"lt": end}}
     return bounds.get(test, {"gte": start, "lt": end})
