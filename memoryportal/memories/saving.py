@@ -135,15 +135,16 @@ def _evidence_rows(version: HeldVersion) -> Iterator[Row]:
 def _gains_a_source(version: HeldVersion) -> bool:
     origin = version.origin
     gained = sum(number in origin.assertions for number in origin.first_citers.values())
-    return version.is_current and gained > 0 and origin.source_count - gained < MOST_SOURCES
+    is_indexed = origin.source_count - gained < MOST_SOURCES or origin.lead.number in origin.assertions
+    return version.is_current and gained > 0 and is_indexed
 
 
 def _document(person: Person, holdings: Holdings, version: HeldVersion, *, is_new: bool = False) -> Document:
     origin, place = version.origin, (person.organisation_id, person.pk, version.scope, version.namespace)
     # Where every place that it cites is in memory, and none is held here, the index need not ask for their words.
     may_have_sources = origin.source_count > sum(each not in holdings.turns for each in origin.first_citers)
-    dated = version.event_time or version.written_at
-    return Document(version.row or 0, *place, version.text, dated, origin.expires_at, may_have_sources, is_new)
+    facts = version.text, version.event_time or version.written_at, origin.expires_at, may_have_sources
+    return Document(version.row or 0, *place, *facts, is_new, origin.lead.number)
 
 
 def _merge(person: Person, merged: HeldRecord, survivor: HeldRecord) -> None:

@@ -22,7 +22,7 @@ from memoryportal.memories.terms import Counted, count_terms, former_terms, is_p
 from memoryportal.signing.fingerprints import numeric_fingerprint, numeric_fingerprints
 
 MOST_CUE_TERMS = 768  # A word gives up to three.
-MOST_SOURCES = 3  # The first that were cited. A fact that is repeated for ever then costs no more.
+MOST_SOURCES = 3  # The first that were cited, and as many of the lead's. A fact that is often repeated costs no more.
 VERSIONS_A_STEP = 1_000
 _OF_THE_CITED_TURN, _OF_THE_TURN_BEFORE, _OF_THE_DATE = 0.5, 0.25, 1.0
 _USUAL_TURN = 20  # Words. A longer turn's count for less, as BM25 has it, but with no mean that others could shift.
@@ -41,6 +41,7 @@ class Document(NamedTuple):
     expires_at: datetime | None
     may_have_sources: bool = True
     is_new: bool = False  # It has no postings yet.
+    lead_number: int = 1
 
     @property
     def corpus(self) -> int:
@@ -70,7 +71,8 @@ def corpora_of(person: Person, scope: str | None, namespaces: Iterable[str]) -> 
 def document_of(version: Version) -> Document:
     place = version.organisation_id, version.person_id, version.scope, version.namespace
     dated = version.event_time or version.written_at
-    return Document(version.pk, *place, version.text, dated, version.expires_at, bool(version.source_count))
+    facts = version.text, dated, version.expires_at, bool(version.source_count)
+    return Document(version.pk, *place, *facts, lead_number=version.lead_number)
 
 
 def cue_terms(cue: str) -> CueTerms:
@@ -92,8 +94,9 @@ def index_documents(documents: Sequence[Document]) -> None:
 
 def begin_indexing(documents: Sequence[Document]) -> Callable[[], None]:
     """Asks for their sources' words. The result does the rest of `index_documents`."""
-    citing = [document.version_key for document in documents if document.may_have_sources]
-    return partial(_index, documents, ask_sql("memories_sources", citing, MOST_SOURCES) if citing else list)
+    leads = {document.version_key: document.lead_number for document in documents if document.may_have_sources}
+    sources = ask_sql("memories_sources", [*leads], [*leads.values()], MOST_SOURCES) if leads else list
+    return partial(_index, documents, sources)
 
 
 def _index(documents: Sequence[Document], sources: Callable[[], Rows]) -> None:

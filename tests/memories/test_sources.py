@@ -95,6 +95,21 @@ def test_they_arrive_after_the_record_and_with_a_repeat(hers, load):
     assert list(Corpus.objects.values_list("documents", "length")) == [(1, 2)]
 
 
+@pytest.mark.parametrize("arrives", ["before", "after"])
+def test_the_quote_that_a_line_shows_finds_it_however_many_came_first(hers, arrives):
+    for name in "abcd":
+        hers.try_write("Likes animals.", evidence=hers.say(name, 1, f"Zebra{name}"))
+    if arrives == "before":
+        hers.say("e", 1, "An elephant.")
+    hers.try_write("Likes animals.", derivation="stated", evidence={"conversation_id": "e", "turn": 1})
+    hers.say("e", 1, "An elephant.")
+
+    assert [each["evidence"]["quote"] for each in hers.recall("elephant")] == ["An elephant."]
+    assert is_indexed("eleph")
+    ok(hers.post("/conversations/e/delete"))
+    assert not is_indexed("eleph")
+
+
 def test_undoing_an_import_takes_its_turns_words_from_what_stays(hers, load):
     hers.write("Likes birds.", evidence={"conversation_id": "c", "turn": 1})
     turns = [{"turn": 1, "role": "user", "text": "A heron."}]

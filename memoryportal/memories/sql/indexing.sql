@@ -15,16 +15,21 @@ BEGIN
     RETURN EXISTS (SELECT FROM memories_postings(ARRAY[wanted]) WHERE version_id = version AND frequency > 0);
 END $$;
 
--- The words of the first turns that each version cites, where they are held, and of the turn before each. Of a long
--- turn it gives what lies around the quote.
-CREATE FUNCTION memories_sources(versions bigint[], most int)
+-- The words of the first turns that each version cites and that its lead cites, where they are held, and of the turn
+-- before each. Of a long turn it gives what lies around the quote.
+CREATE FUNCTION memories_sources(versions bigint[], leads int[], most int)
 RETURNS TABLE (version_key bigint, cited text, before text) LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
     SELECT wanted.key, substr(t.text, greatest(least(coalesce(e.quote_start, 0), length(t.text)) - 200, 0) + 1, 800),
            (SELECT right(text, 400) FROM conversations_turn WHERE (conversation_id, number) = (c.id, e.cited_turn - 1))
-    FROM unnest(versions) AS wanted (key),
-    LATERAL (SELECT * FROM memories_evidence WHERE version_id = wanted.key AND is_first ORDER BY id LIMIT most) e,
+    FROM unnest(versions, leads) AS wanted (key, lead),
+    LATERAL ((SELECT person_id, cited_conversation, cited_turn, quote_start FROM memories_evidence
+              WHERE version_id = wanted.key AND is_first ORDER BY id LIMIT most)
+             UNION
+             (SELECT person_id, cited_conversation, cited_turn, quote_start FROM memories_evidence
+              WHERE wanted.lead > 1 AND (version_id, assertion_number) = (wanted.key, wanted.lead) AND is_first IS TRUE
+              ORDER BY id LIMIT most)) e,
     LATERAL (SELECT id FROM conversations_conversation
              WHERE (person_id, external_id) = (e.person_id, e.cited_conversation) LIMIT 1) c,
     LATERAL (SELECT text FROM conversations_turn WHERE (conversation_id, number) = (c.id, e.cited_turn) LIMIT 1) t
