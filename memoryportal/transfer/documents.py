@@ -57,7 +57,7 @@ def documents_in(paths: Iterable[Path], opener: Opener) -> list[Document]:
     documents = []
     for path in paths:
         if not path.is_file():
-            raise Invalid(f"{path} is not a file; an import reads it twice, so it cannot be a folder or a pipe.")
+            raise Invalid(f"{path} is not a file; an import reads it twice, so name a folder's files, and no pipe.")
         with path.open("rb") as file:
             if file.read(4) in (b"PK\x03\x04", b"PK\x05\x06"):
                 documents += _members(path.name, file, partial(opener, path), _Usage(path.name))

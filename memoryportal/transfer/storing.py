@@ -152,7 +152,7 @@ def why_kept_out(person: Person, line: ConversationLine) -> Gone | Conflict | No
     try:
         not_yet_stored(dict(here.values_list("number", "text")), line.turns)
     except Conflict as conflict:
-        detail = "This conversation is here with other text; undo the earlier import to bring in this one."
+        detail = "This conversation is here with other text, so it is not cited; if an import brought that, undo it."
         return Conflict(detail, code=conflict.code)
     return None
 

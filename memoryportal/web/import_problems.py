@@ -20,7 +20,7 @@ LEFT_OUT = {
     "no_text": _("It has no text"),
     "pinned": _("It would replace a memory that you changed or marked as right"),
     "refused_by_policy": _("Your organisation does not let the assistant keep this kind of thing"),
-    "turn_conflict": _("The conversation is already here, with other words"),
+    "turn_conflict": _("The conversation is already here with other words, so memories come in without citing it"),
     "no_current": _("An earlier version of a memory that is not in the file"),
 }
 FAILURES = {

@@ -130,4 +130,4 @@ def test_a_conversation_that_is_here_with_other_words_is_neither_offered_nor_quo
     confirm(browser, address)
 
     assert [(each["text"], each["evidence"]) for each in ok(hers.get("/memory"))["records"]] == [("Rows.", None)]
-    assert ("Boats" in shown, "already here, with other words 1" in shown) == (False, True)
+    assert ("Boats" in shown, "come in without citing it 1" in shown) == (False, True)
