@@ -24,7 +24,7 @@ from memoryportal.deletion.stages import start
 from memoryportal.deletion.stores.registry import KINDS
 from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.guard import raise_guards
-from memoryportal.memories.idempotency import drop_keys_of, namespace_mark
+from memoryportal.memories.idempotency import drop_keys_marked, namespace_mark
 from memoryportal.memories.models import Version
 from memoryportal.memories.origins import remove_imported_assertions
 from memoryportal.memories.removing import mend_records, remove_versions
@@ -91,7 +91,7 @@ def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deleti
             owner, target.import_id, from_conversations=remove_imported_turns(owner, target.import_id)
         )
     if mark := deletion.get("namespace_mark"):  # Entries of 0.2.0 and before have none.
-        drop_keys_of(owner, bytes.fromhex(mark))
+        drop_keys_marked(owner, bytes.fromhex(mark))
 
 
 def issue_receipt(owner: Person, versions: Sequence[Going], deletion: Deletion, now: datetime) -> Receipt:

@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from memoryportal.accounts.models import Organisation, Personal
 from memoryportal.accounts.scoping import Scoped
-from memoryportal.core.retained import Retained as Retained
+from memoryportal.core.retained import Retained as RetainedName
 
 
 class Store(models.Model):
@@ -41,6 +43,11 @@ class DeletionKind(models.TextChoices):
 Way = DeletionKind  # Its name in 0.1.0.
 
 
+# With Django's `values`, `choices` and labels, which programs written for 0.1.0 may use.
+_RETAINED = {what.name: what.value for what in RetainedName}
+Retained: Any = models.TextChoices("Retained", _RETAINED)  # type: ignore[call-overload]
+
+
 class Receipt(Personal):
     """It holds counts and ids, and never text. It is never deleted, so what refers to it needs no constraint."""
 
@@ -57,7 +64,7 @@ class Receipt(Personal):
     conversations_deleted = models.IntegerField()
     uploads_deleted = models.IntegerField(null=True)
     memories_kept = models.IntegerField(null=True)
-    retained = ArrayField(models.TextField(choices=[(what.value, what.replace("_", " ").title()) for what in Retained]))
+    retained = ArrayField(models.TextField(choices=Retained))
     # Where the words may still stand, as retained.Places. What is held of them is added to `retained` when shown.
     places = models.JSONField(null=True)
 

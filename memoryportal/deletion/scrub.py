@@ -14,9 +14,10 @@ from django.db.models import F, Func, Value
 from django.utils import timezone
 
 from memoryportal.core.errors import Conflict
+from memoryportal.core.retained import Retained
 from memoryportal.db.calls import run_sql
 from memoryportal.deletion.erased_subjects import forget_erased_subjects, still_named
-from memoryportal.deletion.models import Basis, DeletionKind, Receipt, Retained, Stage, StageStatus
+from memoryportal.deletion.models import Basis, DeletionKind, Receipt, Stage, StageStatus
 from memoryportal.deletion.stores.database_files import DatabaseFiles
 
 # Every table from which a deletion removes something that a person or an application wrote.

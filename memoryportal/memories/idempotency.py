@@ -56,7 +56,11 @@ class Claim:
         }
 
 
-def drop_keys_of(person: Person, mark: bytes) -> None:
+def drop_keys_of(person: Person, namespace: str) -> None:
+    drop_keys_marked(person, namespace_mark(person, namespace))
+
+
+def drop_keys_marked(person: Person, mark: bytes) -> None:
     IdempotencyKey.objects.of(person).filter(namespace=mark).delete()
 
 

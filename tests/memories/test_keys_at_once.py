@@ -57,7 +57,7 @@ def test_a_recall_with_an_old_key_and_the_deletion_of_its_namespace_both_end(her
     hers.write("Keeps a heron.")
     ok(hers.post("/recall", {"cue": "heron"}, headers=KEY))
     IdempotencyKey.objects.for_housekeeping().update(at=F("at") - timedelta(days=8))
-    answers = recall_before(carrying_out, "drop_keys_of")
+    answers = recall_before(carrying_out, "drop_keys_marked")
 
     receipt = ok(hers.post("/memory/delete", {"namespace": "default"}))
 

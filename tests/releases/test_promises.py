@@ -13,7 +13,10 @@ import pytest
 from django.conf import settings
 from psycopg.conninfo import make_conninfo
 
+from memoryportal.deletion.models import Retained
 from memoryportal.localdb.programs import postgres_programs
+from memoryportal.memories.idempotency import drop_keys_of
+from memoryportal.memories.models import IdempotencyKey
 from memoryportal.moved import MOVED
 from tests.clients import ok
 from tests.installation import Installation, stop_waiting_for_the_disk
@@ -105,6 +108,16 @@ def test_a_name_that_has_moved_is_still_found_where_it_was(release, module):
     names = set(re.findall(r"^(?:def|class) ([A-Za-z]\w*)", source.decode(), re.MULTILINE)) - PLUMBING_THAT_HAS_GONE
 
     assert [name for name in names if not hasattr(import_module(f"memoryportal.{module}"), name)] == []
+
+
+def test_two_names_of_the_first_release_still_work_as_they_did(hers, odile):
+    body = {"text": "A trial.", "derivation": "inferred", "namespace": "trial"}
+    ok(hers.post("/memory", body, headers={"Idempotency-Key": "first"}), 201)
+
+    drop_keys_of(odile, "trial")
+
+    assert not IdempotencyKey.objects.of(odile).exists()
+    assert (Retained.values[0], Retained.SAME_WORDING.label) == ("source_conversation", "Same Wording")
 
 
 @each_release

@@ -7,7 +7,8 @@ from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
 from memoryportal.core.ids import new_id
-from memoryportal.deletion.models import Retained, Stage, StageStatus, Store
+from memoryportal.core.retained import Retained
+from memoryportal.deletion.models import Stage, StageStatus, Store
 from memoryportal.deletion.stores.kind import Kind, Loss
 
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.ids import new_id
-from memoryportal.deletion.models import Retained, Stage, StageStatus, Store
+from memoryportal.core.retained import Retained
+from memoryportal.deletion.models import Stage, StageStatus, Store
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise

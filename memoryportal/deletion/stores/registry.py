@@ -3,7 +3,8 @@
 from datetime import date
 from typing import NamedTuple
 
-from memoryportal.deletion.models import Retained, Store
+from memoryportal.core.retained import Retained
+from memoryportal.deletion.models import Store
 from memoryportal.deletion.stores.database_files import DatabaseFiles
 from memoryportal.deletion.stores.indexes import SearchIndex, VectorIndex
 from memoryportal.deletion.stores.kind import Kind, Loss, RemoteKind

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from memoryportal.core.limits import checked
-from memoryportal.deletion.models import Basis, Retained, Stage, StageStatus, Store
+from memoryportal.core.retained import Retained
+from memoryportal.deletion.models import Basis, Stage, StageStatus, Store
 from memoryportal.deletion.stores.kind import Kind, Loss
 
 _Days = Annotated[int, Field(ge=0, le=36_500)]

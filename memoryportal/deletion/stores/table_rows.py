@@ -12,7 +12,8 @@ from psycopg.conninfo import conninfo_to_dict
 
 from memoryportal.core.errors import Invalid
 from memoryportal.core.limits import Label, checked
-from memoryportal.deletion.models import Retained, Stage, Store
+from memoryportal.core.retained import Retained
+from memoryportal.deletion.models import Stage, Store
 from memoryportal.deletion.stores.kind import Loss, NotPurged, Order, RemoteKind
 
 # Compared as text, such a column would lose its index, and would miss an id that is spelt in capitals.
