@@ -19,10 +19,7 @@ def store_turns(
     now = timezone.now()
     owner = {"organisation_id": person.organisation_id, "person": person}
     conversation = Conversation.objects.of(person).filter(external_id=conversation_id).first()
-    if conversation and conversation.deleted_at:
-        raise Gone("This conversation was deleted and stays deleted; use a new id.", code="conversation_deleted")
-    here = conversation.turns.filter(number__any=[turn.turn for turn in turns]) if conversation else None
-    fresh = not_yet_stored({} if here is None else dict(here.values_list("number", "text")), turns)
+    fresh = turns_to_store(conversation, turns)
 
     if conversation is None:
         conversation = Conversation(**owner, external_id=conversation_id, import_id=import_id)
@@ -33,6 +30,14 @@ def store_turns(
     conversation.save()
     insert_all(_rows(conversation, fresh, now, import_id))
     return fresh
+
+
+def turns_to_store(conversation: Conversation | None, turns: Sequence[NewTurn]) -> list[NewTurn]:
+    """Those that are new. It changes nothing, and raises what `store_turns` would."""
+    if conversation and conversation.deleted_at:
+        raise Gone("This conversation was deleted and stays deleted; use a new id.", code="conversation_deleted")
+    here = conversation.turns.filter(number__any=[turn.turn for turn in turns]) if conversation else None
+    return not_yet_stored({} if here is None else dict(here.values_list("number", "text")), turns)
 
 
 def start_conversations(

@@ -9,13 +9,13 @@ from pydantic import BaseModel
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation
-from memoryportal.core.errors import Gone, Refusal, TooLarge
+from memoryportal.conversations.storing import turns_to_store
+from memoryportal.core.errors import Conflict, Gone, Refusal, TooLarge
 from memoryportal.transfer.importing import Reading, nothing_to_import
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, Problem
 from memoryportal.transfer.memory_rows import MemoryRows, Result, Unsaved
 from memoryportal.transfer.models import Upload
 from memoryportal.transfer.report import Report
-from memoryportal.transfer.storing import why_kept_out
 
 MOST_ITEMS = 100_000
 LINES_A_STEP = 100  # A line may be a whole conversation.
@@ -70,7 +70,7 @@ def as_private(line: Line) -> Line:
 
 def examine(person: Person, reading: Reading, report: Report) -> Preview:
     """The memories are written as the import would write them, to holdings that are never saved."""
-    known_chats = set(Conversation.objects.of(person).values_list("external_id", flat=True))
+    known_chats = {chat.external_id: chat for chat in Conversation.objects.of(person).only("external_id", "deleted_at")}
     items: list[Item] = []
     conflicting: list[Item] = []
     left_out: Counter[str] = Counter()
@@ -82,14 +82,15 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
         for number, chat in batch.items():
             if not isinstance(chat, ConversationLine):
                 continue
-            refusal = why_kept_out(person, chat) if chat.id in known_chats else None
-            if isinstance(refusal, Gone):
+            try:
+                turns_to_store(known_chats.get(chat.id), chat.turns)
+            except Gone:
                 left_out["deleted_here"] += 1
-            elif refusal:
-                left_out[refusal.code] += 1
+            except Conflict as conflict:
+                left_out[conflict.code] += 1
                 conflicting.append(_conversation_item(number, chat))
-            elif chat.turns:
-                items.append(_conversation_item(number, chat))
+            else:
+                items += [_conversation_item(number, chat)] if chat.turns else []
         memories = {number: line for number, line in batch.items() if isinstance(line, MemoryLine)}
         for number, result in zip(memories, rows.write(unsaved, list(memories.values())), strict=True):
             if result == Result.NEW:

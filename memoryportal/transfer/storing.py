@@ -18,7 +18,6 @@ from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.conversations.storing import start_conversations, store_turns
 from memoryportal.core.assertions import are_own_words
 from memoryportal.core.errors import Conflict, Gone, Refusal
-from memoryportal.core.turns import not_yet_stored
 from memoryportal.db.bulk import insert_all
 from memoryportal.memories.models import Record
 from memoryportal.memories.origins import note_own_turns
@@ -99,12 +98,17 @@ class Importer:
     def _store_conversation(self, person: Person, place: Place, line: ConversationLine) -> None:
         import_id, now = self.report.import_id, timezone.now()
         is_new = not Conversation.objects.of(person).filter(external_id=line.id).exists()
-        if line.turns and (refusal := why_kept_out(person, line)):
-            self.report.skip(place, refusal)
-            if isinstance(refusal, Conflict):
-                self._memories.rewritten[person.pk].add(line.id)
-        elif line.turns:
-            store_turns(person, line.id, title=line.title, turns=list(line.turns), import_id=import_id)
+        try:
+            if line.turns:
+                store_turns(person, line.id, title=line.title, turns=list(line.turns), import_id=import_id)
+        except Gone:
+            self.report.skip(place, Gone("The person deleted this conversation, so it stays out."))
+        except Conflict:
+            self._memories.rewritten[person.pk].add(line.id)
+            detail = (
+                "This conversation is here with other text, so it is not cited; if an import brought that, undo it."
+            )
+            self.report.skip(place, Conflict(detail, code="turn_conflict"))
         # An import removes nothing that is already here, since that would need a receipt.
         if is_new and (line.deleted or line.removed_turns):
             fields = {
@@ -139,22 +143,6 @@ class Importer:
         for (place, _), result in zip(lines, results, strict=True):
             if isinstance(result, Refusal):
                 self.report.skip(place, result)
-
-
-def why_kept_out(person: Person, line: ConversationLine) -> Gone | Conflict | None:
-    """The import and its preview both ask."""
-    conversation = Conversation.objects.of(person).filter(external_id=line.id).first()
-    if conversation is None:
-        return None
-    if conversation.deleted_at:
-        return Gone("The person deleted this conversation, so it stays out.")
-    here = conversation.turns.filter(number__any=[turn.turn for turn in line.turns])
-    try:
-        not_yet_stored(dict(here.values_list("number", "text")), line.turns)
-    except Conflict as conflict:
-        detail = "This conversation is here with other text, so it is not cited; if an import brought that, undo it."
-        return Conflict(detail, code=conflict.code)
-    return None
 
 
 def _carry(person: Person, counters: Counters) -> None:
