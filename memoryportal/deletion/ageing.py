@@ -18,8 +18,7 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.models import Turn, TurnState
 from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.models import DeletionKind
-from memoryportal.deletion.of_records import records_of
-from memoryportal.deletion.plan import Target, make_plan
+from memoryportal.deletion.plan import Target, make_plan, records_of
 from memoryportal.memories.models import Assertion, Derivation, Version
 
 TURNS_A_RECEIPT = 50_000

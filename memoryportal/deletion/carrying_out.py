@@ -16,10 +16,10 @@ from memoryportal.conversations.models import TurnState
 from memoryportal.conversations.tombstones import remove_conversations, remove_imported_turns, remove_turns
 from memoryportal.core.ids import new_id
 from memoryportal.core.records import Scope
+from memoryportal.core.retained import in_order
 from memoryportal.db.calls import send_sql
 from memoryportal.deletion.models import DeletionKind, Receipt, Stage
-from memoryportal.deletion.plan import Going, Plan, Target, load
-from memoryportal.deletion.remains import in_order
+from memoryportal.deletion.plan import Going, Plan, Target, load, records_of
 from memoryportal.deletion.stages import start
 from memoryportal.deletion.stores.registry import KINDS
 from memoryportal.ledger.models import EntryKind
@@ -47,10 +47,9 @@ def carry_out(principal: Principal, plan: Plan) -> Receipt:
 def carry_out_again(owner: Person, deletion: Deletion, at: datetime) -> Target:
     """It returns what the ledger's entry comes to in this database."""
     own = Version.objects.of(owner)
-    whole = own.filter(record__public_id__any=deletion["records"], is_current=True)
     target = Target(
         DeletionKind(deletion["receipt"]["way"]),
-        records=list(whole.values_list("record", flat=True)),
+        records=records_of(own.filter(record__public_id__any=deletion["records"])),
         versions=list(own.filter(public_id__any=deletion["versions"]).values_list("pk", flat=True)),
         conversations=deletion["conversations"],
         import_id=deletion["import_id"],

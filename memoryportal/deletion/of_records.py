@@ -15,6 +15,7 @@ from memoryportal.deletion.models import DeletedVersion, DeletionKind, Receipt
 from memoryportal.deletion.of_conversations import turns_not_yet_deleted
 from memoryportal.deletion.on_request import Request
 from memoryportal.deletion.plan import Target
+from memoryportal.deletion.plan import records_of as records_of
 from memoryportal.deletion.receipts import readable_receipts
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.lookup import no_such_record, not_yours, readable_versions
@@ -107,10 +108,6 @@ class Matching(Request):
         if self.filter.namespace and self.filter.is_whole_namespace:
             return Namespace(self.filter.namespace, self.guard).target(principal, owner)
         return Target(DeletionKind.MATCHES, records=records_of(self.filter.own(principal)), guard=self.guard)
-
-
-def records_of(versions: QuerySet[Version]) -> list[int]:
-    return list(versions.filter(is_current=True).values_list("record", flat=True))
 
 
 def _records_named(principal: Principal, owner: Person, ids: Sequence[str]) -> tuple[set[int], list[DeletedVersion]]:

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
@@ -24,6 +24,7 @@ from memoryportal.deletion.stores.kind import Loss
 from memoryportal.deletion.stores.registry import PlannedStage, reach_of
 from memoryportal.memories.appearances import Found, Wording, search_for
 from memoryportal.memories.guard import marks_of
+from memoryportal.memories.models import Version
 from memoryportal.signing.fingerprints import fingerprint
 
 # The person chose these one by one, perhaps for what they give away, so their words are searched for.
@@ -139,6 +140,10 @@ class Plan:
 
     def is_within(self, seal: str) -> bool:
         return set(self.seal.split()) <= set(seal.split())
+
+
+def records_of(versions: QuerySet[Version]) -> list[int]:
+    return list(versions.filter(is_current=True).values_list("record", flat=True))
 
 
 def make_plan(owner: Person, target: Target) -> Plan:

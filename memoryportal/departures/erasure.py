@@ -19,8 +19,7 @@ from memoryportal.core.limits import Explanation, Input, Label, checked_ticket
 from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.erased_subjects import forget_erased_subjects
 from memoryportal.deletion.models import DeletionKind, Exposure, Receipt
-from memoryportal.deletion.of_records import records_of
-from memoryportal.deletion.plan import Target, make_plan
+from memoryportal.deletion.plan import Target, make_plan, records_of
 from memoryportal.deletion.receipts import ReceiptView, show_receipt
 from memoryportal.deletion.stages import try_caches
 from memoryportal.departures.access import begin_departure

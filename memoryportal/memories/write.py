@@ -18,7 +18,7 @@ from memoryportal.core.assertions import Channel
 from memoryportal.core.drafts import Amendment, Batch, Draft
 from memoryportal.core.errors import Gone, NotFound, Refusal
 from memoryportal.core.holdings import Holdings, Stored
-from memoryportal.core.limits import Label, checked
+from memoryportal.core.idempotency import checked_key
 from memoryportal.core.records import HeldVersion
 from memoryportal.core.write_rules import Outcome as Outcome
 from memoryportal.memories.embeddings import model_name
@@ -76,7 +76,8 @@ def write_batch(
     principal.require(Ability.WRITE)
     with Attempt(principal, Operation.WRITE).refusals_recorded():
         require_memory_on(principal.person)
-        checked(Label | None, idempotency_key, name="Idempotency-Key")
+        if idempotency_key is not None:
+            checked_key(idempotency_key)
     results: list[Written | Refusal] = []
     for place, draft in enumerate(batch.records):
         key = idempotency_key and fingerprint("batch", idempotency_key, place).hex()

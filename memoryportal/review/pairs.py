@@ -104,22 +104,24 @@ def _read(texts: Sequence[str], own_names: set[str]) -> list[_Reading]:
     def reading(words: list[str], names: list[str]) -> _Reading:
         in_order, numbers = list(filter(None, map(stem_of.get, words))), stems(numerals.intersection(words))
         return _Reading(
-            words if own_names.isdisjoint(words) else [word for word in words if word not in own_names],
-            frozenset(in_order),
-            stems([*names, *with_digits.intersection(words)]) | numbers,
-            numbers,
-            in_order[-1:],
-            not negations.isdisjoint(words),
-            not changing.isdisjoint(words),
-            not choosing.isdisjoint(words),
-            {found.label.removeprefix("no_"): topic(words, found) for found in lexicon("topics").find(words)[::-1]},
+            words=words if own_names.isdisjoint(words) else [word for word in words if word not in own_names],
+            stems=frozenset(in_order),
+            values=stems([*names, *with_digits.intersection(words)]) | numbers,
+            numbers=numbers,
+            last=in_order[-1:],
+            is_negated=not negations.isdisjoint(words),
+            tells_of_a_change=not changing.isdisjoint(words),
+            is_a_choice=not choosing.isdisjoint(words),
+            topics={
+                found.label.removeprefix("no_"): topic(words, found) for found in lexicon("topics").find(words)[::-1]
+            },
         )
 
     return list(map(reading, words_of_each, names_in_each))
 
 
 def _stems_of(words: Collection[str]) -> dict[str, str]:
-    """All at once, which takes a quarter of the time."""
+    """All at once, which is faster than a call for each."""
     arabic = [word for word in words if word >= "\u0600"]
     latin = [word for word in words if word < "\u0600" and word.isalpha()]
     cut = _ENDING.sub("", "\n".join(Stemmer.Stemmer("english", 0).stemWords(latin))).split("\n")

@@ -7,9 +7,8 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import held_turns
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.of_conversations import all_conversations
-from memoryportal.deletion.of_records import records_of
 from memoryportal.deletion.on_request import Request
-from memoryportal.deletion.plan import Target
+from memoryportal.deletion.plan import Target, records_of
 from memoryportal.memories.models import Version
 from memoryportal.transfer.leftovers import remove_leftovers
 from memoryportal.transfer.uploads import pending_uploads

@@ -40,7 +40,7 @@ class _Entry(NamedTuple):
 
 def words_in(text: str) -> list[str]:
     if text.isascii():
-        return text.encode().translate(_ASCII_WORDS_ALONE).decode().split()  # Three times as fast as a pattern.
+        return text.encode().translate(_ASCII_WORDS_ALONE).decode().split()  # Faster than a pattern.
     folded = _MARKS.sub("", unicodedata.normalize("NFKD", text.casefold())).translate(_SPELLINGS)
     return _WORD.findall(_ARABIC_ARTICLE.sub("", folded))
 

@@ -48,12 +48,11 @@ _SENTENCE_END = re.compile(r"[.;،؛,](?=\s|$)|$")
 
 
 def has_secret(text: str, *, has_cue: bool) -> bool:
-    return (_may_have_a_shape(text) and any(_by_shape(text))) or (has_cue and any(_by_cue(text)))
+    return any(_by_shape(text)) or (has_cue and any(_by_cue(text)))
 
 
 def secrets_in(text: str) -> list[str]:
-    shaped = _by_shape(text) if _may_have_a_shape(text) else ()
-    return [text[start:end] for start, end in (*shaped, *_by_cue(text))]
+    return [text[start:end] for start, end in (*_by_shape(text), *_by_cue(text))]
 
 
 def masked(text: str, known: Iterable[str] = ()) -> str:
@@ -69,6 +68,8 @@ def _may_have_a_shape(text: str) -> bool:
 
 
 def _by_shape(text: str) -> Iterator[Span]:
+    if not _may_have_a_shape(text):
+        return
     yield from (found.span() for pattern in (_PRIVATE_KEY, _LIKE_A_PASSWORD) for found in pattern.finditer(text))
     for run in _LONG_RUN.finditer(text):
         if any(pattern.search(run[0][:_LONGEST_KEY_READ]) for pattern in _key_patterns()):
