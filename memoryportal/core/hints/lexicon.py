@@ -8,21 +8,19 @@ overlap, the first and longest wins, so that `technical debt` under `harmless` h
 import re
 import tomllib
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 HARMLESS = "harmless"
-_KEY = 4  # Entries are looked up by so many letters, so a `*` must not come sooner.
-_SECOND_KEY = 2  # And by so many of their second word.
+_KEY = 4  # An entry is looked up by so many letters of its longest word, so a `*` must not come sooner.
 _COMPOUND = 9  # A shorter word is taken to have no parts.
 _ASCII_WORDS_ALONE = bytes(each if bytes([each]).isalnum() else ord(" ") for each in range(256)).lower()
 _WORD = re.compile(r"[^\W_]+")
 _MARKS = re.compile("[\u0300-\u036f\u064b-\u065f\u0670\u0640\u00ad]")
 _ARABIC_ARTICLE = re.compile(r"\b[وف]?(?:[بك]?ال|لل)(?=\w\w)")
-_ARABIC_CLITICS = frozenset("وبلف")
+_ARABIC_CLITICS = "وبلف"
 _SPELLINGS = str.maketrans("ةى٠١٢٣٤٥٦٧٨٩", "هي0123456789")
 
 
@@ -33,9 +31,11 @@ class Found(NamedTuple):
 
 
 class _Entry(NamedTuple):
-    words: tuple[str, ...]
+    words: list[str]
+    keyed: int  # The place of the word by which it is looked up. The first is often one that most texts have.
     is_open: bool  # Its last word may go on.
     label: str
+    rank: int  # Of the entries that begin at one word, the lowest wins.
 
 
 def words_in(text: str) -> list[str]:
@@ -49,46 +49,46 @@ class Lexicon:
     def __init__(self, entries: Sequence[tuple[str, str]]) -> None:
         self._parts = {words_in(entry)[0]: label for label, entry in entries if entry.startswith("*")}
         self._any_part = re.compile("|".join(self._parts) or "(?!)")
-        by_key = defaultdict(list)
-        for label, entry in entries:
-            words = tuple(words_in(entry))
-            forms = [words, *((clitic + words[0], *words[1:]) for clitic in _ARABIC_CLITICS if not entry.isascii())]
-            for form in forms if words[0] >= "\u0600" else forms[:1]:
-                by_key[form[0][:_KEY]].append(_Entry(form, entry.endswith("*") or entry[0] == "*", label))
-        self._by_key = {key: _by_second_word(alike) for key, alike in by_key.items()}
+        forms = [(form, entry, label) for label, entry in entries for form in _forms_of(entry)]
+        forms.sort(key=lambda each: (len(each[0]), len(each[0][-1])), reverse=True)
+        self._by_key, self._last_rank = dict[str, list[_Entry]](), len(forms)
+        for rank, (words, entry, label) in enumerate(forms):
+            longest = max(words, key=len)
+            keyed = _Entry(words, words.index(longest), "*" in (entry[0], entry[-1]), label, rank)
+            self._by_key.setdefault(longest[:_KEY], []).append(keyed)
 
     def find(self, words: Sequence[str]) -> list[Found]:
-        found, done, by_key = [], 0, self._by_key
-        for start, word in enumerate(words):
-            if alike := by_key.get(word[:_KEY]):
-                entries = alike.get(words[start + 1][:_SECOND_KEY] if start + 1 < len(words) else "") or alike[""]
-            elif len(word) < _COMPOUND:
-                continue
-            else:
-                entries = []
-            if (entries or len(word) >= _COMPOUND) and start >= done and (hit := self._at(words, start, entries)):
-                done = hit.end
-                if hit.label != HARMLESS:
-                    found.append(hit)
-        return found
-
-    def _at(self, words: Sequence[str], start: int, entries: Sequence[_Entry]) -> Found | None:
-        word = words[start]
-        for wanted, is_open, label in entries:
-            end = start + len(wanted)
-            if word.startswith(wanted[0]) and end <= len(words) and tuple(words[start : end - 1]) == wanted[:-1]:
-                last = words[end - 1]
-                if last == wanted[-1] or (is_open and last.startswith(wanted[-1])):
-                    return Found(label, start, end)
-        part = len(word) >= _COMPOUND and self._any_part.search(word)
-        return Found(self._parts[part[0]], start, start + 1) if part else None
+        by_key, matches = self._by_key, []
+        for place, word in enumerate(words):
+            if word[:_KEY] in by_key:
+                for wanted, keyed, is_open, label, rank in by_key[word[:_KEY]]:
+                    if word.startswith(wanted[keyed]) and _stands_at(words, start := place - keyed, wanted, is_open):
+                        matches.append((start, rank, start + len(wanted), label))
+            if len(word) >= _COMPOUND and (part := self._any_part.search(word)):
+                matches.append((place, self._last_rank, place + 1, self._parts[part[0]]))
+        return _without_overlaps(matches) if matches else []
 
 
-def _by_second_word(alike: list[_Entry]) -> dict[str, list[_Entry]]:
-    """Longest first. Dozens of phrases begin with "is" or "in". Single words are under "" and in every other list."""
-    alike.sort(key=lambda entry: (len(entry.words), len(entry.words[-1])), reverse=True)
-    keys = [entry.words[1][:_SECOND_KEY] if len(entry.words) > 1 else "" for entry in alike]
-    return {key: [entry for entry, own in zip(alike, keys, strict=True) if own in (key, "")] for key in {"", *keys}}
+def _forms_of(entry: str) -> list[list[str]]:
+    first, *rest = words_in(entry)
+    return [[clitic + first, *rest] for clitic in ("", *(_ARABIC_CLITICS if first >= "\u0600" else ""))]
+
+
+def _stands_at(words: Sequence[str], start: int, wanted: list[str], is_open: bool) -> bool:
+    last = start + len(wanted) - 1
+    if start < 0 or last >= len(words) or list(words[start:last]) != wanted[:-1]:
+        return False
+    return words[last].startswith(wanted[-1]) if is_open else words[last] == wanted[-1]
+
+
+def _without_overlaps(matches: list[tuple[int, int, int, str]]) -> list[Found]:
+    found, done = [], 0
+    for start, _rank, end, label in sorted(matches):
+        if start >= done:
+            done = end
+            if label != HARMLESS:
+                found.append(Found(label, start, end))
+    return found
 
 
 @cache
