@@ -18,8 +18,7 @@ LONGEST_TEXT = 400  # A longer one is no single fact, and only its beginning is 
 _RAREST, _TEXTS_A_KEY = 4, 3
 _SHORT, _RARE = 2, 4  # One shared word is followed up in a text of so few stems, or if so few texts have it.
 _NAME = re.compile(r"[A-ZÀ-Þ](?<=[^.!?] .)\w+")
-# What German and Spanish change, and the English stemmer leaves.
-_ENDING = re.compile(r"(?<=...)(?:en|[aeost]+)$", re.MULTILINE)
+_NO_STEMS = frozenset[str]()
 _FIRST_WORD = re.compile(r"\W*(\w+)")
 _MOST_STEMS_ON_A_TOPIC = 13  # Two longer texts touch on many things.
 # How two texts on a topic of the word lists can disagree. On any other topic, it is by naming another word of its list.
@@ -91,6 +90,7 @@ def _read(texts: Sequence[str], own_names: set[str]) -> list[_Reading]:
     vocabulary = set[str]().union(*words_of_each, *names_in_each)
     with_digits = set(filterfalse(str.isalpha, vocabulary))
     numerals = {word for word in with_digits if word[0].isdecimal()} | (vocabulary & spelt_out)
+    numeric = with_digits | numerals
     stem_of = _stems_of(vocabulary.difference(own_names, plain_words("stop"), negations, plain_words("liking")))
 
     def stems(words: Iterable[str]) -> frozenset[str]:
@@ -102,11 +102,15 @@ def _read(texts: Sequence[str], own_names: set[str]) -> list[_Reading]:
         return _Topic(stems(before), " ".join(words[found.start : found.end]), stems(after), is_denied, not after)
 
     def reading(words: list[str], names: list[str]) -> _Reading:
-        in_order, numbers = list(filter(None, map(stem_of.get, words))), stems(numerals.intersection(words))
+        in_order = list(filter(None, map(stem_of.get, words)))
+        numbers = values = _NO_STEMS
+        if names or not numeric.isdisjoint(words):
+            numbers = stems(numerals.intersection(words))
+            values = stems([*names, *with_digits.intersection(words)]) | numbers
         return _Reading(
             words=words if own_names.isdisjoint(words) else [word for word in words if word not in own_names],
             stems=frozenset(in_order),
-            values=stems([*names, *with_digits.intersection(words)]) | numbers,
+            values=values,
             numbers=numbers,
             last=in_order[-1:],
             is_negated=not negations.isdisjoint(words),
@@ -120,16 +124,15 @@ def _read(texts: Sequence[str], own_names: set[str]) -> list[_Reading]:
     return list(map(reading, words_of_each, names_in_each))
 
 
-def _stems_of(words: Collection[str]) -> dict[str, str]:
-    """All at once, which is faster than a call for each."""
-    arabic = [word for word in words if word >= "\u0600"]
+def _stems_of(words: set[str]) -> dict[str, str]:
     latin = [word for word in words if word < "\u0600" and word.isalpha()]
-    cut = _ENDING.sub("", "\n".join(Stemmer.Stemmer("english", 0).stemWords(latin))).split("\n")
-    return {
-        **dict(zip(words, words, strict=True)),
-        **dict(zip(latin, cut, strict=False)),
-        **dict(zip(arabic, Stemmer.Stemmer("arabic", 0).stemWords(arabic), strict=True)),
+    stem_of = {
+        # These endings are what German and Spanish change, and the English stemmer leaves.
+        word: stem[:-2] if stem.endswith("en", 3) else stem[:3] + stem[3:].rstrip("aeost")
+        for word, stem in zip(latin, Stemmer.Stemmer("english", 0).stemWords(latin), strict=True)
     }
+    arabic = Stemmer.Stemmer("arabic", 0).stemWord
+    return stem_of | {word: arabic(word) if word >= "\u0600" else word for word in words.difference(stem_of)}
 
 
 def _neighbours(readings: Sequence[_Reading]) -> Iterator[tuple[int, int]]:
@@ -142,35 +145,38 @@ def _neighbours(readings: Sequence[_Reading]) -> Iterator[tuple[int, int]]:
     for place, reading in enumerate(readings):
         rarest = sorted([ranks[stem] for stem in reading.stems if stem in ranks])[:_RAREST]
         keys = *combinations(rarest, 2), *followed_alone.intersection(rarest), *reading.topics
-        earlier = set[int]()
+        earlier: set[int] = set()
+        here = (place,)
         # Hashes are far less to keep than the keys. Two that collide cost one more comparison.
         for key in map(hash, (*keys, reading.stems - reading.values)):
-            earlier.update(places := last.get(key, ()))
-            last[key] = (*places, place)[-_TEXTS_A_KEY:]
+            if (places := last.setdefault(key, here)) is not here:
+                earlier.update(places)
+                last[key] = (*places, place)[-_TEXTS_A_KEY:]
         yield from zip(earlier, repeat(place))
 
 
 def _compare(one: _Reading, other: _Reading) -> tuple[float, bool]:
     """A strength, which is 0 for no pair, and whether they seem to disagree."""
-    common = one.stems & other.stems
-    if not common and not (one.topics and other.topics):
+    common, have_topics = one.stems & other.stems, bool(one.topics and other.topics)
+    if not (common or have_topics):
         return 0, False
-    alike = len(common) / len(one.stems | other.stems) if common else 0
-    on_a_topic = any(_differ_on(name, one, other) for name in one.topics.keys() & other.topics.keys())
-    if on_a_topic or (common and _differ_in_wording(one, other, common, alike)):
+    size = len(one.stems) + len(other.stems) - len(common)  # How many stems the two have between them.
+    alike = len(common) / size if common else 0
+    on_a_topic = have_topics and any(_differ_on(name, one, other, size) for name in one.topics.keys() & other.topics)
+    if on_a_topic or (common and _differ_in_wording(one, other, common, size)):
         # A disagreement in few words is likelier to be real than one in many.
-        return 1 + alike + 4 / (4 + len(one.stems | other.stems)), True
+        return 1 + alike + 4 / (4 + size), True
     is_one_fact = alike >= 0.7 or (len(common) >= 3 and alike >= 0.6 and common in (one.stems, other.stems))
     return alike if is_one_fact else 0, False
 
 
-def _differ_in_wording(one: _Reading, other: _Reading, common: frozenset[str], alike: float) -> bool:
-    only_one, only_other = one.stems - common, other.stems - common
-    if len(one.stems | other.stems) <= 7 and (_undoes(one, other) or _undoes(other, one)):
+def _differ_in_wording(one: _Reading, other: _Reading, common: frozenset[str], size: int) -> bool:
+    only_one, only_other, alike = one.stems - common, other.stems - common, len(common) / size
+    if size <= 7 and (_undoes(one, other) or _undoes(other, one)):
         return True
     if one.is_negated != other.is_negated:
         denied = one if one.is_negated else other
-        return len(common) >= 0.6 * len(denied.stems) and alike >= 0.15 and len(one.stems | other.stems) <= 10
+        return len(common) >= 0.6 * len(denied.stems) and alike >= 0.15 and size <= 10
     if not (only_one and only_other):
         return False
     if only_one & one.numbers and only_other & other.numbers:
@@ -198,12 +204,12 @@ def _open_alike(one: _Reading, other: _Reading) -> bool:
     return len(opening) >= 2 and bool(said) and said.isdisjoint(plain_words("several"))
 
 
-def _differ_on(name: str, one: _Reading, other: _Reading) -> bool:
+def _differ_on(name: str, one: _Reading, other: _Reading, size: int) -> bool:
     first, second = one.topics[name], other.topics[name]
-    if len(one.stems | other.stems) > _MOST_STEMS_ON_A_TOPIC:
+    if size > _MOST_STEMS_ON_A_TOPIC:
         return False
     if name in _YES_OR_NO and first.is_denied != second.is_denied:
-        return len(one.stems | other.stems) <= 10
+        return size <= 10
     if name in _SEVERAL:
         if first.is_denied != second.is_denied:
             return len((one if first.is_denied else other).stems) <= 2
