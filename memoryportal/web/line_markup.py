@@ -9,18 +9,13 @@ from django.utils import translation
 from django.utils.formats import number_format
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jinja2.runtime import Context
-from markupsafe import Markup, escape
 
 from memoryportal.web.dates import day
+from memoryportal.web.jinja_tags import DjangoTags, icon
 
 
 def macros() -> Any:
     return _macros_in(translation.get_language())
-
-
-@cache
-def icon(name: str) -> Markup:
-    return Markup('<svg class="icon icon--{0}" aria-hidden="true"><use href="#i-{0}"/></svg>').format(name)
 
 
 class _PlainCalls(Context):
@@ -34,7 +29,6 @@ class _PlainCalls(Context):
 def _macros_in(language: str) -> Any:
     """They are called only while that language is active."""
     helpers = {
-        "_": cache(lambda text: Markup(translation.gettext(text))),
         "day": partial(day, language=language),
         "icon": icon,
         "number": lru_cache(1_024)(number_format),
@@ -42,14 +36,10 @@ def _macros_in(language: str) -> Any:
     }
     loader = FileSystemLoader(settings.ASSETS / "templates")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, lstrip_blocks=True)
-    environment.context_class, environment.filters["format"] = _PlainCalls, _filled_in
+    environment.add_extension(DjangoTags)
+    environment.context_class = _PlainCalls
     environment.getattr = getattr  # type: ignore[assignment]  # A dot never stands for a key here.
     return environment.get_template("memories/line.jinja", globals=helpers).module
-
-
-def _filled_in(sentence: Markup, **values: object) -> Markup:
-    """As Jinja's `format`, in a third of the time."""
-    return Markup(str(escape(sentence)) % {name: escape(value) for name, value in values.items()})
 
 
 def _with_query(address: str, query: str) -> str:

@@ -10,7 +10,8 @@ from memoryportal.core.hints.secrets import masked
 from memoryportal.memories.history import ShownAssertion
 from memoryportal.memories.visibility import OwnRecord
 from memoryportal.web import dates
-from memoryportal.web.line_markup import icon, macros
+from memoryportal.web.jinja_tags import icon
+from memoryportal.web.line_markup import macros
 from memoryportal.web.lines import Line
 from memoryportal.web.log_wording import act_of, details_of
 from memoryportal.web.origins import Origin
@@ -52,12 +53,12 @@ def without_secrets(text: str, known: list[str] | None = None) -> str:
 
 @register.simple_tag
 def memory_writer(version: OwnRecord, *, to_staff: object) -> str:
-    return SafeString(macros().writer(version, to_staff))
+    return SafeString(macros().writer(version, to_staff, True))
 
 
 @register.simple_tag
 def assertion_writer(assertion: ShownAssertion, *, to_staff: object) -> str:
-    return SafeString(macros().written_by(assertion, to_staff))
+    return SafeString(macros().writer(assertion, to_staff, False))
 
 
 @register.filter

@@ -21,8 +21,6 @@ def marked_strings():
         sources += re.findall(
             rf"(?:\b\w*gettext|\b_)\({LITERAL}(?:, \w*{LITERAL})*(?:, ?count)?\)", templatize(path.read_text())
         )
-    for path in (settings.ASSETS / "templates").rglob("*.jinja"):  # Also where makemessages would overlook one.
-        sources += re.findall(rf"\b_\({LITERAL}\)", path.read_text())
     for call in (node for source in sources for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)):
         if getattr(call.func, "id", "") in CALLS and isinstance(call.args[0], ast.Constant):
             has_context = "pgettext" in call.func.id
@@ -68,6 +66,15 @@ def test_the_browsers_language_is_the_default_and_the_switch_overrules_it(hers, 
     assert b'<html lang="ar" dir="rtl">' in page.content
     assert "Never looked up" not in words_of(page)
     assert browser.post("/language", {"language": "es", "next": "https://elsewhere.example/"}).url == "/"
+
+
+@pytest.mark.parametrize(("language", "words"), [("de", "von der App"), ("en-gb", "by the app"), ("es", "por la app")])
+def test_a_name_inside_a_translated_sentence_stays_text(odile, load, language, words):
+    load([{"person": "odile", "text": "One.", "written_by": "<i>%(name)s{{ 1 }}"}])
+
+    page = signed_in(odile).get("/", headers={"Accept-Language": language}).content.decode()
+
+    assert re.search(f"{words} .<bdi>{re.escape('&lt;i&gt;%(name)s{{ 1 }}')}</bdi>", page)
 
 
 def test_dates_follow_the_browser_until_the_person_chooses(odile, load):
