@@ -154,6 +154,7 @@ TEMPLATES = [
                 "django.templatetags.l10n",
                 "template_partials.templatetags.partials",
                 "memoryportal.web.tags",
+                "memoryportal.web.constant_tags",
             ],
         },
     }

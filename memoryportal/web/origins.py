@@ -1,11 +1,11 @@
 """Puts where a memory came from into words. It says "You said" only when the cited turn is the person's own."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 from django.utils import dateformat
+from django.utils.translation import get_language, gettext_noop
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
 
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.evidence_elsewhere import UNAVAILABLE
@@ -61,8 +61,7 @@ _GAPS = {
 }
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     kind: str  # said, claimed, inferred or unknown: chooses the label's look.
     label: str
     lead: str = ""  # What follows the label and introduces the quote.
@@ -82,19 +81,27 @@ def origin_of(claim: OwnRecord | ShownAssertion, cited: Quote | None, reader: Pr
 
 
 def _cited(cited: Quote, to_staff: bool) -> Origin:
-    not_yours = cited.role is not None and not cited.is_persons_own
-    if cited.act == Act.ALSO_CITED:
-        kind, label, lead = "unknown", _("Also cited"), _lead(_TAKEN_FROM, cited, to_staff)
-    elif cited.derivation == Derivation.INFERRED:
-        kind, label, lead = "inferred", _("Inferred"), _lead(_TAKEN_FROM, cited, to_staff)
-    elif cited.derivation == Derivation.UNKNOWN:
-        kind, label, lead = "unknown", _("Taken"), _lead(_TAKEN_FROM, cited, to_staff)
-    elif cited.is_persons_own:
-        kind, label = "said", _("They said") if to_staff else _("You said")
-        lead = _("this, but we can no longer show the words") if cited.quote is None else ""
-    else:
-        kind, label, lead = "claimed", _("Stated"), _lead(_STATED_BY, cited, to_staff)
-    return Origin(kind, label, lead, not_yours, cited, _gap(cited))
+    is_own = cited.is_persons_own
+    claim = cited.act, cited.derivation, _voice(cited), is_own, cited.quote is not None
+    kind, label, lead = _label_of(*claim, to_staff, get_language())
+    not_yours = cited.role is not None and not is_own
+    return Origin(kind, label, lead % {"speaker": cited.speaker}, not_yours, cited, _gap(cited))
+
+
+@cache
+def _label_of(
+    act: str, derivation: str, voice: str | None, is_own: bool, has_words: bool, to_staff: bool, _active_language: str
+) -> tuple[str, str, str]:
+    if act == Act.ALSO_CITED:
+        return "unknown", _("Also cited"), _(_TAKEN_FROM[voice][to_staff])
+    if derivation == Derivation.INFERRED:
+        return "inferred", _("Inferred"), _(_TAKEN_FROM[voice][to_staff])
+    if derivation == Derivation.UNKNOWN:
+        return "unknown", _("Taken"), _(_TAKEN_FROM[voice][to_staff])
+    if is_own:
+        lead = "" if has_words else _("this, but we can no longer show the words")
+        return "said", _("They said") if to_staff else _("You said"), lead
+    return "claimed", _("Stated"), _(_STATED_BY[voice][to_staff])
 
 
 def _uncited(claim: OwnRecord | ShownAssertion, to_staff: bool) -> Origin:
@@ -120,10 +127,6 @@ def _uncited(claim: OwnRecord | ShownAssertion, to_staff: bool) -> Origin:
         since = dateformat.format(claim.predates, claim.predates_format)
         label = _("origin not recorded (written before %(date)s)") % {"date": since}
     return Origin("unknown", label, gap=_("We cannot tell whether it was said or inferred."))
-
-
-def _lead(wordings: Mapping[str | None, tuple[str, ...]], cited: Quote, to_staff: bool) -> str:
-    return _(wordings[_voice(cited)][to_staff]) % {"speaker": cited.speaker}
 
 
 def _voice(cited: Quote) -> str | None:
