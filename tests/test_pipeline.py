@@ -6,9 +6,9 @@ import threading
 
 import psycopg
 import pytest
-from django.db import DataError, IntegrityError, OperationalError, connection, transaction
+from django.db import DataError, IntegrityError, InternalError, OperationalError, connection, transaction
 
-from memoryportal.db.batching import batched_transaction
+from memoryportal.db.batching import batched, batched_transaction
 from memoryportal.db.calls import ask_sql, call_sql, committing, run_sql, send_sql
 
 _NOTES = """
@@ -88,6 +88,32 @@ def test_a_batch_that_is_marked_for_rollback_does_not_commit(committed):
         transaction.set_rollback(True)
 
     assert committed() == []
+
+
+def test_outside_a_transaction_each_routine_of_a_batch_commits_or_fails_by_itself(committed):
+    with pytest.raises(DataError), batched():
+        first, failed, failed_too = ask_sql("note", 100), ask_sql("note", 0), ask_sql("note", 0)
+        send_sql("note", 50)
+
+    assert (committed(), first()[0].note) == ([1, 2], 1)
+    for answer in (failed, failed_too):
+        with pytest.raises(DataError):
+            answer()
+
+
+def test_only_the_routine_that_met_a_restore_is_sent_again(committed):
+    run_sql(
+        "CREATE TEMPORARY SEQUENCE tries; CREATE FUNCTION pg_temp.odd_tries_fail() RETURNS int LANGUAGE plpgsql AS $$"
+        "BEGIN IF nextval('tries') % 2 = 1 THEN RAISE internal_error; END IF; RETURN currval('tries'); END $$"
+    )
+    with batched():
+        asked, later = ask_sql("pg_temp.odd_tries_fail"), ask_sql("note", 100)
+        assert (asked()[0].odd_tries_fail, later()[0].note) == (2, 1)
+
+    with pytest.raises(InternalError), batched():
+        send_sql("pg_temp.odd_tries_fail")
+        ask_sql("note", 50)()
+    assert committed() == [1, 2]
 
 
 def test_rows_that_were_read_early_count_for_nothing_if_the_commit_fails(committed):

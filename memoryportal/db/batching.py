@@ -1,4 +1,4 @@
-"""A transaction whose routines are sent without waiting for each other. See `send_sql` and `ask_sql`."""
+"""Blocks whose routines are sent without waiting for each other. See `send_sql` and `ask_sql`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,26 +11,36 @@ from memoryportal.db.pipeline import pipeline
 
 @contextmanager
 def batched_transaction() -> Iterator[None]:
-    """As `transaction.atomic`. Any other statement first waits for what was sent, so the order is kept."""
+    """As `transaction.atomic`."""
     is_outermost = not connection.in_atomic_block
-    with transaction.atomic():
+    with transaction.atomic(), batched():
         line = pipeline()
-        database, was_batching = line.database, line.is_batching
+        yield
+        if is_outermost and not line.database.get_rollback():
+            line.send("COMMIT")  # It follows the rest with no wait, and Django finds nothing left to commit.
 
-        def settle_first(execute: Callable[..., Any], *arguments: Any) -> Any:
-            line.settle()
-            return execute(*arguments)
 
-        line.is_batching = True
-        try:
-            with database.execute_wrapper(settle_first):
-                yield
-            if is_outermost and not database.get_rollback():
-                line.send("COMMIT")  # It follows the rest with no wait, and Django finds nothing left to commit.
+@contextmanager
+def batched() -> Iterator[None]:
+    """Any other statement first waits for what was sent, so the order is kept. So does the block's end.
+
+    Outside a transaction each routine commits by itself, and the block cannot begin one while an answer is due.
+    """
+    line = pipeline()
+    was_batching = line.is_batching
+
+    def settle_first(execute: Callable[..., Any], *arguments: Any) -> Any:
+        line.settle()
+        return execute(*arguments)
+
+    line.is_batching = True
+    try:
+        with line.database.execute_wrapper(settle_first):
+            yield
+        line.settle()
+    except BaseException:
+        with suppress(Error):  # The error that is being raised came first.
             line.settle()
-        except BaseException:
-            with suppress(Error):  # It is all rolled back next.
-                line.settle()
-            raise
-        finally:
-            line.is_batching = was_batching
+        raise
+    finally:
+        line.is_batching = was_batching

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from typing import Any, TypeVar
 
 from django.db import InternalError, OperationalError, connection
@@ -35,23 +35,23 @@ def committing(routine: str, *arguments: Any) -> Iterator[Rows]:
     """As `call_sql`, but gives the rows while the database still commits. The block must not use the database."""
     line = pipeline()
     try:
-        yield _rows(line, *_call(routine, arguments))
+        yield _ask(line, *_call(routine, arguments))()
     finally:
         line.settle()
 
 
 def send_sql(routine: str, *arguments: Any) -> None:
-    """For a routine whose result does not matter. In a batched transaction it does not wait."""
+    """For a routine whose result does not matter. In a batched block it does not wait."""
     if (line := pipeline()).is_batching:
-        line.send(*_call(routine, arguments), answers=False)
+        line.send(*_call(routine, arguments), answers=line.driver.autocommit)
     else:
         call_sql(routine, *arguments)
 
 
 def ask_sql(routine: str, *arguments: Any) -> Callable[[], Rows]:
-    """Call the result for the rows. In a batched transaction, only that waits."""
+    """Call the result for the rows. In a batched block, only that waits."""
     if (line := pipeline()).is_batching:
-        return partial(line.rows, line.send(*_call(routine, arguments)))
+        return _ask(line, *_call(routine, arguments))
     return call_sql(routine, *arguments).copy
 
 
@@ -84,19 +84,24 @@ def as_array(numbers: Sequence[float]) -> str:
 def _fetch(statement: str, parameters: Sequence[Any]) -> Rows:
     line = pipeline()
     try:
-        return _rows(line, statement, parameters)
+        return _ask(line, statement, parameters)()
     finally:
         line.settle()
 
 
-def _rows(line: Pipeline, statement: str, parameters: Sequence[Any]) -> Rows:
-    try:
-        return line.rows(line.send(statement, parameters))
-    except InternalError:
-        # A routine that waited for a restore wakes to find its types replaced. It has changed nothing.
-        if line.database.in_atomic_block:
-            raise
-        return line.rows(line.send(statement, parameters))
+def _ask(line: Pipeline, statement: str, parameters: Sequence[Any]) -> Callable[[], Rows]:
+    sent = line.send(statement, parameters)
+
+    def rows() -> Rows:
+        try:
+            return line.rows(sent)
+        except InternalError as error:
+            # A routine that waited for a restore wakes to find its types replaced. It has changed nothing.
+            if line.database.in_atomic_block or getattr(error.__cause__, "pgresult", None) is not sent.result:
+                raise
+            return line.rows(line.send(statement, parameters))
+
+    return rows
 
 
 def _call(routine: str, arguments: Sequence[Any]) -> tuple[str, list[Any]]:

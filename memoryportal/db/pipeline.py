@@ -70,6 +70,9 @@ class Pipeline:
                 self._receive()
         if self._failure:
             self.settle()
+        if sent.result.status == ExecStatus.FATAL_ERROR:  # Only the first of several errors was raised by `settle`.
+            with self.database.wrap_database_errors:
+                raise error_from_result(sent.result)
         if sent.statement not in self._row_makers:
             self._row_makers[sent.statement] = _row_maker(tuple(map(sent.result.fname, range(sent.result.nfields))))
         self._adapters.set_pgresult(sent.result)
