@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import ssl
@@ -95,6 +96,12 @@ class Server:
     def client(self, secret=None):
         headers = {"Authorization": f"Bearer {secret}"} if secret else {}
         return httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=30, verify=_NO_TLS)
+
+    def browser(self, sign_in_link):
+        browser = self.client()
+        token = re.search(r'csrfmiddlewaretoken" value="(\w+)', browser.get(sign_in_link).text)[1]
+        assert browser.post(sign_in_link, data={"csrfmiddlewaretoken": token}).status_code == 302
+        return browser
 
     def acting_for(self, subject, key):
         person = self.client(self.client(key).post("/v1/tokens", json={"subject": subject}).json()["token"])

@@ -1,10 +1,11 @@
 """Lists and shows records. Each public function is one request's read, and leaves one row in the access log."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from functools import partial
 from typing import Any
 
 from django.db.models import Count, F, Q, QuerySet, Value
@@ -13,7 +14,7 @@ from django.utils import timezone
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access, log_entry
 from memoryportal.audit.models import Action
-from memoryportal.db.calls import call_sql
+from memoryportal.db.calls import Rows, ask_sql, call_sql
 from memoryportal.db.paging import Page, Position, beyond, read_cursor
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.lookup import readable_versions
@@ -59,24 +60,50 @@ def list_records(
     limit: int = 50,
     evidence_limit: int | None = None,
 ) -> Page[VisibleRecord]:
+    return ask_to_list(
+        principal,
+        matching,
+        own_only=own_only,
+        evidence_limit=evidence_limit,
+        order=order,
+        after=after,
+        before=before,
+        limit=limit,
+    )()
+
+
+def ask_to_list(
+    principal: Principal,
+    matching: RecordFilter,
+    *,
+    own_only: bool = False,
+    order: Order = Order.NEWEST,
+    after: str | None = None,
+    before: str | None = None,
+    limit: int = 50,
+    evidence_limit: int | None = None,
+) -> Callable[[], Page[VisibleRecord]]:
+    """Call the result for the page. In a batched block, the commonest list waits only then."""
     position = read_cursor(before or after, of=int if order == Order.MOST_RETRIEVED else datetime)
-    if order == Order.NEWEST and not before and matching.is_by_place_alone:
-        found = _newest(principal, matching, position, own_only=own_only, limit=limit, evidence_limit=evidence_limit)
-        has_more, records = len(found) > limit, found[:limit]
-    else:
-        descending = (order != Order.OLDEST) != bool(before)
-        keys = scan(principal, matching, order, position, own_only=own_only, descending=descending, limit=limit + 1)
-        has_more, records = (
-            len(keys) > limit,
-            show(principal, reversed(keys[:limit]) if before else keys[:limit], evidence_limit),
+
+    def page(records: list[VisibleRecord], has_more: bool) -> Page[VisibleRecord]:
+        has_next, has_previous = (True, has_more) if before else (has_more, position is not None)
+        return Page(
+            with_fetched_quotes(principal, records),
+            next_cursor=_cursor(records[-1], order) if records and has_next else None,
+            previous_cursor=_cursor(records[0], order) if records and has_previous else None,
         )
-        log_access(principal, Action.LIST, records=len(records))
-    has_next, has_previous = (True, has_more) if before else (has_more, position is not None)
-    return Page(
-        with_fetched_quotes(principal, records),
-        next_cursor=_cursor(records[-1], order) if records and has_next else None,
-        previous_cursor=_cursor(records[0], order) if records and has_previous else None,
-    )
+
+    if order == Order.NEWEST and not before and matching.is_by_place_alone:
+        rows = _ask_for_newest(
+            principal, matching, position, own_only=own_only, limit=limit, evidence_limit=evidence_limit
+        )
+        return lambda: page(from_rows(principal, (found := rows())[:limit]), len(found) > limit)
+    descending = (order != Order.OLDEST) != bool(before)
+    keys = scan(principal, matching, order, position, own_only=own_only, descending=descending, limit=limit + 1)
+    records = show(principal, reversed(keys[:limit]) if before else keys[:limit], evidence_limit)
+    log_access(principal, Action.LIST, records=len(records))
+    return partial(page, records, len(keys) > limit)
 
 
 def list_own_from(principal: Principal, matching: RecordFilter, *, offset: int, limit: int) -> list[OwnRecord]:
@@ -92,7 +119,7 @@ def _cursor(record: VisibleRecord, order: Order) -> str:
     return Position(record.use_count if by_use else record.written_at or UNDATED, record.id).cursor  # type: ignore[union-attr]
 
 
-def _newest(
+def _ask_for_newest(
     principal: Principal,
     matching: RecordFilter,
     position: Position | None,
@@ -100,16 +127,13 @@ def _newest(
     own_only: bool,
     limit: int,
     evidence_limit: int | None,
-) -> list[VisibleRecord]:
-    """The commonest list, with its log row, in one round trip."""
+) -> Callable[[], Rows]:
+    """One more than `limit`, with its log row, in one round trip."""
     principal.require(Ability.READ)
     shared_in = None if own_only or matching.scope == "user" else principal.organisation.pk
     place = (matching.scope, matching.namespace, *(position or ("infinity", "")))
     entry = log_entry(principal, Action.LIST)
-    return from_rows(
-        principal,
-        call_sql("memories_list", principal.person.pk, shared_in, *place, limit, evidence_limit, entry["at"], entry),
-    )
+    return ask_sql("memories_list", principal.person.pk, shared_in, *place, limit, evidence_limit, entry["at"], entry)
 
 
 def scan(

@@ -1,9 +1,11 @@
 """The review's counts for the top of a statement. They are kept until anything that they rest on changes."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 
 from django.db import transaction
 from django.utils import timezone
@@ -12,11 +14,12 @@ from procrastinate.exceptions import AlreadyEnqueued
 
 from memoryportal.accounts.models import Person, Status
 from memoryportal.accounts.principal import Principal
-from memoryportal.db.calls import call_sql
+from memoryportal.core.hints.flags import Flag
+from memoryportal.db.calls import call_sql, send_sql
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.read import Counts, count_own
 from memoryportal.review.models import CheckUp, Tally
-from memoryportal.review.survey import Survey, survey
+from memoryportal.review.survey import Survey, ask_for_survey, survey
 
 MOST_WHILE_WAITING = 1_000  # Records. With more, the page shows the last counts and a job makes new ones.
 
@@ -27,27 +30,33 @@ class Overview:
     hints: Counter[str]  # and how many records have each flag, confirmed or not.
     is_resumable: bool
     as_of: datetime | None = None  # Set if something has changed since these were counted.
+    flags: Mapping[str, Sequence[Flag]] = field(default_factory=dict)  # A survey's, if one was just made.
 
     @property
     def worth_a_look(self) -> int:
         return self.reasons.total()
 
 
-def overview_of(principal: Principal, counts: Counts) -> Overview:
-    """`counts` are of all the person's records."""
+def ask_for_overview(principal: Principal, counts: Counts) -> Callable[[], Overview]:
+    """`counts` are of all the person's records. Call the result once: it makes the survey, if one is due."""
     if not counts.total:
-        return Overview(Counter(), Counter(), is_resumable=False)
+        return partial(Overview, Counter(), Counter(), is_resumable=False)
     (kept,) = call_sql("review_kept", principal.person.pk, principal.person.public_id)
     stamp = _stamp(counts, kept.last_activity)
     if kept.stamp != stamp and (kept.stamp is None or counts.total <= MOST_WHILE_WAITING):
-        reasons, hints = _keep(principal.person, stamp, survey(principal))
-        return Overview(Counter(reasons), Counter(hints), kept.is_resumable)
+        surveyed = ask_for_survey(principal)
+
+        def anew() -> Overview:
+            _keep(principal.person, stamp, found := surveyed())
+            return Overview(found.reasons, found.hints, kept.is_resumable, flags=found.flags)
+
+        return anew
     if kept.stamp != stamp:
         job = count_again.configure(queueing_lock=f"tally {principal.person.pk}")
         with suppress(AlreadyEnqueued), transaction.atomic():
             job.defer(person_key=principal.person.pk)
-    reasons, hints = kept.counts
-    return Overview(Counter(reasons), Counter(hints), kept.is_resumable, None if kept.stamp == stamp else kept.made_at)
+    reasons, hints = map(Counter[str], kept.counts)
+    return partial(Overview, reasons, hints, kept.is_resumable, None if kept.stamp == stamp else kept.made_at)
 
 
 def survey_and_keep(principal: Principal) -> Survey:
@@ -74,7 +83,6 @@ def _stamp(counts: Counts, last_activity: str) -> str:
     return f"{counts.total} {counts.unconfirmed} {counts.checksum} {last_activity} {timezone.now():%F %H}"
 
 
-def _keep(person: Person, stamp: str, found: Survey) -> list[dict[str, int]]:
-    counts = [dict(Counter(item.reason.value for item in found.items)), dict(found.hints)]
-    call_sql("review_keep", person.organisation_id, person.pk, stamp, timezone.now(), counts)
-    return counts
+def _keep(person: Person, stamp: str, found: Survey) -> None:
+    counts = [dict(found.reasons), dict(found.hints)]
+    send_sql("review_keep", person.organisation_id, person.pk, stamp, timezone.now(), counts)

@@ -1,8 +1,9 @@
 """Reads all of a person's records, and applies today's rules to them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from django.utils import timezone
 
@@ -10,20 +11,26 @@ from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.core.assertions import Derivation
-from memoryportal.core.hints.flags import flags_of
-from memoryportal.db.calls import call_sql
+from memoryportal.core.hints.flags import Flag, flags_of
+from memoryportal.db.calls import Rows, ask_sql
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.read import Counts, count_own
 from memoryportal.memories.visibility import OwnRecord, show_all_own, with_fetched_quotes
 from memoryportal.review.picking import Candidate, Item, pick
 
 NOT_MY_WORDS = "not_my_words"
+_AS_STORED = attrgetter(*Candidate._fields[:-1])
 
 
 @dataclass(frozen=True)
 class Survey:
     items: list[Item]
     hints: Counter[str]  # How many records have each flag, and how many are not the person's words.
+    flags: dict[str, Sequence[Flag]]  # By the id of each record's current version.
+
+    @property
+    def reasons(self) -> Counter[str]:
+        return Counter(item.reason.value for item in self.items)
 
 
 @dataclass(frozen=True)
@@ -50,13 +57,24 @@ def get_review(principal: Principal, *, limit: int = 20, evidence_limit: int | N
 
 
 def survey(principal: Principal) -> Survey:
-    person, candidates = principal.person, _candidates(principal)
-    items = pick(candidates, names=[person.name, (person.subject or "").partition("@")[0]], now=timezone.now())
-    return Survey(items, _hints(candidates))
+    return ask_for_survey(principal)()
+
+
+def ask_for_survey(principal: Principal) -> Callable[[], Survey]:
+    """Calling the result applies the rules, which needs no more of the database."""
+    person, rows = principal.person, _ask_for_rows(principal)
+
+    def surveyed() -> Survey:
+        candidates, names = _candidates(rows()), [person.name, (person.subject or "").partition("@")[0]]
+        items = pick(candidates, names=names, now=timezone.now())
+        return Survey(items, _hints(candidates), {each.id: each.flags for each in candidates})
+
+    return surveyed
 
 
 def hints_among(principal: Principal, matching: RecordFilter) -> Counter[str]:
-    return _hints(_candidates(principal, list(matching.own(principal).values_list("pk", flat=True))))
+    among = list(matching.own(principal).values_list("pk", flat=True))
+    return _hints(_candidates(_ask_for_rows(principal, among)()))
 
 
 def show_items(principal: Principal, items: Sequence[Item], evidence_limit: int | None) -> list[ShownItem]:
@@ -67,10 +85,13 @@ def show_items(principal: Principal, items: Sequence[Item], evidence_limit: int 
     return [ShownItem(item, [shown[id_] for id_ in item.ids]) for item in items if shown.keys() >= {*item.ids}]
 
 
-def _candidates(principal: Principal, among: list[int] | None = None) -> list[Candidate]:
+def _ask_for_rows(principal: Principal, among: list[int] | None = None) -> Callable[[], Rows]:
     principal.require(Ability.READ)
-    rows = call_sql("review_candidates", principal.person.pk, timezone.now(), among)
-    return [Candidate(**row._asdict(), flags=flags_of(row.text)) for row in rows]
+    return ask_sql("review_candidates", principal.person.pk, timezone.now(), among)
+
+
+def _candidates(rows: Rows) -> list[Candidate]:
+    return [Candidate._make((*_AS_STORED(row), flags_of(row.text))) for row in rows]
 
 
 def _hints(candidates: Sequence[Candidate]) -> Counter[str]:

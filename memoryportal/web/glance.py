@@ -1,6 +1,7 @@
 """The figures above a statement: what it answers at a glance, and how many records each filter would show."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -17,7 +18,7 @@ from memoryportal.core.assertions import Derivation
 from memoryportal.core.hints.flags import Flag
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.read import Counts, count_colleagues, count_own
-from memoryportal.review.overview import Overview, overview_of
+from memoryportal.review.overview import Overview, ask_for_overview
 from memoryportal.review.survey import NOT_MY_WORDS, hints_among
 from memoryportal.web.listing import Listing
 
@@ -43,6 +44,7 @@ class Chip(NamedTuple):
 class Glance:
     principal: Principal
     listing: Listing
+    _overview: Callable[[], Overview] | None = None
 
     @cached_property
     def memory_is_on(self) -> bool:
@@ -61,7 +63,11 @@ class Glance:
 
     @cached_property
     def overview(self) -> Overview:
-        return overview_of(self.principal, self.counts)
+        return (self._overview or ask_for_overview(self.principal, self.counts))()
+
+    def ask_ahead(self) -> None:
+        """In a batched block, the database then reads what the overview needs before whatever is asked next."""
+        self._overview = ask_for_overview(self.principal, self.counts)
 
     @cached_property
     def total(self) -> int:

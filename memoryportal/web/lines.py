@@ -1,7 +1,9 @@
 """One memory as a page shows it: a row of a statement, or a note beside a turn. Either is one htmx swap target."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import InitVar, dataclass
 from functools import lru_cache
+from types import MappingProxyType
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -53,17 +55,21 @@ class Line:
     is_compact: bool = False
     is_ticked: bool = False
     hides_secrets: bool = False
+    # What a page with many lines may have worked out already.
+    rights: InitVar[Rights | None] = None
+    known_flags: InitVar[Mapping[str, Sequence[Flag]]] = MappingProxyType({})
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, rights: Rights | None, known_flags: Mapping[str, Sequence[Flag]]) -> None:
         self.own = own = self.record if isinstance(self.record, OwnRecord) else None
-        self.may = Rights.of(self.principal)
+        self.may = rights or Rights.of(self.principal)
         # Unique on its page, and the same for all versions, so that a link to the line outlasts a correction.
         self.anchor = own.record_id if own else self.record.id
         cited = own.evidence if own else None
         if own and self.beside:
             self.anchor += f"-{self.beside.partition('@')[0]}"
             cited = next((q for q in own.all_evidence if place(q.conversation_id, q.turn) == self.beside), cited)
-        self.flags = own.flags if own else []
+        known = known_flags.get(self.record.id)
+        self.flags = own.flags if own and known is None else known or []
         self.text, self.earlier_text = self.record.text, own.updated_from.text if own and own.updated_from else ""
         self.secrets: list[str] = []
         if own and self.hides_secrets:

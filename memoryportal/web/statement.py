@@ -11,17 +11,20 @@ from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from memoryportal.accounts.principal import Ability
+from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.core.drafts import DEFAULT_NAMESPACE, Draft
 from memoryportal.core.errors import Forbidden, Invalid
 from memoryportal.core.limits import Ids, checked
-from memoryportal.memories.read import list_records
+from memoryportal.db.batching import batched
+from memoryportal.db.paging import Page
+from memoryportal.memories.read import ask_to_list
+from memoryportal.memories.visibility import VisibleRecord
 from memoryportal.memories.write import Outcome, confirm_records, write_memory
 from memoryportal.transfer.everything import holds_more_than_records
 from memoryportal.web.failures import explain
 from memoryportal.web.forms import AddForm
 from memoryportal.web.glance import Glance
-from memoryportal.web.lines import Line
+from memoryportal.web.lines import Line, Rights
 from memoryportal.web.listing import Listing
 from memoryportal.web.pages import PortalRequest, page, way_back
 
@@ -86,28 +89,36 @@ def _draft(form: AddForm) -> Draft:
     return draft
 
 
-def _show(request: PortalRequest, listing: Listing, form: AddForm, *, status: int = 200) -> HttpResponse:
-    principal, glance = request.principal, Glance(request.principal, listing)
-    found = list_records(
-        principal,
-        listing.matching,
-        own_only=not listing.is_shared,
-        order=listing.order,
-        after=listing.query.get("after"),
-        before=listing.query.get("before"),
-        evidence_limit=0,
-    )
+def _lines(principal: Principal, listing: Listing, glance: Glance) -> tuple[Page[VisibleRecord], list[Line]]:
+    """The database lists the records while we review them, and keeps the review's counts while we make the lines."""
+    place: dict[str, Any] = {"after": listing.query.get("after"), "before": listing.query.get("before")}
     look: dict[str, Any] = {
+        "back": listing.here,
         "is_compact": listing.is_compact,
         "is_ticked": "ticked" in listing.query,
         "hides_secrets": True,
+        "rights": Rights.of(principal),
     }
+    with batched():
+        if not listing.is_shared:
+            glance.ask_ahead()
+        listed = ask_to_list(
+            principal, listing.matching, own_only=not listing.is_shared, order=listing.order, evidence_limit=0, **place
+        )
+        flags = {} if listing.is_shared else glance.overview.flags
+        found = listed()
+        return found, [Line(principal, record, known_flags=flags, **look) for record in found.items]
+
+
+def _show(request: PortalRequest, listing: Listing, form: AddForm, *, status: int = 200) -> HttpResponse:
+    principal, glance = request.principal, Glance(request.principal, listing)
+    found, lines = _lines(principal, listing, glance)
     context = {
         "listing": listing,
         "glance": glance,
         "total": glance.total,
         "page": found,
-        "lines": [Line(principal, record, back=listing.here, **look) for record in found.items],
+        "lines": lines,
         "can_add": principal.can(Ability.WRITE) and glance.memory_is_on and not listing.is_shared,
         "form": form,
         "add_to": form["namespace"].value() or listing.searched.namespace,

@@ -27,9 +27,7 @@ def test_the_installed_demo_serves_styled_translated_pages_and_takes_an_import(t
         demo = installation.start("demo")
         environment = installation.environment | {"MEMORYPORTAL_HOME": demo.announced["home"]}
         subprocess.run([*program, "import", "facts.csv", "--org", "pellam"], env=environment, check=True)
-        browser, link = demo.client(), demo.announced["links"]["member"]
-        token = re.search(r'csrfmiddlewaretoken" value="(\w+)', browser.get(link).text)[1]
-        browser.post(link, data={"csrfmiddlewaretoken": token})
+        browser = demo.browser(demo.announced["links"]["member"])
 
         page = browser.get("/?q=sextants", headers={"Accept-Language": "de"}).text
 

@@ -63,6 +63,7 @@ def test_serve_replays_the_ledger_over_a_database_that_went_back_in_time(install
 def test_a_restore_under_load_fails_no_request(installation, tmp_path):
     shop, file, done = Shop(installation), tmp_path / "backup", Event()
     shop.write("Stays.")
+    browser, pages = shop.server.browser(shop.post("/portal-links")["url"]), set()
     installation.run("backup", file)
 
     def keep_busy(worker):
@@ -71,6 +72,7 @@ def test_a_restore_under_load_fails_no_request(installation, tmp_path):
             body = {"text": f"Fact {worker} {turn}.", "derivation": "stated"}
             statuses.add(shop.odile.post("/v1/memory", json=body).status_code)
             statuses.add(shop.odile.post("/v1/recall", json={"cue": "fact"}).status_code)
+            pages.add(browser.get("/").status_code)
         return statuses
 
     with ThreadPoolExecutor(4) as pool:
@@ -80,4 +82,5 @@ def test_a_restore_under_load_fails_no_request(installation, tmp_path):
         finally:
             done.set()
         assert set().union(*load) == {200, 201}
+    assert pages - {401} == {200}  # A restore signs everyone out.
     assert shop.post("/recall", {"cue": "stays"})["records"]
