@@ -6,14 +6,27 @@ import threading
 
 import psycopg
 import pytest
-from django.db import DataError, IntegrityError, InternalError, OperationalError, connection, transaction
+from django.db import (
+    DataError,
+    IntegrityError,
+    InternalError,
+    OperationalError,
+    ProgrammingError,
+    connection,
+    transaction,
+)
 
 from memoryportal.db.batching import batched, batched_transaction
-from memoryportal.db.calls import ask_sql, call_sql, committing, run_sql, send_sql
+from memoryportal.db.calls import ask_sql, call_sql, committing, read_first, run_sql, send_sql
 
 _NOTES = """
 CREATE TABLE notes (number int UNIQUE DEFERRABLE INITIALLY DEFERRED);
 CREATE FUNCTION note(int) RETURNS int LANGUAGE sql AS 'INSERT INTO notes VALUES (100 / $1) RETURNING number'
+"""
+ODD_TRIES_FAIL = """
+CREATE TEMPORARY SEQUENCE tries;
+CREATE FUNCTION pg_temp.odd_tries_fail() RETURNS int LANGUAGE plpgsql AS $$
+BEGIN IF nextval('tries') % 2 = 1 THEN RAISE internal_error; END IF; RETURN currval('tries'); END $$
 """
 
 
@@ -93,19 +106,17 @@ def test_a_batch_that_is_marked_for_rollback_does_not_commit(committed):
 def test_outside_a_transaction_each_routine_of_a_batch_commits_or_fails_by_itself(committed):
     with pytest.raises(DataError), batched():
         first, failed, failed_too = ask_sql("note", 100), ask_sql("note", 0), ask_sql("note", 0)
+        never_prepared = ask_sql("no_such_routine")
         send_sql("note", 50)
 
     assert (committed(), first()[0].note) == ([1, 2], 1)
-    for answer in (failed, failed_too):
-        with pytest.raises(DataError):
+    for answer, error in ((failed, DataError), (failed_too, DataError), (never_prepared, ProgrammingError)):
+        with pytest.raises(error):
             answer()
 
 
 def test_only_the_routine_that_met_a_restore_is_sent_again(committed):
-    run_sql(
-        "CREATE TEMPORARY SEQUENCE tries; CREATE FUNCTION pg_temp.odd_tries_fail() RETURNS int LANGUAGE plpgsql AS $$"
-        "BEGIN IF nextval('tries') % 2 = 1 THEN RAISE internal_error; END IF; RETURN currval('tries'); END $$"
-    )
+    run_sql(ODD_TRIES_FAIL)
     with batched():
         asked, later = ask_sql("pg_temp.odd_tries_fail"), ask_sql("note", 100)
         assert (asked()[0].odd_tries_fail, later()[0].note) == (2, 1)
@@ -114,6 +125,14 @@ def test_only_the_routine_that_met_a_restore_is_sent_again(committed):
         send_sql("pg_temp.odd_tries_fail")
         ask_sql("note", 50)()
     assert committed() == [1, 2]
+
+
+def test_a_statement_whose_preparation_met_a_restore_is_sent_again(committed):
+    """An array's literal is read when its statement is parsed, and that runs the domain's check."""
+    run_sql(ODD_TRIES_FAIL + "; CREATE DOMAIN pg_temp.tried AS int CHECK (pg_temp.odd_tries_fail() > 0)")
+
+    assert read_first("SELECT cardinality('{7}'::pg_temp.tried[]) AS size")[0].size == 1
+    assert run_sql("SELECT currval('tries')") == [(2,)]
 
 
 def test_rows_that_were_read_early_count_for_nothing_if_the_commit_fails(committed):

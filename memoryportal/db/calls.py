@@ -97,7 +97,7 @@ def _ask(line: Pipeline, statement: str, parameters: Sequence[Any]) -> Callable[
             return line.rows(sent)
         except InternalError as error:
             # A routine that waited for a restore wakes to find its types replaced. It has changed nothing.
-            if line.database.in_atomic_block or getattr(error.__cause__, "pgresult", None) is not sent.result:
+            if line.database.in_atomic_block or error.__cause__ is not sent.failure:
                 raise
             return line.rows(line.send(statement, parameters))
 

@@ -27,6 +27,7 @@ class Sent:
     statement: str | None = None
     prepares: str | None = None
     result: PGresult | None = None
+    failure: Error | None = None  # Its own, or that of what it needed first, such as its preparation.
 
 
 class Pipeline:
@@ -37,7 +38,8 @@ class Pipeline:
         self.is_batching = False
         self._libpq, self._adapters = self.driver.pgconn, Transformer(self.driver)
         self._unanswered: deque[Sent] = deque()
-        self._failure: Error | None = None
+        self._failure: Error | None = None  # The first that has not been raised.
+        self._latest_failure: Error | None = None
         # Another database may be behind a PgBouncer, which can lose a prepared statement.
         self._prepared: dict[str, bytes] | None = {} if settings.PRIVATE_CLUSTER else None
         self._numbers, self._talking = count(), _Talking(database)
@@ -70,9 +72,9 @@ class Pipeline:
                 self._receive()
         if self._failure:
             self.settle()
-        if sent.result.status == ExecStatus.FATAL_ERROR:  # Only the first of several errors was raised by `settle`.
+        if sent.failure:  # `settle` raised only the first of several.
             with self.database.wrap_database_errors:
-                raise error_from_result(sent.result)
+                raise sent.failure
         if sent.statement not in self._row_makers:
             self._row_makers[sent.statement] = _row_maker(tuple(map(sent.result.fname, range(sent.result.nfields))))
         self._adapters.set_pgresult(sent.result)
@@ -118,7 +120,12 @@ class Pipeline:
             raise OperationalError("The database did not answer.")
         status, first = result.status, self._unanswered[0]
         if status == ExecStatus.FATAL_ERROR:
-            self._failure = self._failure or error_from_result(result)
+            self._latest_failure = error_from_result(result)
+            self._failure = self._failure or self._latest_failure
+        if status in (ExecStatus.FATAL_ERROR, ExecStatus.PIPELINE_ABORTED):
+            first.failure = self._latest_failure
+        elif status == ExecStatus.PIPELINE_SYNC:
+            self._latest_failure = None  # An error can quote a person's text.
         if first.prepares and self._prepared and status != ExecStatus.COMMAND_OK:
             del self._prepared[first.prepares]
         if first.statement or first.prepares or status == ExecStatus.PIPELINE_SYNC:  # Else a commit has failed.
