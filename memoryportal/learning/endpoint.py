@@ -11,6 +11,7 @@ import httpx
 
 from memoryportal.accounts.models import LanguageModel
 from memoryportal.core.retry_after import retry_after
+from memoryportal.signing.webhooks import trusted_certificates
 
 SECONDS_TO_ANSWER = 180.0
 LONGEST_ANSWER = 2_000_000  # Bytes.
@@ -57,7 +58,9 @@ def _post(model: LanguageModel, body: dict[str, Any]) -> tuple[httpx.Response, b
     timeout, deadline = httpx.Timeout(SECONDS_TO_ANSWER, connect=10), time.monotonic() + SECONDS_TO_ANSWER
     content = bytearray()
     try:
-        with httpx.stream("POST", address, json=body, headers=headers, timeout=timeout) as response:
+        with httpx.stream(
+            "POST", address, json=body, headers=headers, timeout=timeout, verify=trusted_certificates()
+        ) as response:
             for chunk in response.iter_bytes():
                 content += chunk
                 if len(content) > LONGEST_ANSWER:

@@ -15,6 +15,8 @@ from memoryportal.core.retry_after import retry_after
 SECONDS_A_CALL = 10
 LONGEST_RETRY_AFTER = 86_400
 
+trusted_certificates = cache(httpx.create_ssl_context)  # Loading them takes longer than most calls.
+
 
 class Undelivered(Exception):
     pass
@@ -59,7 +61,7 @@ def post_signed(
 
 async def _post(url: str, body: str, headers: dict[str, str], most_bytes: int) -> Reply:
     async with (
-        httpx.AsyncClient(verify=_trusted_certificates(), timeout=None) as client,
+        httpx.AsyncClient(verify=trusted_certificates(), timeout=None) as client,
         client.stream("POST", url, content=body, headers=headers) as response,
     ):
         seconds = retry_after(response.headers.get("Retry-After", ""))
@@ -72,6 +74,3 @@ async def _post(url: str, body: str, headers: dict[str, str], most_bytes: int) -
                 if len(answer) > most_bytes:
                     raise Undelivered("the answer was too large")
         return Reply(response.status_code, bytes(answer))
-
-
-_trusted_certificates = cache(httpx.create_ssl_context)
