@@ -1,5 +1,6 @@
 """Runs a command in a process of its own, forked from one that has already imported the libraries."""
 
+import gc
 import io
 import multiprocessing
 import os
@@ -34,17 +35,28 @@ _forks.set_forkserver_preload(
 def run_command(arguments, environment, stdin=""):
     with tempfile.TemporaryDirectory() as folder:
         outputs = [Path(folder, name) for name in ("stdout", "stderr")]
-        process = _forks.Process(target=_become_the_command, args=(arguments, environment, stdin, outputs))
-        process.start()
+        process = start_command(arguments, environment, outputs, stdin=stdin)
         process.join(120)
         process.kill()
         return CompletedProcess(arguments, process.exitcode, *(path.read_text() for path in outputs))
 
 
-def _become_the_command(arguments, environment, stdin, outputs):
+def start_command(arguments, environment, outputs, *, stdin="", program=None):
+    """In a session of its own, appending to the two files. A `program` starts afresh, as from a shell."""
+    process = _forks.Process(target=_become_the_command, args=(arguments, environment, stdin, outputs, program))
+    process.start()
+    return process
+
+
+def _become_the_command(arguments, environment, stdin, outputs, program):
+    os.setsid()
+    gc.freeze()  # A collection would copy every page that was inherited.
+    gc.set_threshold(50_000)  # As the program's own entry point does.
     sys.stdin = io.StringIO(stdin)
     os.environ.clear()
     os.environ.update(environment)
     for stream, path in zip((sys.stdout, sys.stderr), outputs, strict=True):
-        os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), stream.fileno())
+        os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream.fileno())
+    if program:
+        os.execv(program[0], [*program, *arguments])
     main(arguments)

@@ -213,9 +213,11 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture
-def served(live_server, key, monkeypatch):
+def served(live_server, key, monkeypatch, tmp_path):
     """A client that holds the application key, of a real HTTP server on the test database."""
     monkeypatch.setenv("MEMORYPORTAL_URL", live_server.url)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))  # Or each client would load every authority's certificate.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     with Client(live_server.url, key.secret) as client:
         yield client
 
@@ -225,8 +227,11 @@ def pytest_configure():
     WSGIRequestHandler.disable_nagle_algorithm = True  # Or each answer on a kept connection waits 40 ms.
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name == "browser":
             item.add_marker(pytest.mark.xdist_group("browser"))  # They share one browser and one server.
+    yield
+    # Tests of real commands take longest. If they came last, as Django has it, one process would finish alone.
+    items.sort(key=lambda item: "db" in item.fixturenames or "tmp_path" not in item.fixturenames)

@@ -15,7 +15,7 @@ import httpx
 import psycopg
 
 from memoryportal.localdb.cluster import Cluster
-from tests.commands import run_command
+from tests.commands import run_command, start_command
 
 PROGRAM = [sys.executable, "-m", "memoryportal"]
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # It trusts nobody, and so has no certificates to load.
@@ -43,7 +43,7 @@ def stop_waiting_for_the_disk(cluster):
 
 
 class Installation(ExitStack):
-    def __init__(self, home, *, program=PROGRAM, **environment):
+    def __init__(self, home, *, program=None, **environment):
         super().__init__()
         self.home, self.program = home, program
         self.cluster = Cluster(home.resolve())
@@ -80,17 +80,15 @@ class Server:
     def __init__(self, installation, command, arguments):
         self.port = free_port()
         self.log = installation.home.with_name(f"{installation.home.name}.log")
-        with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                [*installation.program, command, "--port", str(self.port), "--json", *arguments],
-                env=installation.environment,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                start_new_session=True,
-            )
-        announcement = self.process.stdout.readline()
-        assert announcement, self.log.read_text()
-        self.announced = json.loads(announcement)
+        said = self.log.with_suffix(f".{self.port}.out")
+        said.write_text("")
+        arguments = [command, "--port", str(self.port), "--json", *arguments]
+        self.process = start_command(
+            arguments, installation.environment, [said, self.log], program=installation.program
+        )
+        eventually(lambda: said.read_text().endswith("\n") or not self.process.is_alive(), seconds=300)
+        assert said.read_text(), self.log.read_text()
+        self.announced = json.loads(said.read_text())
         self.url = f"http://127.0.0.1:{self.port}"
 
     def client(self, secret=None):
@@ -109,14 +107,16 @@ class Server:
         return person
 
     def stop(self, how=signal.SIGTERM):
-        self.process.send_signal(how)
-        self.process.stdout.close()
-        return self.process.wait(60)
+        if self.process.is_alive():
+            os.kill(self.process.pid, how)
+        self.process.join(60)
+        assert not self.process.is_alive(), "The server did not stop."
+        return self.process.exitcode
 
     def kill_all(self):
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
+        self.process.join()
 
 
 def files_containing(word, *places):

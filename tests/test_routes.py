@@ -181,7 +181,7 @@ def statuses(callers, call, *, is_staff_page=False):
     found = {}
     for name, caller in callers.items():
         with transaction.atomic():
-            rows_before = AccessEntry.objects.count()
+            rows_before = AccessEntry.objects.count() if name.endswith("as her") else 0
             answer = call(caller)
             content = content_of(answer)
             if name.endswith("as her") and answer.status_code < 300 and not is_staff_page:
@@ -222,13 +222,16 @@ def test_api_routes(ids, bearers, subtests):
             assert statuses(bearers, call_api(route, body, ids)) == wanted
 
 
-@pytest.mark.parametrize(("route", "body", "status"), SCIM)
-def test_scim_routes(ids, bearers, route, body, status):
+def call_scim(route, body, ids):
     method, path = route.format_map(ids).split()
+    return lambda api: api.client.generic(method, f"/scim/v2{path}", json.dumps(body))
 
-    found = statuses(bearers, lambda api: api.client.generic(method, f"/scim/v2{path}", json.dumps(body)))
 
-    assert found == dict.fromkeys(NO_GOOD, 401) | dict.fromkeys(TOKENS, 403) | {"scim key": status}
+def test_scim_routes(ids, bearers, subtests):
+    for route, body, status in SCIM:
+        with subtests.test(route):
+            wanted = dict.fromkeys(NO_GOOD, 401) | dict.fromkeys(TOKENS, 403) | {"scim key": status}
+            assert statuses(bearers, call_scim(route, body, ids)) == wanted
 
 
 def test_only_a_mem0_key_works_under_mem0(ids, bearers):
@@ -270,7 +273,7 @@ def test_an_auditor_reads_the_log_and_receipts_and_is_otherwise_a_colleague(ids,
 
 def test_every_act_of_staff_leaves_its_rows(ids, pellam, bram, support, admin, api, subtests):
     """A route is staff's if a role gets further on it than a colleague does."""
-    scim = Api(create_key(pellam, name="directory", kind=Kind.SCIM).secret).client
+    scim = Api(create_key(pellam, name="directory", kind=Kind.SCIM).secret)
     callers = {call_api: {"admin": api(admin), "support": api(support)}, call_page: {"admin": signed_in(admin)}}
     acts = [
         (route, partial(call(route, body, ids), callers[call][role]))
@@ -280,9 +283,7 @@ def test_every_act_of_staff_leaves_its_rows(ids, pellam, bram, support, admin, a
         for role in [role for role in ("admin", "support") if status[role] < 400][:1]
         if status["colleague"] >= 400 or route == "POST /support/end"
     ]
-    for route, body, _ in SCIM:
-        method, path = route.format_map(ids).split()
-        acts.append((route, partial(scim.generic, method, f"/scim/v2{path}", json.dumps(body))))
+    acts += [(route, partial(call_scim(route, body, ids), scim)) for route, body, _ in SCIM]
 
     assert {shape(route) for route, _ in acts} == LOGGED.keys()
     for route, act in acts:

@@ -142,7 +142,8 @@ def assert_accessible(page):
         return
     # The first is always looked at, since the order of the page's headings depends on it.
     seen = [place > 0 and (each in _shapes_checked or each in lines[:place]) for place, each in enumerate(lines)]
-    page.evaluate(Axe().axe_script)
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
     assert page.evaluate(_RUN_AXE, [seen, {"rules": {"target-size": {"enabled": True}}}]) == []
     is_dark = page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches")
     page.emulate_media(color_scheme="light" if is_dark else "dark")

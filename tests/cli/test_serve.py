@@ -4,7 +4,14 @@ import signal
 import httpx
 import pytest
 
-from tests.installation import eventually
+from tests.installation import PROGRAM, eventually
+
+
+@pytest.fixture
+def installation(installation):
+    """Its servers start as an operator's do. Those of other tests are forked, which is quicker."""
+    installation.program = PROGRAM
+    return installation
 
 
 def is_up(server):
