@@ -232,6 +232,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name == "browser":
             item.add_marker(pytest.mark.xdist_group("browser"))  # They share one browser and one server.
+    as_collected = items.copy()
     yield
-    # Tests of real commands take longest. If they came last, as Django has it, one process would finish alone.
-    items.sort(key=lambda item: "db" in item.fixturenames or "tmp_path" not in item.fixturenames)
+    items[:] = as_collected  # Django's order puts the tests of real commands last, where one process finishes alone.

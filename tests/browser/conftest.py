@@ -1,7 +1,6 @@
 """A real Chromium against a real `demo`."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,33 +10,19 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
+from tests.browser.system_chromium import install_debians, system_chromium
 from tests.installation import Installation, eventually
 
 PHONE = {"width": 360, "height": 740}
 
 
-def system_chromium():
-    """The headless shell first: it draws no browser window, and so takes far less time."""
-    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-    return next(filter(None, map(shutil.which, names)), None)
-
-
 def chromium_program(playwright):
     """The system's if there is one. Else root on Debian installs its package, and anyone else gets Playwright's."""
-    packages = [] if system_chromium() else ["chromium-headless-shell", "fonts-dejavu-core"]
-    if not Path("/usr/share/fonts/truetype/roboto").exists():  # A phone's. Far less fits a screen in DejaVu.
-        packages.append("fonts-roboto-unhinted")
-    if packages and os.geteuid() == 0 and shutil.which("apt-get") and "ID=debian" in os_release():
-        for command in (["update"], ["install", "--yes", "--no-install-recommends", *packages]):
-            subprocess.run(["apt-get", *command], check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
+    install_debians()
     if not system_chromium() and not Path(playwright.chromium.executable_path).exists():
         with_libraries = ["--with-deps"] if os.geteuid() == 0 else []
         subprocess.run([sys.executable, "-m", "playwright", "install", *with_libraries, "chromium"], check=True)
     return system_chromium() or playwright.chromium.executable_path
-
-
-def os_release():
-    return Path("/etc/os-release").read_text()
 
 
 # For one package only: while Playwright's event loop runs, Django refuses queries from this thread.
