@@ -232,6 +232,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name == "browser":
             item.add_marker(pytest.mark.xdist_group("browser"))  # They share one browser and one server.
-    as_collected = items.copy()
+    as_collected = {item: place for place, item in enumerate(items)}
     yield
-    items[:] = as_collected  # Django's order puts the tests of real commands last, where one process finishes alone.
+    items.sort(key=as_collected.get)  # Django's order puts real commands last, where one process finishes alone.
+    gc.freeze()  # No collection need look through all that was imported.

@@ -120,13 +120,18 @@ class Server:
 
 
 def files_containing(word, *places):
-    files = [path for place in places for path in (place, *place.rglob("*")) if path.is_file()]
-    found = set()
-    for path in files:
+    return {path for path, content in _files_in(places) if word.lower().encode() in content}
+
+
+def words_on_disk(words, *places):
+    found = {word for _, content in _files_in(places) for word in words if word.lower().encode() in content}
+    return [word for word in words if word in found]
+
+
+def _files_in(places):
+    for path in [path for place in places for path in (place, *place.rglob("*")) if path.is_file()]:
         with suppress(FileNotFoundError):
-            if word.lower().encode() in path.read_bytes().lower():
-                found.add(path)
-    return found
+            yield path, path.read_bytes().lower()
 
 
 class Shop:

@@ -15,7 +15,7 @@ from memoryportal.deletion.stores import add_webhook
 from memoryportal.departures.models import Case
 from memoryportal.memories.models import Version
 from tests.clients import Api, content_of, ok, refusal, signed_in, tables_containing, words_of
-from tests.installation import Shop, files_containing
+from tests.installation import Shop, words_on_disk
 from tests.other_stores import RecordingWebhook
 
 ERASE = {"subject": "odile", "shared": "keep", "reason": "Left"}
@@ -152,7 +152,7 @@ def test_after_an_erasure_and_a_scrub_no_file_holds_a_word_of_theirs_even_after_
     installation.run("backup", tmp_path / "before.zip")
 
     def on_disk():
-        return [word for word in words if files_containing(word, installation.home, shop.server.log)]
+        return words_on_disk(words, installation.home, shop.server.log)
 
     assert on_disk() == words[:-1]
     receipt = shop.run("person", "erase", "Zsubject", "--shared", "keep", "--reason", "Zreason", "--yes")
