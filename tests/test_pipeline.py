@@ -107,7 +107,7 @@ def test_outside_a_transaction_each_routine_of_a_batch_commits_or_fails_by_itsel
     with pytest.raises(DataError), batched():
         first, failed, failed_too = ask_sql("note", 100), ask_sql("note", 0), ask_sql("note", 0)
         never_prepared = ask_sql("no_such_routine")
-        send_sql("note", 50)
+        ask_sql("note", 50)
 
     assert (committed(), first()[0].note) == ([1, 2], 1)
     for answer, error in ((failed, DataError), (failed_too, DataError), (never_prepared, ProgrammingError)):
@@ -122,9 +122,18 @@ def test_only_the_routine_that_met_a_restore_is_sent_again(committed):
         assert (asked()[0].odd_tries_fail, later()[0].note) == (2, 1)
 
     with pytest.raises(InternalError), batched():
-        send_sql("pg_temp.odd_tries_fail")
+        ask_sql("pg_temp.odd_tries_fail")
         ask_sql("note", 50)()
-    assert committed() == [1, 2]
+    assert (committed(), asked()[0].odd_tries_fail) == ([1, 2], 2)
+
+
+def test_sending_one_routine_again_loses_no_other_error(committed):
+    run_sql(ODD_TRIES_FAIL)
+    call_sql("note", 100)
+
+    with pytest.raises(IntegrityError), batched():
+        asked, _fails_to_commit = ask_sql("pg_temp.odd_tries_fail"), ask_sql("note", 100)
+        assert asked()[0].odd_tries_fail == 2
 
 
 def test_a_statement_whose_preparation_met_a_restore_is_sent_again(committed):

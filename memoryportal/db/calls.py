@@ -41,15 +41,16 @@ def committing(routine: str, *arguments: Any) -> Iterator[Rows]:
 
 
 def send_sql(routine: str, *arguments: Any) -> None:
-    """For a routine whose result does not matter. In a batched block it does not wait."""
-    if (line := pipeline()).is_batching:
-        line.send(*_call(routine, arguments), answers=line.driver.autocommit)
+    """For a routine whose result does not matter. In a batched transaction it does not wait."""
+    if (line := pipeline()).is_batching and not line.driver.autocommit:
+        line.send(*_call(routine, arguments), answers=False)
     else:
         call_sql(routine, *arguments)
 
 
 def ask_sql(routine: str, *arguments: Any) -> Callable[[], Rows]:
-    """Call the result for the rows. In a batched block, only that waits."""
+    """Call the result for the rows. In a batched block only that waits, and if it is never called, the block's end
+    raises its error."""
     if (line := pipeline()).is_batching:
         return _ask(line, *_call(routine, arguments))
     return call_sql(routine, *arguments).copy
@@ -93,13 +94,15 @@ def _ask(line: Pipeline, statement: str, parameters: Sequence[Any]) -> Callable[
     sent = line.send(statement, parameters)
 
     def rows() -> Rows:
+        nonlocal sent
         try:
             return line.rows(sent)
-        except InternalError as error:
+        except InternalError:
             # A routine that waited for a restore wakes to find its types replaced. It has changed nothing.
-            if line.database.in_atomic_block or error.__cause__ is not sent.failure:
+            if line.database.in_atomic_block:
                 raise
-            return line.rows(line.send(statement, parameters))
+            sent = line.send(statement, parameters)
+            return line.rows(sent)
 
     return rows
 

@@ -38,7 +38,7 @@ class Pipeline:
         self.is_batching = False
         self._libpq, self._adapters = self.driver.pgconn, Transformer(self.driver)
         self._unanswered: deque[Sent] = deque()
-        self._failure: Error | None = None  # The first that has not been raised.
+        self._failures: list[Error] = []  # Those that have not been raised.
         self._latest_failure: Error | None = None
         # Another database may be behind a PgBouncer, which can lose a prepared statement.
         self._prepared: dict[str, bytes] | None = {} if settings.PRIVATE_CLUSTER else None
@@ -66,13 +66,14 @@ class Pipeline:
         return sent
 
     def rows(self, sent: Sent) -> list[Any]:
-        """Named tuples. It raises the error of any statement up to this one."""
+        """Named tuples. In a transaction, it raises the error of any statement up to this one; else only its own."""
         with self._talking:
             while sent.result is None:
                 self._receive()
-        if self._failure:
+        if self._failures and not self.driver.autocommit:
             self.settle()
-        if sent.failure:  # `settle` raised only the first of several.
+        if sent.failure:
+            self._failures = [each for each in self._failures if each is not sent.failure]
             with self.database.wrap_database_errors:
                 raise sent.failure
         if sent.statement not in self._row_makers:
@@ -83,7 +84,7 @@ class Pipeline:
         return rows
 
     def settle(self) -> None:
-        """Waits for everything that was sent, and raises the first error."""
+        """Waits for everything that was sent, and raises the first error that has not been raised."""
         if self.driver.closed or self._libpq.pipeline_status == PipelineStatus.OFF:
             return
         with self._talking:
@@ -93,10 +94,10 @@ class Pipeline:
             while self._unanswered:
                 self._receive()
             self._libpq.exit_pipeline_mode()
-        if failure := self._failure:
-            self._failure = None
+        if failures := self._failures:
+            self._failures = []
             with self.database.wrap_database_errors:
-                raise failure
+                raise failures[0]
 
     def _queue(self, statement: str, values: Any) -> Sent:
         if self._prepared is None:
@@ -121,7 +122,7 @@ class Pipeline:
         status, first = result.status, self._unanswered[0]
         if status == ExecStatus.FATAL_ERROR:
             self._latest_failure = error_from_result(result)
-            self._failure = self._failure or self._latest_failure
+            self._failures.append(self._latest_failure)
         if status in (ExecStatus.FATAL_ERROR, ExecStatus.PIPELINE_ABORTED):
             first.failure = self._latest_failure
         elif status == ExecStatus.PIPELINE_SYNC:

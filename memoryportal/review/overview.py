@@ -15,7 +15,7 @@ from procrastinate.exceptions import AlreadyEnqueued
 from memoryportal.accounts.models import Person, Status
 from memoryportal.accounts.principal import Principal
 from memoryportal.core.hints.flags import Flag
-from memoryportal.db.calls import call_sql, send_sql
+from memoryportal.db.calls import ask_sql, call_sql
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.read import Counts, count_own
 from memoryportal.review.models import CheckUp, Tally
@@ -85,4 +85,4 @@ def _stamp(counts: Counts, last_activity: str) -> str:
 
 def _keep(person: Person, stamp: str, found: Survey) -> None:
     counts = [dict(found.reasons), dict(found.hints)]
-    send_sql("review_keep", person.organisation_id, person.pk, stamp, timezone.now(), counts)
+    ask_sql("review_keep", person.organisation_id, person.pk, stamp, timezone.now(), counts)
