@@ -18,8 +18,8 @@ from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.conversations.lookup import held_turns
 from memoryportal.conversations.models import Turn
 from memoryportal.core.errors import Refusal
+from memoryportal.deletion.clearings import clearings_of
 from memoryportal.deletion.exposures import note_exposure
-from memoryportal.deletion.models import DeletionKind, Receipt
 from memoryportal.learning import built_in, gate, with_model
 from memoryportal.learning.endpoint import ModelFailure
 from memoryportal.learning.gate import Rejection
@@ -167,9 +167,9 @@ class _Step:
             learning.save()
 
     def _was_overtaken(self) -> bool:
-        """Whoever has deleted everything since it was asked for does not want it to begin again from those turns."""
-        later = Receipt.objects.of(self._principal.person).filter(requested_at__gte=self._learning.created_at)
-        return later.filter(kind__any=[DeletionKind.EVERYTHING, DeletionKind.NAMESPACE]).exists()
+        """Whoever has cleared its namespace since it was asked for does not want it filled again from those turns."""
+        clearings = clearings_of(self._principal.person, self._learning.namespace)
+        return clearings.filter(requested_at__gte=self._learning.created_at).exists()
 
 
 def _queued() -> QuerySet[Learning]:

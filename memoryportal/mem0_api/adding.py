@@ -7,9 +7,10 @@ from memoryportal.accounts.consent import require_memory_on, require_processor
 from memoryportal.accounts.language_models import model_of
 from memoryportal.accounts.principal import PERSONAL_TOKEN, PORTAL, Principal
 from memoryportal.conversations.models import Conversation
-from memoryportal.core.drafts import Amendment
+from memoryportal.core.drafts import DEFAULT_NAMESPACE, Amendment
 from memoryportal.core.limits import checked, is_conversation_id
 from memoryportal.core.messages import NewMessages, numbered
+from memoryportal.deletion.clearings import clearings_of
 from memoryportal.deletion.models import DeletionKind, Receipt
 from memoryportal.learning.job import run_learning
 from memoryportal.learning.models import Learning
@@ -81,7 +82,8 @@ def _conversation_for(principal: Principal, given: Addition, run_id: str | None,
     own_deletions = Receipt.objects.of(person).exclude(via__any=[PORTAL, PERSONAL_TOKEN]).exclude(requested_by=None)
     opening = next((each.text for each in given.messages if each.role == "user"), "")
     if len(given.messages) > 1:
-        own_deletions = own_deletions.filter(kind__in=[DeletionKind.EVERYTHING, DeletionKind.MATCHES])
+        # `delete_all` for one agent or run is a deletion of matches.
+        own_deletions &= clearings_of(person, DEFAULT_NAMESPACE) | own_deletions.filter(kind=DeletionKind.MATCHES)
         options = options.get("metadata", {}).get(OURS, {})
     occasion = (own_deletions.count(), json.dumps(options, sort_keys=True), opening)
     return _WITHOUT_A_RUN + fingerprint("opening", person.public_id, *occasion, size=10).hex()

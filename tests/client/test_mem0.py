@@ -130,6 +130,18 @@ def test_what_the_person_deleted_stays_deleted_however_the_history_is_sent(clien
         assert (texts(client.add(again, user_id="odile")), hers.texts()) == ([], [])
 
 
+def test_a_history_counts_as_new_after_the_applications_own_delete_all(client, hers):
+    chat = [{"role": "user", "content": "Hello"}, {"role": "user", "content": "I keep bees."}]
+    for _ in range(2):
+        assert texts(client.add(chat, user_id="odile")) == hers.texts() == ["I keep bees."]
+        ok(hers.post("/memory/delete", {"namespace": "another"}))
+        assert texts(client.add(chat, user_id="odile")) == []
+
+        client.delete_all(user_id="odile")
+
+        assert hers.texts() == []
+
+
 def test_refusals_say_why(client, hers, load):
     load([{"person": "odile", "text": "Rows.", "external_id": OLD_ID}])
     ok(hers.post(f"/memory/{client.get(OLD_ID)['id']}/confirm"))

@@ -100,5 +100,16 @@ def test_all_is_checked_again_when_it_writes(hers, work, meanwhile):
     assert (hers.texts(), status) == ([], "failed" if meanwhile == "withdrawal" else "done")
 
 
+@pytest.mark.parametrize(("cleared", "learned"), [("work", []), ("home", ["I keep bees."])])
+def test_clearing_a_namespace_ends_only_the_learning_for_it(hers, work, cleared, learned):
+    hers.say("c", 1, "I keep bees.")
+    ok(hers.post("/conversations/c/learn", {"namespace": "work"}), 202)
+    ok(hers.post("/memory/delete", {"namespace": cleared}))
+
+    work()
+
+    assert hers.texts() == learned
+
+
 def test_a_conversation_that_is_not_held_is_refused(hers):
     assert refusal(hers.post("/conversations/nowhere/learn")) == (404, "not_found")
