@@ -60,7 +60,10 @@ class MemoryRows:
         self._report, self._histories, self._started_at = report, histories, timezone.now()
         self._repeats: Counter[bytes] = Counter()
         # By person, conversations whose turns here are not the file's. A reference would quote other words.
-        self.rewritten: dict[int, set[str]] = defaultdict(set)
+        self._rewritten: dict[int, set[str]] = defaultdict(set)
+
+    def note_conflict(self, person: Person, conversation_id: str) -> None:
+        self._rewritten[person.pk].add(conversation_id)
 
     def write(self, unsaved: Unsaved, lines: Sequence[MemoryLine]) -> list[Result | Refusal]:
         person = unsaved.person
@@ -98,7 +101,7 @@ class MemoryRows:
         person, marks = unsaved.person, unsaved.holdings.marks
         earlier = [each for _, each in self._histories.get((str(person.subject), line.record_id or ""), [])]
         history = [
-            (each, version_of(each, marks, self._report.import_id, never_citing=self.rewritten.get(person.pk, ())))
+            (each, version_of(each, marks, self._report.import_id, never_citing=self._rewritten.get(person.pk, ())))
             for each in (*in_order(earlier, line), line)
         ]
         link_history(history)

@@ -88,6 +88,7 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
                 left_out["deleted_here"] += 1
             except Conflict as conflict:
                 left_out[conflict.code] += 1
+                rows.note_conflict(person, chat.id)
                 conflicting.append(_conversation_item(number, chat))
             else:
                 items += [_conversation_item(number, chat)] if chat.turns else []

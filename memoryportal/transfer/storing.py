@@ -104,7 +104,7 @@ class Importer:
         except Gone:
             self.report.skip(place, Gone("The person deleted this conversation, so it stays out."))
         except Conflict:
-            self._memories.rewritten[person.pk].add(line.id)
+            self._memories.note_conflict(person, line.id)
             detail = (
                 "This conversation is here with other text, so it is not cited; if an import brought that, undo it."
             )

@@ -131,3 +131,13 @@ def test_a_conversation_that_is_here_with_other_words_is_neither_offered_nor_quo
 
     assert [(each["text"], each["evidence"]) for each in ok(hers.get("/memory"))["records"]] == [("Rows.", None)]
     assert ("Boats" in shown, "come in without citing it 1" in shown) == (False, True)
+
+
+def test_a_guard_on_the_turn_here_does_not_keep_out_what_came_from_the_files_other_words(browser, hers):
+    cited = hers.say("c", 1, "I keep bees.")
+    hers.delete(hers.write("Keeps bees.", evidence=cited))
+    chat = {"type": "conversation", "id": "c", "turns": [{"turn": 1, "role": "user", "text": "I row."}]}
+
+    confirm(browser, upload(browser, [chat, {"text": "Rows.", "evidence": cited}]))
+
+    assert hers.texts() == ["Rows."]
