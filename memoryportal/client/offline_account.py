@@ -55,6 +55,7 @@ class Account:
         return {"stored": stored, "ignored": len(turns) - stored}
 
     def add_messages(self, given: Json, conversation: str) -> Json:
+        self._require_consent()
         turns = numbered(self._turns.of(conversation), checked(NewMessages, given).messages)
         stored = self.add_turns({"turns": turns}, conversation)["stored"] if turns else 0
         return {"stored": stored, "ignored": len(given["messages"]) - stored, "turns": [each.turn for each in turns]}
@@ -153,7 +154,8 @@ class Account:
             stored = self._store(ask_to_write(draft, _WRITER, self._moment()))
             return stored.version.id, stored.outcome
 
-        (id_, outcome), request_id, is_replay = self._replays.once(draft.namespace, key, draft, store)
+        fields = draft.model_dump(mode="json")
+        (id_, outcome), request_id, is_replay = self._replays.once(draft.namespace, key, fields, store)
         if is_replay and not self._is_readable(id_):
             raise Gone("What this Idempotency-Key wrote has been deleted since.", code="deleted")
         version = self._holdings.versions[id_]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from memoryportal.core.idempotency import require_same_body
+from memoryportal.core.idempotency import body_of, require_same_body
 from memoryportal.core.ids import new_id
 
 T = TypeVar("T")
@@ -19,8 +19,8 @@ class Replays:
     def __init__(self) -> None:
         self._by_namespace: dict[str, dict[Hashable, tuple[object, Done[Any]]]] = {}
 
-    def once(self, namespace: str, key: Hashable | None, body: object, act: Callable[[], T]) -> Done[T]:
-        kept = self._by_namespace.setdefault(namespace, {})
+    def once(self, namespace: str, key: Hashable | None, fields: dict[str, Any], act: Callable[[], T]) -> Done[T]:
+        kept, body = self._by_namespace.setdefault(namespace, {}), body_of(fields)
         if key in kept:
             first_body, first = kept[key]
             require_same_body(first_body, body)

@@ -8,14 +8,13 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from memoryportal.accounts.models import Person
-from memoryportal.core.idempotency import checked_key, require_same_body
+from memoryportal.core.idempotency import body_of, checked_key, require_same_body
 from memoryportal.db.calls import as_bytea, ask_sql, send_sql
 from memoryportal.memories.models import IdempotencyKey
 from memoryportal.metering.attempts import Attempt
 from memoryportal.signing.fingerprints import fingerprint
 
 KEY_LIFE = timedelta(days=7)  # memories_claim knows it too.
-_canonical = json.JSONEncoder(sort_keys=True).encode
 
 
 class Claim:
@@ -24,9 +23,7 @@ class Claim:
     def __init__(self, attempt: Attempt, key: str, request: BaseModel) -> None:
         self._attempt, self._person = attempt, attempt.principal.person
         self._key = fingerprint("idempotency", self._person.public_id, attempt.namespace, checked_key(key))
-        self._body = fingerprint(
-            "body", self._key.hex(), attempt.operation, _canonical(request.model_dump(mode="json"))
-        )
+        self._body = fingerprint("body", self._key.hex(), attempt.operation, body_of(request.model_dump(mode="json")))
 
     def taken(self) -> Self:
         """Holds the key until the transaction ends, and asks for its row, which `first_answer` reads."""

@@ -340,6 +340,9 @@ def test_a_replay_shows_records_as_they_are_now(her):
     assert (again.request_id, rewritten.request_id) == (recalled.request_id, first.request_id)
     with pytest.raises(Invalid, match="another body"):
         her.recall("lives", idempotency_key="w")
+    her.write("Has a pet.", derivation="stated", data=1, idempotency_key="d")
+    with pytest.raises(Invalid, match="another body"):
+        her.write("Has a pet.", derivation="stated", data=True, idempotency_key="d")
 
 
 def test_each_item_of_a_batch_is_replayed_by_itself(her):
