@@ -20,13 +20,17 @@ class DjangoTags(Extension):
         tag = next(parser.stream)
         if tag.value == "blocktranslate":
             return nodes.Output(_sentence(parser), lineno=tag.lineno)
-        markup_of = gettext if tag.value == "translate" else icon
+        markup_of = _translated if tag.value == "translate" else icon
         return nodes.Output([nodes.TemplateData(markup_of(parser.stream.expect("string").value))], lineno=tag.lineno)
 
 
 @cache
 def icon(name: str) -> Markup:
     return Markup('<svg class="icon icon--{0}" aria-hidden="true"><use href="#i-{0}"/></svg>').format(name)
+
+
+def _translated(english: str) -> str:
+    return gettext(english.replace("%", "%%")) % {}  # The catalogue has a template's % doubled.
 
 
 def _sentence(parser: Parser) -> list[nodes.Expr]:

@@ -68,8 +68,9 @@ class Line:
         if own and self.beside:
             self.anchor += f"-{self.beside.partition('@')[0]}"
             cited = next((q for q in own.all_evidence if place(q.conversation_id, q.turn) == self.beside), cited)
-        known = known_flags.get(self.record.id)
-        self.flags = own.flags if own and known is None else known or []
+        self.flags: Sequence[Flag] = known_flags.get(self.record.id, [])
+        if own and own.id not in known_flags:
+            self.flags = own.flags
         self.text, self.earlier_text = self.record.text, own.updated_from.text if own and own.updated_from else ""
         self.secrets: list[str] = []
         if own and self.hides_secrets:
