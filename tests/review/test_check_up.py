@@ -1,3 +1,5 @@
+import re
+
 from memoryportal.review import overview
 from memoryportal.review.models import CheckUp, Tally
 from tests.clients import OpenForm, ok, signed_in, words_of
@@ -100,7 +102,7 @@ def test_a_long_statement_says_when_it_was_counted_until_a_job_counts_again(hers
     her_pages.get("/")
     hers.write("Is in debt.")
 
-    assert "1 worth a look. Counted on" in words_of(her_pages.get("/"))
+    assert re.search("1 worth a look. Counted on [^.]+, and being counted again", words_of(her_pages.get("/")))
     work()
     assert "2 worth a look. Start" in words_of(her_pages.get("/"))
 
