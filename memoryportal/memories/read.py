@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from functools import partial
-from typing import Any
+from typing import Any, ParamSpec
 
 from django.db.models import Count, F, Q, QuerySet, Value
 from django.utils import timezone
@@ -28,6 +28,8 @@ from memoryportal.memories.visibility import (
     with_fetched_quotes,
 )
 
+Asking = ParamSpec("Asking")
+
 
 class Order(StrEnum):
     NEWEST = "newest"
@@ -47,29 +49,6 @@ class Counts:
 
 
 _SUMMED = ("records", "shared", "unconfirmed", "newer", "checksum")
-
-
-def list_records(
-    principal: Principal,
-    matching: RecordFilter,
-    *,
-    own_only: bool = False,
-    order: Order = Order.NEWEST,
-    after: str | None = None,
-    before: str | None = None,
-    limit: int = 50,
-    evidence_limit: int | None = None,
-) -> Page[VisibleRecord]:
-    return ask_to_list(
-        principal,
-        matching,
-        own_only=own_only,
-        evidence_limit=evidence_limit,
-        order=order,
-        after=after,
-        before=before,
-        limit=limit,
-    )()
 
 
 def ask_to_list(
@@ -104,6 +83,13 @@ def ask_to_list(
     records = show(principal, reversed(keys[:limit]) if before else keys[:limit], evidence_limit)
     log_access(principal, Action.LIST, records=len(records))
     return partial(page, records, len(keys) > limit)
+
+
+def _at_once(ask: Callable[Asking, Callable[[], Page[VisibleRecord]]]) -> Callable[Asking, Page[VisibleRecord]]:
+    return lambda *arguments, **options: ask(*arguments, **options)()
+
+
+list_records = _at_once(ask_to_list)
 
 
 def list_own_from(principal: Principal, matching: RecordFilter, *, offset: int, limit: int) -> list[OwnRecord]:
