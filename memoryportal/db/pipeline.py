@@ -39,7 +39,6 @@ class Pipeline:
         self._libpq, self._adapters = self.driver.pgconn, Transformer(self.driver)
         self._unanswered: deque[Sent] = deque()
         self._failures: list[Error] = []  # Those that have not been raised.
-        self._latest_failure: Error | None = None
         # Another database may be behind a PgBouncer, which can lose a prepared statement.
         self._prepared: dict[str, bytes] | None = {} if settings.PRIVATE_CLUSTER else None
         self._numbers, self._talking = count(), _Talking(database)
@@ -121,12 +120,9 @@ class Pipeline:
             raise OperationalError("The database did not answer.")
         status, first = result.status, self._unanswered[0]
         if status == ExecStatus.FATAL_ERROR:
-            self._latest_failure = error_from_result(result)
-            self._failures.append(self._latest_failure)
+            self._failures.append(error_from_result(result))
         if status in (ExecStatus.FATAL_ERROR, ExecStatus.PIPELINE_ABORTED):
-            first.failure = self._latest_failure
-        elif status == ExecStatus.PIPELINE_SYNC:
-            self._latest_failure = None  # An error can quote a person's text.
+            first.failure = self._failures[-1]
         if first.prepares and self._prepared and status != ExecStatus.COMMAND_OK:
             del self._prepared[first.prepares]
         if first.statement or first.prepares or status == ExecStatus.PIPELINE_SYNC:  # Else a commit has failed.

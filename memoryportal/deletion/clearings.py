@@ -1,6 +1,6 @@
 """Deletions of all of something, after which whatever fed it starts afresh."""
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from memoryportal.accounts.models import Person
 from memoryportal.deletion.models import DeletionKind, Receipt
@@ -14,5 +14,5 @@ def clearings_of(person: Person, namespace: str) -> QuerySet[Receipt]:
     of_a_namespace = receipts.filter(kind=DeletionKind.NAMESPACE).values("public_id")
     marked = Entry.objects.filter(public_id__in=of_a_namespace, facts__deletion__has_key="namespace_mark")
     of_another = marked.exclude(facts__deletion__namespace_mark=namespace_mark(person, namespace).hex())
-    of_this = Q(kind=DeletionKind.NAMESPACE) & ~Q(public_id__in=of_another.values("public_id"))
-    return receipts.filter(Q(kind=DeletionKind.EVERYTHING) | of_this)
+    cleared = receipts.filter(kind__any=[DeletionKind.EVERYTHING, DeletionKind.NAMESPACE])
+    return cleared.exclude(public_id__in=of_another.values("public_id"))
