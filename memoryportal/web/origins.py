@@ -1,7 +1,7 @@
 """Puts where a memory came from into words. It says "You said" only when the cited turn is the person's own."""
 
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 from django.utils import dateformat
 from django.utils.translation import get_language, gettext_noop
@@ -61,7 +61,8 @@ _GAPS = {
 }
 
 
-class Origin(NamedTuple):
+@dataclass(frozen=True)
+class Origin:
     kind: str  # said, claimed, inferred or unknown: chooses the label's look.
     label: str
     lead: str = ""  # What follows the label and introduces the quote.
