@@ -33,13 +33,12 @@ pytestmark = pytest.mark.xdist_group("upgrade")
 
 
 def signed_in_over_http(server, link):
-    browser = server.client()
+    browser = server.browser(link)
 
     def send(path, **fields):
-        token = re.search(r'csrfmiddlewaretoken" value="(\w+)', browser.get(link if path == link else "/").text)[1]
+        token = re.search(r'csrfmiddlewaretoken" value="(\w+)', browser.get("/").text)[1]
         assert browser.post(path, data={"csrfmiddlewaretoken": token, **fields}).status_code == 302
 
-    send(link)
     return SimpleNamespace(send=send, read=lambda path: words_of(browser.get(path)))
 
 

@@ -21,6 +21,11 @@ def marked_strings():
         sources += re.findall(
             rf"(?:\b\w*gettext|\b_)\({LITERAL}(?:, \w*{LITERAL})*(?:, ?count)?\)", templatize(path.read_text())
         )
+    for path in (settings.ASSETS / "templates").rglob("*.jinja"):  # Also where makemessages would overlook one.
+        sources += [
+            f"_({words.replace('%', '%%')})" for words in re.findall(rf"\btranslate ({LITERAL})", path.read_text())
+        ]
+        assert not re.search(r"\{%[-+]\s*(end)?blocktranslate", path.read_text())
     for call in (node for source in sources for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)):
         if getattr(call.func, "id", "") in CALLS and isinstance(call.args[0], ast.Constant):
             has_context = "pgettext" in call.func.id
