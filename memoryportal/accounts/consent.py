@@ -76,38 +76,64 @@ def decide_consent(
     before = _as_decided(person)
     if state:
         _set_state(principal, person, state)
-    if person.consent == Consent.WITHDRAWN:
-        person.processors = []
-    elif processors is not None:
+    if person.consent != Consent.WITHDRAWN and processors is not None:
         _set_processors(principal, person, set(processors))
     if _as_decided(person) != before:
-        person.save(update_fields=[*before, "processors_refused"])
-        made = {"at": timezone.now(), "actor": principal.actor_id, "via": principal.via}
-        person.consent_decisions.create(state=person.effective_consent, processors=person.processors, **made)
         facts = {"actor": principal.actor_id, "via": principal.via}
+        _save(person, at=timezone.now(), **facts)
         if person.consent == Consent.WITHDRAWN:
             add_to_ledger(EntryKind.WITHDRAWAL, person, in_portal=person.withdrawn_in_portal, **facts)
         elif taken_off := sorted(set(before["processors"]) - set(person.processors)):
-            add_to_ledger(EntryKind.PROCESSORS_WITHDRAWN, person, names=taken_off, in_portal=principal.in_portal)
+            add_to_ledger(
+                EntryKind.PROCESSORS_WITHDRAWN, person, names=taken_off, in_portal=principal.in_portal, **facts
+            )
     log_access(principal, Action.CONSENT, what=state or "processors")
     return _record_of(person)
 
 
+def withdraw_again(person: Person, names: Collection[str] | None, *, in_portal: bool, **made: Any) -> None:
+    """From the ledger, after a restore: consent to those processors, or with None, to memory itself."""
+    if names is None:
+        _withdraw(person, in_portal=in_portal)
+    else:
+        _take_off(person, set(names), in_portal=in_portal)
+    _save(person, **made)
+
+
 def _set_state(principal: Principal, person: Person, state: Consent) -> None:
+    if state == Consent.WITHDRAWN:
+        return _withdraw(person, in_portal=principal.in_portal)
     if state == Consent.GRANTED and person.withdrawn_in_portal and not principal.in_portal:
         detail = f"This person turned memory off themselves; only they can turn it on, at {public_url()}/settings."
         raise Forbidden(detail, code="withdrawn_by_person")
-    by_person = state == Consent.WITHDRAWN and (principal.in_portal or person.withdrawn_in_portal)
-    person.consent, person.withdrawn_in_portal = state, by_person
+    person.consent, person.withdrawn_in_portal = state, False
+
+
+def _withdraw(person: Person, *, in_portal: bool) -> None:
+    person.consent, person.processors = Consent.WITHDRAWN, []
+    person.withdrawn_in_portal |= in_portal
 
 
 def _set_processors(principal: Principal, person: Person, names: set[str]) -> None:
     if principal.in_portal:
-        person.processors_refused = sorted({*person.processors_refused, *person.processors} - names)
+        person.processors_refused = sorted(set(person.processors_refused) - names)
     elif not names.isdisjoint(person.processors_refused):
         detail = f"processors: this person refused one themselves; only they can allow it, at {public_url()}/settings."
         raise Forbidden(detail, code="withdrawn_by_person")
+    _take_off(person, set(person.processors) - names, in_portal=principal.in_portal)
     person.processors = sorted(names)
+
+
+def _take_off(person: Person, names: set[str], *, in_portal: bool) -> None:
+    person.processors = sorted(set(person.processors) - names)
+    if in_portal:
+        person.processors_refused = sorted({*person.processors_refused, *names})
+
+
+def _save(person: Person, **made: Any) -> None:
+    """With a row of the history, which says when it was `made`, by whom and through what."""
+    person.save(update_fields=[*_as_decided(person), "processors_refused"])
+    person.consent_decisions.create(state=person.effective_consent, processors=person.processors, **made)
 
 
 def _as_decided(person: Person) -> dict[str, Any]:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from django.db import transaction
 
+from memoryportal.accounts.consent import withdraw_again
 from memoryportal.accounts.hold_changes import set_hold
-from memoryportal.accounts.models import Consent, Credential, Organisation, Person, Reason, Role, Status
+from memoryportal.accounts.models import Credential, Organisation, Person, Reason, Role, Status
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import OF_ROLE
 from memoryportal.core.errors import Conflict
@@ -76,19 +77,8 @@ def _hold(person: Person, entry: Entry) -> None:
 
 
 def _withdraw(person: Person, entry: Entry) -> None:
-    person.consent, person.processors = Consent.WITHDRAWN, []
-    person.withdrawn_in_portal |= entry.facts["in_portal"]
-    person.save(update_fields=["consent", "withdrawn_in_portal", "processors"])
-    person.consent_decisions.create(
-        state=person.consent, at=entry.at, actor=entry.facts["actor"], via=entry.facts["via"]
-    )
-
-
-def _withdraw_processors(person: Person, entry: Entry) -> None:
-    person.processors = [name for name in person.processors if name not in entry.facts["names"]]
-    if entry.facts["in_portal"]:
-        person.processors_refused = sorted({*person.processors_refused, *entry.facts["names"]})
-    person.save(update_fields=["processors", "processors_refused"])
+    made = {"at": entry.at, "actor": entry.facts.get("actor"), "via": entry.facts.get("via", "server")}
+    withdraw_again(person, entry.facts.get("names"), in_portal=entry.facts["in_portal"], **made)
 
 
 def _deactivate(person: Person, entry: Entry) -> None:
@@ -113,7 +103,7 @@ _FOR_A_PERSON: dict[EntryKind, Callable[[Person, Entry], None]] = {
     EntryKind.GUARDS_CLEARED: _clear_guards,
     EntryKind.DEMOTION: _demote,
     EntryKind.WITHDRAWAL: _withdraw,
-    EntryKind.PROCESSORS_WITHDRAWN: _withdraw_processors,
+    EntryKind.PROCESSORS_WITHDRAWN: _withdraw,
     EntryKind.DEACTIVATION: _deactivate,
     EntryKind.REACTIVATION: _reactivate,
     EntryKind.ERASURE: _erase,

@@ -302,3 +302,16 @@ def test_a_replayed_erasure_is_in_the_log_again_with_its_ticket(hers, admin, api
     browser = signed_in(admin)
     assert re.search("Ansel Specimen.*Erased the person", words_of(browser.get("/admin/log", {"ticket": "E-1"})))
     assert browser.get(f"/admin/receipts/{receipt}/signed").json()["ticket"] == "E-1"
+
+
+def test_a_withdrawn_processor_is_in_the_consent_history_again(hers, backup):
+    ok(hers.post("/consent", {"state": "granted", "processors": ["Heron Models", "Stoat Labs"]}))
+    file = backup()
+    before = ok(hers.post("/consent", {"state": "granted", "processors": ["Stoat Labs"]}))
+    copy_out()
+
+    restore(file)
+
+    after = ok(hers.get("/consent"))
+    assert (after["processors"], len(after["history"])) == (["Stoat Labs"], len(before["history"]))
+    assert after["history"][0] | {"at": None} == before["history"][0] | {"at": None}
