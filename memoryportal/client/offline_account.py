@@ -12,8 +12,9 @@ from memoryportal.client.offline_turns import Turns
 from memoryportal.core.asking import Asked, Marks, Writer, ask_to_correct, ask_to_restore, ask_to_write, require_current
 from memoryportal.core.assertions import Channel
 from memoryportal.core.drafts import DEFAULT_NAMESPACE, Amendment, Batch, Draft
-from memoryportal.core.errors import Forbidden, Gone, NotFound, Refusal
+from memoryportal.core.errors import Forbidden, NotFound, Refusal
 from memoryportal.core.holdings import Holdings, Stored
+from memoryportal.core.idempotency import deleted_since
 from memoryportal.core.ids import new_id
 from memoryportal.core.limits import ConversationId, Cue, Ids, Label, PageSize, Text, checked
 from memoryportal.core.messages import NewMessages, numbered
@@ -157,7 +158,7 @@ class Account:
         fields = draft.model_dump(mode="json")
         (id_, outcome), request_id, is_replay = self._replays.once(draft.namespace, key, fields, store)
         if is_replay and not self._is_readable(id_):
-            raise Gone("What this Idempotency-Key wrote has been deleted since.", code="deleted")
+            raise deleted_since()
         version = self._holdings.versions[id_]
         answer = {"record": self._shown(version), "outcome": outcome, "request_id": request_id}
         ignored = draft.not_taken(version.metadata, version.origin.expires_at)

@@ -7,9 +7,8 @@ from datetime import datetime
 from memoryportal.client.offline_answers import Json
 from memoryportal.core.assertions import CitedTurn, Place, Reference
 from memoryportal.core.deletion_rules import ConversationState
-from memoryportal.core.errors import Gone
 from memoryportal.core.messages import Held
-from memoryportal.core.turns import QUOTE_LENGTH, NewTurn, not_yet_stored
+from memoryportal.core.turns import QUOTE_LENGTH, NewTurn, not_yet_stored, require_open
 
 
 class Turns:
@@ -19,8 +18,7 @@ class Turns:
         self.deleted_conversations: set[str] = set()
 
     def add(self, conversation: str, turns: Sequence[NewTurn], now: datetime) -> int:
-        if conversation in self.deleted_conversations:
-            raise Gone("This conversation was deleted and stays deleted; use a new id.", code="conversation_deleted")
+        require_open(is_deleted=conversation in self.deleted_conversations)
         here = [turn.turn for turn in turns if (conversation, turn.turn) in self.known]
         fresh = not_yet_stored({number: self.texts.get((conversation, number)) for number in here}, turns)
         for turn in fresh:

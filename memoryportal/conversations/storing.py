@@ -7,8 +7,7 @@ from django.utils import timezone
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation, Turn
-from memoryportal.core.errors import Gone
-from memoryportal.core.turns import NewTurn, not_yet_stored
+from memoryportal.core.turns import NewTurn, not_yet_stored, require_open
 from memoryportal.db.bulk import insert_all
 
 
@@ -34,8 +33,7 @@ def store_turns(
 
 def turns_to_store(conversation: Conversation | None, turns: Sequence[NewTurn]) -> list[NewTurn]:
     """Those that are new. It changes nothing, and raises what `store_turns` would."""
-    if conversation and conversation.deleted_at:
-        raise Gone("This conversation was deleted and stays deleted; use a new id.", code="conversation_deleted")
+    require_open(is_deleted=bool(conversation and conversation.deleted_at))
     here = conversation.turns.filter(number__any=[turn.turn for turn in turns]) if conversation else None
     return not_yet_stored({} if here is None else dict(here.values_list("number", "text")), turns)
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from memoryportal.core.errors import Invalid
+from memoryportal.core.errors import Gone, Invalid
 from memoryportal.core.limits import Label, checked
 
 _canonical = json.JSONEncoder(sort_keys=True).encode
@@ -21,3 +21,8 @@ def checked_key(key: str) -> str:
 def require_same_body(first: object, now: object) -> None:
     if first != now:
         raise Invalid("Idempotency-Key: was used with another body; give each request its own.", code="key_reused")
+
+
+def deleted_since() -> Gone:
+    """The answer to a repeated write whose record can no longer be read."""
+    return Gone("What this Idempotency-Key wrote has been deleted since, so it is not written again.", code="deleted")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
-from memoryportal.core.errors import Conflict
+from memoryportal.core.errors import Conflict, Gone
 from memoryportal.core.limits import Count, Input, Label, Moment, TurnText
 
 QUOTE_LENGTH = 500  # conversations_quote knows it too.
@@ -23,6 +23,12 @@ class NewTurn(Input):
 class NewTurns(Input):
     title: Label | None = None
     turns: Annotated[list[NewTurn], Field(min_length=1, max_length=1_000)]
+
+
+def require_open(*, is_deleted: bool) -> None:
+    """Of a conversation that is to get turns, or be learned from."""
+    if is_deleted:
+        raise Gone("This conversation was deleted and stays deleted; use a new id.", code="conversation_deleted")
 
 
 def not_yet_stored(stored: Mapping[int, str | None], turns: Sequence[NewTurn]) -> list[NewTurn]:

@@ -24,10 +24,11 @@ from memoryportal.deletion.receipts import ReceiptView, show_receipt
 from memoryportal.deletion.stages import try_caches
 from memoryportal.departures.access import begin_departure
 from memoryportal.departures.models import Case
+from memoryportal.departures.shared_records import shared_by
 from memoryportal.learning.models import Learning
 from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.authorless import disown
-from memoryportal.memories.models import Guard, IdempotencyKey, Scope, Version, live
+from memoryportal.memories.models import Guard, IdempotencyKey, Version
 from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Event, Operation
 from memoryportal.review.overview import forget_reviews
@@ -58,7 +59,7 @@ def erase_subject(principal: Principal, request: ErasureRequest) -> ReceiptView:
             require_no_hold(person, what=DeletionKind.ERASURE, ticket=request.ticket)
             case = begin_departure(principal, person, reason=request.reason, ticket=request.ticket)
             keep_ticket(case, request.ticket)
-            shared = Version.objects.of(person).filter(live(), scope=Scope.ORG).values_list("public_id", flat=True)
+            shared = shared_by(person).values_list("public_id", flat=True)
             receipt = erase(principal, person, case, keep=list(shared) if request.shared == "keep" else [])
     return show_receipt(principal, try_caches(receipt))
 
@@ -83,7 +84,7 @@ def erase(principal: Principal, person: Person, case: Case, *, keep: Collection[
 def split_records(person: Person, keep: Collection[str]) -> tuple[Target, list[int]]:
     """What goes, and the keys of the versions that stay."""
     versions = Version.objects.of(person)
-    kept = versions.filter(is_current=True, scope=Scope.ORG, public_id__any=keep)
+    kept = shared_by(person).filter(public_id__any=keep)
     target = Target(
         DeletionKind.ERASURE,
         records=records_of(versions.exclude(record__in=kept.values("record"))),

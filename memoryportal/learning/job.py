@@ -135,11 +135,10 @@ class _Step:
             for verdict in verdicts:
                 if isinstance(verdict, Rejection):
                     reject(learning, verdict)
-                elif verdict.turn not in open_turns:
-                    reject(learning, Rejection.SUPPRESSED)
                 elif (verdict.turn, verdict.text) not in kept:
                     kept.add((verdict.turn, verdict.text))
-                    keep(self._principal, learning, self._fields(verdict, extractor, times[verdict.turn]))
+                    fields = self._fields(verdict, extractor, times.get(verdict.turn))
+                    keep(self._principal, learning, fields, open_turns=open_turns)
             mine.update(is_learned=True)
 
     def _fields(self, admitted: gate.Admitted, extractor: str, said_at: datetime | None) -> dict[str, object]:

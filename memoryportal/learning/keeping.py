@@ -1,5 +1,6 @@
 """Hands what a learning keeps to the one write path, and counts what becomes of it."""
 
+from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +15,13 @@ from memoryportal.learning.models import Learning
 from memoryportal.memories.write import Written, write_memory
 
 
-def keep(principal: Principal, learning: Learning, fields: dict[str, Any]) -> None:
-    """The caller holds the person's lock, and saves the learning."""
+def keep(principal: Principal, learning: Learning, fields: dict[str, Any], *, open_turns: Container[int]) -> None:
+    """The caller holds the person's lock, and saves the learning.
+
+    Unlike an application, it has no source but the turn, so it keeps nothing of one that has gone since it was read.
+    """
+    if fields["evidence"]["turn"] not in open_turns:
+        return reject(learning, Rejection.SUPPRESSED)
     principal = replace(principal, request_id=new_id("req"))
     try:
         written = _write(principal, {**learning.options, "namespace": learning.namespace, **fields})

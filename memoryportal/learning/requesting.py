@@ -16,12 +16,11 @@ from memoryportal.accounts.trails import log_if_staff
 from memoryportal.conversations.lookup import held_turns, named, no_such_conversation
 from memoryportal.conversations.models import Conversation
 from memoryportal.core.drafts import DEFAULT_NAMESPACE
-from memoryportal.core.errors import Gone, NotFound
+from memoryportal.core.errors import NotFound
 from memoryportal.core.ids import is_id, new_id
-from memoryportal.core.turns import NewTurn
-from memoryportal.learning.gate import Rejection
+from memoryportal.core.turns import NewTurn, require_open
 from memoryportal.learning.job import enqueue, waiting_turns
-from memoryportal.learning.keeping import keep, reject
+from memoryportal.learning.keeping import keep
 from memoryportal.learning.models import Learning, Progress
 
 KEPT_FOR = timedelta(days=30)
@@ -40,8 +39,7 @@ def ask_to_learn(
     conversation = named(Conversation.objects.of(person), conversation_id).first()
     if conversation is None:
         raise no_such_conversation()
-    if conversation.deleted_at:
-        raise Gone("This conversation was deleted and stays deleted; use a new id.", code="conversation_deleted")
+    require_open(is_deleted=bool(conversation.deleted_at))
     require_processor(person, model.processor if model else None)
     under_way = list(_of(person, conversation_id).filter(status=Progress.QUEUED))
     taken = {number for each in under_way for number in each.turns}
@@ -69,16 +67,11 @@ def keep_as_said(
     learning = _new(principal, conversation_id, [each.turn for each in turns], DEFAULT_NAMESPACE, options)
     held = held_turns(person).filter(conversation__external_id=conversation_id, number__any=learning.turns)
     texts = dict(held.values_list("number", "text"))
+    open_turns = {turn.turn for turn in turns if texts.get(turn.turn) == turn.text}
     for turn in turns:
         cited = {"conversation_id": conversation_id, "turn": turn.turn}
-        if texts.get(turn.turn) == turn.text:
-            keep(
-                principal,
-                learning,
-                {"text": turn.text, "derivation": "stated", "evidence": cited, "event_time": turn.at},
-            )
-        else:
-            reject(learning, Rejection.SUPPRESSED)
+        fields = {"text": turn.text, "derivation": "stated", "evidence": cited, "event_time": turn.at}
+        keep(principal, learning, fields, open_turns=open_turns)
     held.update(is_learned=True)
     learning.status, learning.options = Progress.DONE, {}
     learning.save()

@@ -7,23 +7,15 @@ from django.db.models import F
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import nobody_in
+from memoryportal.core import assertions
 from memoryportal.core.assertions import Act, Channel, Derivation
-from memoryportal.core.records import Change
+from memoryportal.core.records import Change, Origin
 from memoryportal.memories.investigations import drop_investigations
-from memoryportal.memories.models import CITATION_FIELDS, Assertion, Evidence, Record, Version
+from memoryportal.memories.models import Assertion, Evidence, Record, Version
+from memoryportal.memories.saving import origin_columns
 from memoryportal.memories.search_index import reindex
 
-_OF_THE_WRITER = ["written_by", "source_type", "source_id", "import_id"]
-_CLEARED = [
-    *CITATION_FIELDS,
-    *_OF_THE_WRITER,
-    "asserted_at",
-    "event_time",
-    "confirmed_at",
-    "replaces",
-    "data_json",
-    "key",
-]
+_CLEARED = ["import_id", "event_time", "confirmed_at", "replaces", "data_json", "key"]
 _NO_ORIGIN: dict[str, Any] = {
     "derivation": Derivation.UNKNOWN,
     "channel": Channel.API,
@@ -31,9 +23,9 @@ _NO_ORIGIN: dict[str, Any] = {
     "typed": False,
 }
 _AS_IF_WRITTEN_ONCE = {
-    **dict.fromkeys(("lead_number", "last_number", "assertion_count"), 1),
-    **dict.fromkeys(("pinned", "vouched", "cites_own_words"), False),
-    "source_count": 0,
+    **origin_columns(Origin.of([assertions.Assertion(**_NO_ORIGIN)], {})),
+    **dict.fromkeys(("pinned", "vouched"), False),
+    "expires_at": F("expires_at"),
     "change": Change.WRITTEN,
 }
 
@@ -54,7 +46,5 @@ def disown(person: Person, version_keys: Collection[int]) -> None:
     Record.objects.of(person).filter(pk__any=records).update(person=nobody, investigated_until=None)
     versions.exclude(written_at=None).update(written_at=F("listed_day"))
     # A wording's fingerprint is made with its author's id.
-    versions.update(
-        person=nobody, wording=b"", metadata={}, **_NO_ORIGIN, **_AS_IF_WRITTEN_ONCE, **dict.fromkeys(_CLEARED)
-    )
+    versions.update(person=nobody, wording=b"", metadata={}, **_AS_IF_WRITTEN_ONCE, **dict.fromkeys(_CLEARED))
     reindex(nobody, version_keys)  # The words of their sources go.

@@ -14,7 +14,7 @@ from memoryportal.memories.models import IdempotencyKey
 from memoryportal.metering.attempts import Attempt
 from memoryportal.signing.fingerprints import fingerprint
 
-KEY_LIFE = timedelta(days=7)  # memories_claim knows it too.
+KEY_LIFE = timedelta(days=7)
 
 
 class Claim:
@@ -27,7 +27,7 @@ class Claim:
 
     def taken(self) -> Self:
         """Holds the key until the transaction ends, and asks for its row, which `first_answer` reads."""
-        self._kept = ask_sql("memories_claim", self._key, timezone.now())
+        self._kept = ask_sql("memories_claim", self._key, timezone.now() - KEY_LIFE)
         return self
 
     def first_answer(self) -> Any:
@@ -42,6 +42,7 @@ class Claim:
         send_sql("memories_keep_answer", self.row(), answer)
 
     def row(self) -> dict[str, object]:
+        now = timezone.now()
         return {
             "organisation_id": self._person.organisation_id,
             "person_id": self._person.pk,
@@ -49,7 +50,8 @@ class Claim:
             "body": as_bytea(self._body),
             "namespace": as_bytea(namespace_mark(self._person, self._attempt.namespace)),
             "request_id": self._attempt.request_id,
-            "at": timezone.now(),
+            "at": now,
+            "kept_since": now - KEY_LIFE,
         }
 
 

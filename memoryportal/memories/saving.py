@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from datetime import datetime
+from itertools import zip_longest
 from typing import Any
 
 from django.db.models import DateTimeField, F, Value
@@ -11,7 +12,7 @@ from django.db.models.functions import Greatest
 from memoryportal.accounts.models import Person
 from memoryportal.core.assertions import Assertion
 from memoryportal.core.holdings import Changes, Holdings
-from memoryportal.core.records import HeldRecord, HeldVersion
+from memoryportal.core.records import HeldRecord, HeldVersion, Origin
 from memoryportal.db.calls import as_bytea, call_sql, send_sql
 from memoryportal.memories import models
 from memoryportal.memories.guard import lift_guards, raise_guards
@@ -93,7 +94,6 @@ def _unchanging(version: HeldVersion) -> Row:
 
 
 def _changing(version: HeldVersion) -> Row:
-    origin, lead = version.origin, version.origin.lead
     return {
         "id": version.row,
         "record_id": version.record.row,
@@ -102,11 +102,19 @@ def _changing(version: HeldVersion) -> Row:
         "more_external_ids": version.external_ids[1:],
         **{name: getattr(version, name) for name in ("is_current", "key", "confirmed_at", "pinned", "vouched")},
         "metadata": version.metadata,
+        **origin_columns(version.origin),
+    }
+
+
+def origin_columns(origin: Origin) -> Row:
+    """A version's copy of what its assertions come to."""
+    lead = origin.lead
+    return {
         "lead_number": lead.number,
         "asserted_at": lead.assertion.written_at,
         "cites_own_words": lead.cites_own_words,
         **{name: getattr(lead.assertion, name) for name in _OF_THE_LEAD},
-        **dict(zip(CITATION_FIELDS, lead.reference or (), strict=False)),
+        **dict(zip_longest(CITATION_FIELDS, lead.reference or ())),
         **{name: getattr(origin, name) for name in ("expires_at", "assertion_count", "last_number", "source_count")},
     }
 

@@ -16,9 +16,9 @@ from memoryportal.audit.models import Action
 from memoryportal.core.asking import Asked, Writer, ask_to_correct, ask_to_restore, ask_to_write, require_current
 from memoryportal.core.assertions import Channel
 from memoryportal.core.drafts import Amendment, Batch, Draft
-from memoryportal.core.errors import Gone, NotFound, Refusal
+from memoryportal.core.errors import NotFound, Refusal
 from memoryportal.core.holdings import Holdings, Stored
-from memoryportal.core.idempotency import checked_key
+from memoryportal.core.idempotency import checked_key, deleted_since
 from memoryportal.core.records import HeldVersion
 from memoryportal.core.write_rules import Outcome as Outcome
 from memoryportal.memories.embeddings import model_name
@@ -180,4 +180,4 @@ def _shown(principal: Principal, version: HeldVersion, evidence_limit: int | Non
 def _first_written(principal: Principal, version_id: str) -> int:
     for version in readable_versions(principal, [version_id]):
         return version.pk
-    raise Gone("What this Idempotency-Key wrote has been deleted since, so it is not written again.", code="deleted")
+    raise deleted_since()

@@ -1,10 +1,10 @@
--- Waits for any request that holds the same idempotency key, and gives the key's row if it is less than a week old.
-CREATE FUNCTION memories_claim(mark bytea, now timestamptz)
+-- Waits for any request that holds the same idempotency key, and gives the key's row if it is new enough.
+CREATE FUNCTION memories_claim(mark bytea, kept_since timestamptz)
 RETURNS TABLE (body bytea, request_id text, answer text) LANGUAGE tuned_plpgsql AS $$
 BEGIN
     PERFORM pg_advisory_xact_lock(('x' || encode(substr(mark, 1, 8), 'hex'))::bit(64)::bigint);
     RETURN QUERY SELECT k.body, k.request_id, k.answer::text FROM memories_idempotencykey k
-    WHERE k.fingerprint = mark AND k.at > now - interval '168 hours';
+    WHERE k.fingerprint = mark AND k.at > kept_since;
 END $$;
 
 -- `claim` is idempotency.Claim. A key past its life may still have a row.

@@ -105,7 +105,8 @@ DECLARE
     records bigint[];
     hits jsonb;
 BEGIN
-    IF claim IS NOT NULL AND EXISTS (SELECT FROM memories_claim((claim ->> 'fingerprint')::bytea, now)) THEN
+    IF claim IS NOT NULL AND EXISTS (
+        SELECT FROM memories_claim((claim ->> 'fingerprint')::bytea, (claim ->> 'kept_since')::timestamptz)) THEN
         RETURN NEXT NULL::memories_shown;
         RETURN;
     END IF;
