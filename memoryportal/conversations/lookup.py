@@ -1,4 +1,6 @@
 from collections.abc import Collection, Iterable
+from functools import reduce
+from operator import or_
 
 from django.db.models import F, QuerySet, TextField, Value
 from django.db.models.functions import Concat
@@ -31,6 +33,21 @@ def at_places(turns: QuerySet[Turn], places: Iterable[TurnPlace]) -> QuerySet[Tu
     name_and_number = Concat("conversation__external_id", Value("/"), "number", output_field=TextField())
     nearby = turns.filter(conversation__person=F("person"), conversation__external_id__any=names, number__any=numbers)
     return nearby.alias(place=name_and_number).filter(place__any=[f"{name}/{number}" for name, number in places])
+
+
+def losing_text(
+    person: Person,
+    *,
+    places: Collection[TurnPlace] = (),
+    conversations: Collection[str] = (),
+    import_id: str | None = None,
+) -> QuerySet[Turn]:
+    """The turns whose text goes with any of these. A plan lists them, and tombstones.py takes it out."""
+    held = held_turns(person)
+    chosen = [at_places(held, places)] if places else []
+    chosen += [held.filter(conversation__external_id__any=conversations)] if conversations else []
+    chosen += [held.filter(import_id=import_id)] if import_id else []
+    return reduce(or_, chosen, held.none())
 
 
 def no_such_conversation() -> NotFound:

@@ -1,4 +1,7 @@
-"""Takes the text out of turns and conversations. The caller holds the person's lock and writes the receipt."""
+"""Takes the text out of turns and conversations. The caller holds the person's lock and writes the receipt.
+
+Each function returns how many turns had text.
+"""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -7,15 +10,16 @@ from django.db.models import Value
 from django.db.models.functions import Coalesce
 
 from memoryportal.accounts.models import Person
-from memoryportal.conversations.lookup import held_turns
-from memoryportal.conversations.models import Conversation, Turn, TurnState
+from memoryportal.conversations.lookup import losing_text
+from memoryportal.conversations.models import Conversation, TurnState
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.db.calls import run_sql
 
 _NO_TITLE = {"title": None, "title_cleared": True}
+_NO_TEXT = {"text": None, "speaker": None}
 
 # A turn that has not arrived gets its tombstone too, so that sending it later is ignored.
-_REMOVE_TURNS = """
+_MARK_TURNS = """
 INSERT INTO conversations_turn AS turn
     (organisation_id, person_id, conversation_id, number, state, reported, received_at, receipt_id)
 SELECT %(organisation)s, %(person)s, conversation.id, place.number, %(state)s, false, %(now)s, %(receipt)s
@@ -23,16 +27,17 @@ FROM unnest(%(conversations)s::text[], %(numbers)s::int[]) AS place (conversatio
 JOIN conversations_conversation conversation
   ON conversation.person_id = %(person)s AND conversation.external_id = place.conversation
 ON CONFLICT (conversation_id, number) DO UPDATE
-SET state = excluded.state, receipt_id = excluded.receipt_id, text = NULL, speaker = NULL
-WHERE turn.state = 'available' OR excluded.state = 'deleted' AND turn.receipt_id IS NULL
+SET state = excluded.state, receipt_id = excluded.receipt_id
+WHERE excluded.state = 'deleted' AND turn.receipt_id IS NULL
 """
 
 
 def remove_turns(
-    person: Person, turns: Collection[TurnPlace], *, state: TurnState, receipt_id: str, now: datetime
-) -> None:
+    person: Person, turns: Collection[TurnPlace], *, state: TurnState, receipt_id: str | None = None, now: datetime
+) -> int:
     if not turns:
-        return
+        return 0
+    had_text = losing_text(person, places=turns).update(state=state, **_NO_TEXT)
     conversation_ids, numbers = zip(*set(turns), strict=True)
     _ensure_rows(person, set(conversation_ids), now)
     Conversation.objects.of(person).filter(external_id__any=set(conversation_ids)).update(**_NO_TITLE)
@@ -45,28 +50,27 @@ def remove_turns(
         "receipt": receipt_id if state == TurnState.DELETED else None,
         "now": now,
     }
-    run_sql(_REMOVE_TURNS, parameters)
+    run_sql(_MARK_TURNS, parameters)
+    return had_text
 
 
-def remove_conversations(person: Person, conversation_ids: Collection[str], *, receipt_id: str, now: datetime) -> None:
+def remove_conversations(person: Person, conversation_ids: Collection[str], *, receipt_id: str, now: datetime) -> int:
     if not conversation_ids:
-        return
+        return 0
     _ensure_rows(person, conversation_ids, now)
     conversations = Conversation.objects.of(person).filter(external_id__any=conversation_ids)
     # It may have been imported as deleted, or be losing its memories now. A repeat gets the newest receipt.
     conversations.update(deleted_at=Coalesce("deleted_at", Value(now)), receipt_id=receipt_id, **_NO_TITLE)
-    with_text = Turn.objects.of(person).filter(conversation__in=conversations, state=TurnState.AVAILABLE)
-    with_text.update(state=TurnState.DELETED, text=None, speaker=None)
+    return losing_text(person, conversations=conversation_ids).update(state=TurnState.DELETED, **_NO_TEXT)
 
 
-def remove_imported_turns(person: Person, import_id: str) -> list[str]:
-    """Returns the conversations that lost any. What has been deleted since keeps its tombstone."""
-    imported = held_turns(person).filter(import_id=import_id)
-    affected = list(imported.values_list("conversation__external_id", flat=True).distinct())
-    Conversation.objects.of(person).filter(external_id__any=affected).update(title=None)
-    imported.delete()
-    Conversation.objects.of(person).filter(import_id=import_id, deleted_at=None, turns=None).delete()
-    return affected
+def remove_imported_turns(person: Person, import_id: str) -> int:
+    """They leave no tombstones. What has been deleted since keeps its own."""
+    imported, conversations = losing_text(person, import_id=import_id), Conversation.objects.of(person)
+    conversations.filter(pk__in=imported.values("conversation")).update(title=None)
+    had_text, _ = imported.delete()
+    conversations.filter(import_id=import_id, deleted_at=None, turns=None).delete()
+    return had_text
 
 
 def _ensure_rows(person: Person, conversation_ids: Collection[str], now: datetime) -> None:

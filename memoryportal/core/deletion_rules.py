@@ -1,6 +1,7 @@
 """The rules of deletion that the server and the offline fixture have in common. Nothing here does any I/O."""
 
 from collections.abc import Collection, Container, Hashable, Iterable, Sequence
+from datetime import datetime
 from typing import Generic, NamedTuple, TypeVar
 
 from memoryportal.core.asking import Marks
@@ -39,6 +40,22 @@ def going_with_conversation(citing: Collection[Citing[V, R]], *, with_memories: 
 def guards_after(marks: Marks, wordings: Iterable[bytes], cited_by_whole_records: Sequence[Place]) -> list[bytes]:
     """A version that goes alone guards its wording only, since its record may still rest on the same turns."""
     return list(dict.fromkeys([*wordings, *marks.of_turns(cited_by_whole_records)]))
+
+
+class Earlier(NamedTuple):
+    """A version that is left when its record's current one goes."""
+
+    happened_at: datetime
+    key: int
+    replaces: int | None
+    is_guarded: bool
+
+
+def successor_among(left: Collection[Earlier]) -> int | None:
+    """The newest that nothing left has replaced. A wording that the person has deleted or corrected does not return."""
+    replaced = {each.replaces for each in left}
+    eligible = [each for each in left if each.key not in replaced and not each.is_guarded]
+    return max(eligible).key if eligible else None
 
 
 def quoted_turns(cited: Iterable[Place]) -> list[TurnPlace]:

@@ -12,6 +12,7 @@ from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import add_to_ledger, log_access
 from memoryportal.audit.models import Action
+from memoryportal.conversations.lookup import losing_text
 from memoryportal.conversations.models import TurnState
 from memoryportal.conversations.tombstones import remove_conversations, remove_imported_turns, remove_turns
 from memoryportal.core.ids import new_id
@@ -19,7 +20,7 @@ from memoryportal.core.records import Scope
 from memoryportal.core.retained import in_order
 from memoryportal.db.calls import send_sql
 from memoryportal.deletion.models import DeletionKind, Receipt, Stage
-from memoryportal.deletion.plan import Going, Plan, Target, load, records_of
+from memoryportal.deletion.plan import Going, Plan, Target, completed, load, records_of
 from memoryportal.deletion.stages import start
 from memoryportal.deletion.stores.registry import KINDS
 from memoryportal.ledger.models import EntryKind
@@ -27,7 +28,8 @@ from memoryportal.memories.guard import raise_guards
 from memoryportal.memories.idempotency import drop_keys_marked, namespace_mark
 from memoryportal.memories.models import Version
 from memoryportal.memories.origins import remove_imported_assertions
-from memoryportal.memories.removing import mend_records, remove_versions
+from memoryportal.memories.removing import remove_versions
+from memoryportal.memories.returning import bring_back
 from memoryportal.memories.search_index import reindex_citing
 
 Deletion = dict[str, Any]  # As the ledger holds it: ids and counts, in JSON.
@@ -54,6 +56,7 @@ def carry_out_again(owner: Person, deletion: Deletion, at: datetime) -> Target:
         conversations=deletion["conversations"],
         import_id=deletion["import_id"],
     )
+    target = completed(owner, target)
     versions = load(owner, target).versions
     remove_rows(owner, target, versions, deletion, at)
     issue_receipt(owner, versions, deletion, timezone.now())
@@ -81,14 +84,14 @@ def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deleti
         remove_versions(
             [each.key for each in versions], records={each.record_key for each in versions if each.is_whole}
         )
-    if left_without_current := [each.record_key for each in versions if each.is_current and not each.is_whole]:
-        mend_records(owner, left_without_current)
+    bring_back(owner, target.returning)
     reindex_citing(owner, [name for name, _ in deletion["turns"]], [turn for _, turn in deletion["turns"]])
     reindex_citing(owner, target.conversations)
     if target.import_id:
-        remove_imported_assertions(
-            owner, target.import_id, from_conversations=remove_imported_turns(owner, target.import_id)
-        )
+        imported = losing_text(owner, import_id=target.import_id)
+        talks = list(imported.values_list("conversation__external_id", flat=True).distinct())
+        remove_imported_turns(owner, target.import_id)
+        remove_imported_assertions(owner, target.import_id, from_conversations=talks)
     if mark := deletion.get("namespace_mark"):  # Entries of 0.2.0 and before have none.
         drop_keys_marked(owner, bytes.fromhex(mark))
 

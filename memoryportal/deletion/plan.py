@@ -7,11 +7,11 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
-from memoryportal.conversations.lookup import at_places, held_turns, not_yet_deleted
+from memoryportal.conversations.lookup import held_turns, losing_text, not_yet_deleted
 from memoryportal.core.assertions import Channel, Place, TurnPlace
 from memoryportal.core.deletion_rules import guards_after, quoted_turns
 from memoryportal.core.records import Scope
@@ -25,6 +25,7 @@ from memoryportal.deletion.stores.registry import PlannedStage, reach_of
 from memoryportal.memories.appearances import Found, Wording, search_for
 from memoryportal.memories.guard import marks_of
 from memoryportal.memories.models import Version
+from memoryportal.memories.returning import successors_of
 from memoryportal.signing.fingerprints import fingerprint
 
 # The person chose these one by one, perhaps for what they give away, so their words are searched for.
@@ -46,6 +47,9 @@ class Target:
     uploads: int | None = None
     import_id: str | None = None  # Its assertions go, and its turns, which leave no tombstones.
     namespace: str | None = None  # Its idempotency keys go.
+    # `completed` works these two out.
+    returning: Collection[int] = ()  # Earlier versions that become current.
+    without_return: int = 0  # How many of `records` go because no earlier version may.
 
 
 class Going(NamedTuple):
@@ -113,7 +117,7 @@ class Plan:
     @property
     def reverting(self) -> int:
         """How many records go back to an earlier version."""
-        return sum(version.is_current for version in self.alone)
+        return len(self.target.returning)
 
     @property
     def conversations_held(self) -> int:
@@ -146,14 +150,28 @@ def records_of(versions: QuerySet[Version]) -> list[int]:
     return list(versions.filter(is_current=True).values_list("record", flat=True))
 
 
+def completed(owner: Person, target: Target) -> Target:
+    """A record that loses its current version goes back to an earlier one, or else goes whole."""
+    successors = successors_of(owner, target.versions, but_not_in=target.records) if target.versions else {}
+    bare = {record for record, successor in successors.items() if successor is None}
+    return replace(
+        target,
+        records={*target.records, *bare},
+        returning=list(filter(None, successors.values())),
+        without_return=len(bare),
+        memories_kept=target.memories_kept and target.memories_kept - len(bare),
+    )
+
+
 def make_plan(owner: Person, target: Target) -> Plan:
     """It changes nothing. To carry it out, hold the owner's lock from before it is made."""
+    target = completed(owner, target)
     now, is_erasure = timezone.now(), target.kind == DeletionKind.ERASURE
     versions, stores, has_backups, was_exposed = load(owner, target)
     cited = [place for version in versions for place in version.cited]
     quoted = [place for version in versions if version.record_key in target.with_turns_of for place in version.cited]
     turns = sorted({*target.turns, *not_yet_deleted(owner, quoted_turns(quoted))})
-    losing_text = _turns_with_text(owner, target, turns)
+    with_text = _turns_with_text(owner, target, turns)
 
     cited_by_whole = [place for version in versions if version.is_whole for place in version.cited]
     guards = guards_after(marks_of(owner), (each.wording for each in versions), cited_by_whole) if target.guard else []
@@ -164,16 +182,16 @@ def make_plan(owner: Person, target: Target) -> Plan:
 
     loss = Loss(
         now,
-        has_text=bool(versions or losing_text or is_erasure),
+        has_text=bool(versions or with_text or is_erasure),
         has_versions=bool(versions),
         has_vectors=any(version.has_vector for version in versions),
-        has_conversation_parts=bool(turns or losing_text or target.conversations),
+        has_conversation_parts=bool(turns or with_text or target.conversations),
         has_external_ids=any(version.external_ids for version in versions),
         lacks_external_ids=any(version.may_have_copies_without_id for version in versions),
         has_backups=has_backups,
     )
     if was_exposed:
-        talks = {name for name, _ in (*cited, *losing_text)}
+        talks = {name for name, _ in (*cited, *with_text)}
         stores += logs_holding(owner, talks, {each.record_key for each in versions}, everything=is_erasure)
     stages, unreached = reach_of(stores, loss)
     admitted = {
@@ -190,7 +208,7 @@ def make_plan(owner: Person, target: Target) -> Plan:
         at=now,
         versions=versions,
         turns=turns,
-        held_turns=losing_text,
+        held_turns=with_text,
         guards=guards,
         found=found,
         places=Places() if is_erasure else places,
@@ -218,15 +236,10 @@ def _places(owner: Person, target: Target, cited: list[Place], found: Found) -> 
 
 
 def _turns_with_text(owner: Person, target: Target, named: list[TurnPlace]) -> list[TurnPlace]:
-    if not (named or target.conversations or target.import_id or target.kind == DeletionKind.ERASURE):
+    if target.kind == DeletionKind.ERASURE:
+        going = held_turns(owner)
+    elif named or target.conversations or target.import_id:
+        going = losing_text(owner, places=named, conversations=target.conversations, import_id=target.import_id)
+    else:
         return []
-    held = held_turns(owner)
-    if named:
-        held = at_places(held, named)
-    elif target.kind != DeletionKind.ERASURE:
-        held = held.filter(
-            Q(import_id=target.import_id)
-            if target.import_id
-            else Q(conversation__external_id__any=target.conversations)
-        )
-    return list(held.values_list("conversation__external_id", "number"))
+    return list(going.values_list("conversation__external_id", "number"))

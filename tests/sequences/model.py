@@ -36,6 +36,7 @@ class Version:
     id: str = ""
     key: str | None = None
     pinned: bool = False
+    replaces: "Version | None" = None
     born: int = field(default_factory=count().__next__)
 
     @property
@@ -110,6 +111,7 @@ class Memory:
         self.guards.pop(text, None)
         new = Version(text, [said], key=record[-1].key if record else key, pinned=said.typed)
         if record:
+            new.replaces = record[-1]
             record.append(new)
             return "superseded", new
         for expired in self.records:
@@ -136,11 +138,22 @@ class Memory:
             marks = [*(each.text for each in (*whole, *versions)), *(place for each in whole for place in each.cites)]
             self.guards |= dict.fromkeys(marks, self.tick())
         for record in self.records:
-            record[:] = [each for each in record if each not in whole and each not in versions]
+            current = record[-1] if record[-1] not in versions else self.successor(record, versions)
+            left = [each for each in record if each not in whole and each not in versions]
+            if left and current is not record[-1]:
+                is_taken = any(other[-1].key == current.key for other in self.records if other and other is not record)
+                current.key = None if is_taken else current.key
+            record[:] = sorted(left, key=lambda each: each is current)
         self.records = [record for record in self.records if record]
         for place in [*turns, *(place for place in self.turns if place[0] in chats)]:
             self.turns[place] = replace(self.turns.get(place, Turn()), text=None, deleted=True)
         self.deleted_chats |= set(chats)
+
+    def successor(self, record, going):
+        """What the record goes back to. What has been deleted or corrected does not return."""
+        left = [each for each in record if each not in going]
+        free = [each for each in left if each.text not in self.guards and all(it.replaces is not each for it in left)]
+        return max(free, key=lambda each: each.born, default=None)
 
     def withdraw(self, import_id):
         """What is left of an import, once the versions that rested on it alone have gone."""
@@ -164,10 +177,11 @@ class Memory:
         if twin and not (twin[-1].key and old.key):
             twin[-1].said += said
             twin[-1].pinned, twin[-1].key = True, twin[-1].key or old.key
+            twin[-1].replaces = twin[-1].replaces if twin[-1].replaces in twin else old
             twin[:0] = record
             self.records = [each for each in self.records if each is not record]
             return twin[-1]
-        record.append(Version(text, said, key=old.key, pinned=True))
+        record.append(Version(text, said, key=old.key, pinned=True, replaces=old))
         return record[-1]
 
     def _pass_guard(self, text, said):

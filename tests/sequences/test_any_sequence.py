@@ -152,8 +152,13 @@ class Life(RuleBasedStateMachine):
         version.id = version.id or restored.id
         self.seen["restore"] += 1
 
-    @rule(facts=st.lists(st.tuples(texts, derivations, citations), min_size=1, max_size=2), turn=st.integers(1, 3))
-    def import_a_file(self, facts, turn):
+    @rule(
+        facts=st.lists(st.tuples(texts, derivations, citations), min_size=1, max_size=2),
+        turn=st.integers(1, 3),
+        keyed=flags,
+    )
+    def import_a_file(self, facts, turn, keyed):
+        key = "k" if keyed else None
         turn_text = getattr(self.memory.turns.get(("imported", turn)), "text", None) or f"It is {CODES[1]}"
         names = [next(self.names) for _ in facts]
         lines = [
@@ -163,13 +168,15 @@ class Life(RuleBasedStateMachine):
             {"id": name, "written_by": name, "text": text, "derivation": derivation, "evidence": evidence(cites)}
             for name, (text, derivation, cites) in zip(names, facts, strict=True)
         ]
+        for line in lines[1:]:
+            line |= {"key": key, "event_time": timezone.now().isoformat()}
         import_id = self.load(lines).import_id
         self.imports[import_id] = lines[1:]
         if "imported" not in self.memory.deleted_chats:
             self.memory.say(("imported", turn), "user", turn_text, import_id)
         for name, (text, derivation, cites) in zip(names, facts, strict=True):
             try:
-                _, version = self.memory.write(text, Said(name, derivation, cites, imported_by=import_id))
+                _, version = self.memory.write(text, Said(name, derivation, cites, imported_by=import_id), key=key)
             except Refused:
                 continue
             version.id = version.id or Version.objects.of(self.person).get(external_id=name).public_id
@@ -182,7 +189,9 @@ class Life(RuleBasedStateMachine):
 
     def load(self, lines):
         (self.folder / "lines").write_text("\n".join(map(json.dumps, lines)))
-        return import_files(self.person.organisation, Files([self.folder / "lines"], owner=self.person.subject))
+        return import_files(
+            self.person.organisation, Files([self.folder / "lines"], owner=self.person.subject), skip_invalid=True
+        )
 
     @rule(sweeps=flags)
     def wait_a_day(self, sweeps):
@@ -229,6 +238,7 @@ class Life(RuleBasedStateMachine):
             shown = {each.id for each in plan.versions}, {*plan.turns, *plan.held_turns}
             assert shown == ({each.id for each in takes.going}, takes.all_turns(memory))
             self.on_screen = request, plan.seal, *shown
+            self.seen.update({"reverting": plan.reverting, "without return": plan.target.without_return})
             if at_once:
                 self.confirm_the_deletion()
 

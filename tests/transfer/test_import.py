@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from django.utils import timezone
 
 from memoryportal.accounts.models import Person
 from memoryportal.core.errors import Invalid
@@ -255,3 +256,15 @@ def test_what_was_typed_elsewhere_outlasts_the_undoing_of_a_repeat(load, hers):
     ok(hers.post("/memory/delete", {"import_id": repeat.import_id}))
 
     assert hers.texts() == ["Rows."]
+
+
+@pytest.mark.parametrize(("relearn", "left", "records"), [("block", [], 1), ("allow", ["Leeds."], 0)])
+def test_undoing_an_import_does_not_bring_back_words_that_have_been_deleted_since(load, hers, relearn, left, records):
+    hers.write("Leeds.", key="home")
+    moved = load([{"person": "odile", "text": "York.", "key": "home", "event_time": timezone.now().isoformat()}])
+    hers.delete(hers.write("Leeds."), relearn=relearn)
+
+    receipt = ok(hers.post("/memory/delete", {"import_id": moved.import_id}))
+
+    assert (hers.texts(), receipt["primary_deleted"], receipt["memories_kept"]) == (left, records, 1 - records)
+    assert len(hers.export()["records"]) == len(left)
