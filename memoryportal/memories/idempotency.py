@@ -42,7 +42,6 @@ class Claim:
         send_sql("memories_keep_answer", self.row(), answer)
 
     def row(self) -> dict[str, object]:
-        now = timezone.now()
         return {
             "organisation_id": self._person.organisation_id,
             "person_id": self._person.pk,
@@ -50,8 +49,7 @@ class Claim:
             "body": as_bytea(self._body),
             "namespace": as_bytea(namespace_mark(self._person, self._attempt.namespace)),
             "request_id": self._attempt.request_id,
-            "at": now,
-            "kept_since": now - KEY_LIFE,
+            "at": timezone.now(),
         }
 
 

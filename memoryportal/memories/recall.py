@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import zip_longest
 from typing import Annotated, Any, NamedTuple, Self
 
 from django.db import transaction
@@ -41,7 +42,7 @@ class Match(StrEnum):
     MEANING = "meaning"
 
 
-_MATCHES = tuple(Match)
+_MATCHES = [[match for place, match in enumerate(Match) if bits >> place & 1] for bits in range(2 ** len(Match))]
 MOST_RANKED = 10_000
 
 
@@ -112,17 +113,20 @@ def recall(
     with attempt.refusals_recorded():
         _require_recall_allowed(principal)
         claim = None if idempotency_key is None else Claim(attempt, idempotency_key, request)
-        with _retrieving(attempt, request, evidence_limit, claim) as rows:
-            is_repeat = bool(rows) and rows[0].id is None
-            hits = [] if is_repeat else _hits(principal, rows)
-        if claim and is_repeat:
-            hits = _hits(principal, _replay(attempt, evidence_limit, claim))
+        hits = None
+        while hits is None:  # Twice only if the key's first answer turns out to be too old, or has just been deleted.
+            with _retrieving(attempt, request, evidence_limit, claim) as rows:
+                hits = None if rows and rows[0].id is None else _hits(principal, rows)
+            if claim and hits is None:
+                hits = _replay(attempt, evidence_limit, claim)
     return Recalled(hits, attempt.request_id)
 
 
 def _hits(principal: Principal, rows: Rows) -> list[Hit]:
     records = from_rows(principal, rows)
-    return [Hit(record, row.score or 0.0, _matched(row.matches)) for row, record in zip(rows, records, strict=True)]
+    return [
+        Hit(record, row.score or 0.0, [*_MATCHES[row.matches or 0]]) for row, record in zip(rows, records, strict=True)
+    ]
 
 
 def _retrieving(
@@ -178,19 +182,24 @@ def _eligible(request: RecallRequest) -> RecordFilter:
 
 
 @transaction.atomic
-def _replay(attempt: Attempt, evidence_limit: int | None, claim: Claim) -> Rows:
+def _replay(attempt: Attempt, evidence_limit: int | None, claim: Claim) -> list[Hit] | None:
     """The same records as they are now, so that a replay cannot hand out a wording that has been corrected."""
-    first, principal = claim.taken().first_answer() or {"scores": []}, attempt.principal
-    readable = Version.objects.readable_by(principal).filter(live(), record__any=[hit[0] for hit in first["scores"]])
+    if (first := claim.taken().first_answer()) is None:
+        return None
+    principal, found = attempt.principal, _scored_in(first)
+    readable = Version.objects.readable_by(principal).filter(live(), record__any=[hit[0] for hit in found])
     current = dict(readable.values_list("record", "pk"))
-    left: list[Any] = [[*hit, None] for hit in first["scores"] if hit[0] in current]  # 0.1.0 kept no matches.
+    left = [(current[record], score or 0, matches or 0) for record, score, matches in found if record in current]
     call_sql("operations_record", attempt.event(), 0)
-    keys, scores, matches = [current[hit[0]] for hit in left], [hit[1] for hit in left], [hit[2] or 0 for hit in left]
-    return call_sql("memories_show", principal.person.pk, keys, evidence_limit, scores, matches)
+    keys, scores, matches = ([hit[column] for hit in left] for column in range(3))
+    return _hits(principal, call_sql("memories_show", principal.person.pk, keys, evidence_limit, scores, matches))
 
 
-def _matched(bits: int | None) -> list[Match]:
-    return [match for place, match in enumerate(_MATCHES) if (bits or 0) >> place & 1]
+def _scored_in(answer: dict[str, Any]) -> list[tuple[Any, ...]]:
+    """Each record's key, score and matches. One that only filled the limit has neither."""
+    if "records" in answer:
+        return list(zip_longest(answer["records"], answer["scores"] or (), answer["matches"] or ()))
+    return [(*hit, None)[:3] for hit in answer["scores"]]  # As 0.1.0 kept them.
 
 
 def report_use(principal: Principal, report: UseReport) -> int:

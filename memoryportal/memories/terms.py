@@ -35,7 +35,7 @@ _SPELT_AS_A_NAME = re.compile(r"\b[A-Z]{2,}\b|(?<=[a-z] )[A-Z][a-z]+\b")  # Work
 _ARABIC_ARTICLE = regex.compile(r"^(?:[وبكف]?ال|لل)(?=..)")
 _ARABIC_CLITICS = "وبلفك"  # Each may also be a word's own first letter, so a word is kept with it and without.
 _ARABIC_ENDINGS = regex.compile("(?<=...)(?:ها|ان|ات|ون|ين|يه|ه|ي|ا)$")  # Snowball's for Arabic also cuts into roots.
-_GERMAN_ENDING = regex.compile("(?<=....)(?:en|[ens])$")
+_GERMAN_ENDING = re.compile("(?<=....)(?:en|[ens])$")
 _WITH_UMLAUT = regex.compile(r"\b\p{Latin}{0,40}?[äöü]\p{Latin}{0,40}")
 _UMLAUTS_SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _ONE_LETTER = str.maketrans("ёıةى", "еiهي")  # Either is typed for the other.
@@ -106,7 +106,8 @@ def words_of(text: str) -> list[str]:
     """In order, with repeats. Stop words are dropped, unless spelt as a name or there is nothing else."""
     folded = _folded(text)
     tokens = _ASCII_TOKEN.findall(folded) if is_plain_ascii(folded) else list(_tokens(folded))
-    dropped = STOP_WORDS.difference(name.lower() for name in _SPELT_AS_A_NAME.findall(text))
+    names = [name.lower() for name in _SPELT_AS_A_NAME.findall(text)]
+    dropped = STOP_WORDS if STOP_WORDS.isdisjoint(names) else STOP_WORDS.difference(names)
     return [token for token in tokens if token not in dropped] or tokens
 
 

@@ -1,4 +1,4 @@
-"""A request with an idempotency key, while another is in the middle of its transaction."""
+"""A request with an idempotency key, while another is in the middle of its transaction, or long after."""
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -62,3 +62,25 @@ def test_a_recall_with_an_old_key_and_the_deletion_of_its_namespace_both_end(her
     receipt = ok(hers.post("/memory/delete", {"namespace": "default"}))
 
     assert (receipt["primary_deleted"], ok(answers[0].result())["records"]) == (1, [])
+
+
+def test_a_recall_whose_key_is_too_old_is_answered_and_counted_afresh(hers):
+    first = ok(hers.post("/recall", {"cue": "heron"}, headers=KEY))
+    hers.write("Keeps a heron.")
+    IdempotencyKey.objects.for_housekeeping().update(at=F("at") - timedelta(days=8))
+
+    afresh, repeat = (ok(hers.post("/recall", {"cue": "a heron"}, headers=KEY)) for _ in range(2))
+
+    assert (first["records"], [each["use_count"] for each in repeat["records"]]) == ([], [1])
+    assert first["request_id"] != afresh["request_id"] == repeat["request_id"]
+
+
+def test_a_recall_that_an_earlier_release_answered_is_repeated(hers):
+    hers.write("Keeps a heron.")
+    ok(hers.post("/recall", {"cue": "heron"}, headers=KEY))
+    keys = IdempotencyKey.objects.for_housekeeping()
+    keys.update(answer={"scores": [[keys.get().answer["records"][0], 2.5]]})
+
+    (record,) = ok(hers.post("/recall", {"cue": "heron"}, headers=KEY))["records"]
+
+    assert (record["text"], record["score"], record["use_count"]) == ("Keeps a heron.", 2.5, 1)

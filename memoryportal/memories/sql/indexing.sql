@@ -2,12 +2,12 @@
 CREATE FUNCTION memories_postings(wanted bigint[])
 RETURNS TABLE (corpus bigint, version_id bigint, length int, expires_at timestamptz, term bigint, frequency int,
                source_weight float8) LANGUAGE sql STABLE AS $$
-    SELECT corpus, version_id, length, expires_at, term, frequency, source_weight
-    FROM memories_posting WHERE term = ANY(wanted)
-    UNION ALL
-    SELECT corpus, version_id, length, expires_at, terms[place], frequencies[place], source_weights[place]
-    FROM (SELECT *, array_position(terms, unnest(wanted)) AS place FROM memories_unfiledpostings WHERE terms && wanted) rows
-    WHERE place IS NOT NULL
+    SELECT * FROM (
+        SELECT corpus, version_id, length, expires_at, term, frequency, source_weight FROM memories_posting
+        UNION ALL
+        SELECT corpus, version_id, length, expires_at, terms[place], frequencies[place], source_weights[place] FROM (
+            SELECT *, array_position(terms, unnest(wanted)) AS place FROM memories_unfiledpostings WHERE terms && wanted) rows
+    ) postings WHERE term = ANY(wanted)
 $$;
 
 CREATE FUNCTION memories_text_has(version bigint, wanted bigint) RETURNS boolean LANGUAGE tuned_plpgsql STABLE AS $$

@@ -44,25 +44,29 @@ END $$;
 -- The planner inlines it into the routines that use it; from outside, call memories_show.
 CREATE FUNCTION memories_rows(reader bigint, keys bigint[], most_evidence int, scores float8[], matches int[])
 RETURNS SETOF memories_shown LANGUAGE sql STABLE AS $$
-    SELECT scores[wanted.place], matches[wanted.place], v.public_id COLLATE "default", v.text, v.written_at, r.public_id,
+    SELECT scores[wanted.place], matches[wanted.place], v.public_id COLLATE "default", v.text, v.written_at, own.record_id,
            v.is_current, v.scope, v.namespace, v.key, v.external_id, v.change,
            v.import_id, v.event_time, v.expires_at, v.confirmed_at, v.pinned,
-           r.use_count, r.last_used_at, r.counted_since, r.investigated_until,
-           nullif(v.metadata, '{}')::text, v.data_json,
-           previous.public_id COLLATE "default", previous.text, previous.written_at,
+           own.use_count, own.last_used_at, own.counted_since, own.investigated_until,
+           nullif(v.metadata, '{}')::text, v.data_json, own.previous_id, own.previous_text, own.previous_written_at,
            v.derivation, v.channel, v.act, v.typed, v.written_by, v.source_type, v.source_id,
-           v.asserted_at, v.lead_number, v.assertion_count, v.source_count,
-           CASE WHEN v.person_id = reader AND v.source_count > (v.cited_conversation IS NOT NULL)::int
-                     AND most_evidence IS DISTINCT FROM 0
-                THEN memories_quotes(
-                    reader, memories_newest_sources(v.id, v.cited_conversation, v.cited_turn, most_evidence)) END,
-           v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end, quote.*
+           v.asserted_at, v.lead_number, v.assertion_count, v.source_count, own.more_evidence,
+           v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end,
+           own.title, own.state, own.conversation_deleted, own.role, own.speaker, own.reported, own.words
     FROM unnest(keys) WITH ORDINALITY AS wanted (key, place)
     JOIN memories_version v ON v.id = wanted.key
-    LEFT JOIN memories_record r ON r.id = CASE WHEN v.person_id = reader THEN v.record_id END
-    LEFT JOIN memories_version previous ON previous.id = CASE WHEN v.person_id = reader THEN v.replaces_id END
-    LEFT JOIN conversations_quote(CASE WHEN v.person_id = reader THEN reader END,
-                                  v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end) quote ON true
+    LEFT JOIN LATERAL (  -- Apart, so that these joins need not carry the version's forty columns.
+        SELECT r.public_id AS record_id, r.use_count, r.last_used_at, r.counted_since, r.investigated_until,
+               previous.public_id COLLATE "default" AS previous_id, previous.text AS previous_text,
+               previous.written_at AS previous_written_at,
+               CASE WHEN v.source_count > (v.cited_conversation IS NOT NULL)::int AND most_evidence IS DISTINCT FROM 0
+                    THEN memories_quotes(
+                        reader, memories_newest_sources(v.id, v.cited_conversation, v.cited_turn, most_evidence))
+               END AS more_evidence, quote.*
+        FROM memories_record r
+        LEFT JOIN memories_version previous ON previous.id = v.replaces_id
+        LEFT JOIN conversations_quote(reader, v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end) quote ON true
+        WHERE r.id = v.record_id AND v.person_id = reader OFFSET 0) own ON true
     ORDER BY wanted.place
 $$;
 

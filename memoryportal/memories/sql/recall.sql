@@ -92,7 +92,7 @@ BEGIN
 END $$;
 
 -- A whole recall: it ranks, counts, meters, keeps the answer under its idempotency key, and shows.
--- Any room that is left goes to the `newest`. If the key has been answered before, it does nothing, and gives one row
+-- Any room that is left goes to the `newest`. If the key has been answered before, it changes nothing, and gives one row
 -- of nulls.
 CREATE FUNCTION memories_recall(
     corpora bigint[], terms bigint[], weights float8[], former_terms bigint[], cue_vector text, among bigint[],
@@ -103,13 +103,8 @@ DECLARE
     now timestamptz := attempt ->> 'at';
     ranked memories_ranked;
     records bigint[];
-    hits jsonb;
+    counted int;
 BEGIN
-    IF claim IS NOT NULL AND EXISTS (
-        SELECT FROM memories_claim((claim ->> 'fingerprint')::bytea, (claim ->> 'kept_since')::timestamptz)) THEN
-        RETURN NEXT NULL::memories_shown;
-        RETURN;
-    END IF;
     IF former_terms <> '{}' THEN
         IF EXISTS (SELECT FROM memories_indexrebuild) THEN
             terms := terms || former_terms;
@@ -125,13 +120,14 @@ BEGIN
         ranked.keys := (ranked.keys || ARRAY(
             SELECT key FROM unnest(newest) key WHERE key <> ALL(coalesce(ranked.keys, '{}'))))[:most];
     END IF;
-    SELECT array_agg(v.record_id), jsonb_agg(jsonb_build_array(v.record_id, coalesce(score, 0), matches)) INTO records, hits
-    FROM unnest(ranked.keys, ranked.scores, ranked.matches) AS hit (version, score, matches),
-         LATERAL (SELECT record_id FROM memories_version WHERE id = hit.version OFFSET 0) v;
-    PERFORM operations_record(
-        attempt, memories_count_use(reader, records, now, attempt ->> 'request_id', in_conversation, in_turn));
-    IF claim IS NOT NULL THEN  -- After the records, since a deletion too locks them before it removes keys.
-        PERFORM memories_keep_answer(claim, jsonb_build_object('scores', coalesce(hits, '[]')));
+    records := ARRAY(SELECT (SELECT record_id FROM memories_version WHERE id = hit) FROM unnest(ranked.keys) hit);
+    IF NOT memories_keep_answer(
+        claim, jsonb_build_object('records', records, 'scores', ranked.scores, 'matches', ranked.matches)
+    ) THEN
+        RETURN NEXT NULL::memories_shown;
+        RETURN;
     END IF;
+    counted := memories_count_use(reader, records, now, attempt ->> 'request_id', in_conversation, in_turn);
+    PERFORM operations_record(attempt, counted);
     RETURN QUERY SELECT * FROM memories_rows(reader, ranked.keys, most_evidence, ranked.scores, ranked.matches);
 END $$;
