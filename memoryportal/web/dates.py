@@ -1,6 +1,6 @@
 """Dates and times in the reader's language and time zone."""
 
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from functools import cache, lru_cache
 from zoneinfo import available_timezones
 
@@ -16,9 +16,11 @@ def time_zones() -> frozenset[str]:
 
 
 def day(value: date, *, language: str | None = None) -> SafeString:
-    if isinstance(value, datetime):
-        value = value.astimezone(timezone.get_current_timezone()).date()
-    return _day_in(language or get_language(), value)
+    return day_in(language or get_language(), timezone.get_current_timezone(), value)
+
+
+def day_in(language: str, zone: tzinfo, value: date) -> SafeString:
+    return _spelt_in(language, value.astimezone(zone).date() if isinstance(value, datetime) else value)
 
 
 def moment(value: datetime) -> SafeString:
@@ -35,7 +37,7 @@ def _with_zone(local: datetime, pattern: str) -> SafeString:
 
 
 @lru_cache(4_096)
-def _day_in(language: str, value: date) -> SafeString:
+def _spelt_in(_active_language: str, value: date) -> SafeString:
     return _time_element(value, pgettext("date format", "j F Y"))
 
 

@@ -5,17 +5,19 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 from django.conf import settings
-from django.utils import translation
+from django.utils import timezone, translation
 from django.utils.formats import number_format
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from jinja2.runtime import Context
 
-from memoryportal.web.dates import day
+from memoryportal.web.dates import day_in
 from memoryportal.web.jinja_tags import DjangoTags, icon
 
 
 def macros() -> Any:
-    return _macros_in(translation.get_language())
+    """For the active language and time zone. Looking those up takes long, so no line does it."""
+    language = translation.get_language()
+    return _template_in(language).make_module({"day": partial(day_in, language, timezone.get_current_timezone())})
 
 
 class _PlainCalls(Context):
@@ -26,10 +28,8 @@ class _PlainCalls(Context):
 
 
 @cache
-def _macros_in(language: str) -> Any:
-    """They are called only while that language is active."""
+def _template_in(_active_language: str) -> Template:
     helpers = {
-        "day": partial(day, language=language),
         "icon": icon,
         "number": lru_cache(1_024)(number_format),
         "with_query": _with_query,
@@ -39,7 +39,7 @@ def _macros_in(language: str) -> Any:
     environment.add_extension(DjangoTags)
     environment.context_class = _PlainCalls
     environment.getattr = getattr  # type: ignore[assignment]  # A dot never stands for a key here.
-    return environment.get_template("memories/line.jinja", globals=helpers).module
+    return environment.get_template("memories/line.jinja", globals=helpers)
 
 
 def _with_query(address: str, query: str) -> str:
