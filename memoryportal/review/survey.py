@@ -12,14 +12,14 @@ from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.core.assertions import Derivation
 from memoryportal.core.hints.flags import Flag, flags_of
-from memoryportal.db.calls import Rows, ask_sql
+from memoryportal.db.calls import ask_sql
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.read import Counts, count_own
 from memoryportal.memories.visibility import OwnRecord, show_all_own, with_fetched_quotes
 from memoryportal.review.picking import Candidate, Item, pick
 
 NOT_MY_WORDS = "not_my_words"
-_AS_STORED = attrgetter(*Candidate._fields[:-1])
+_OF_ITS_TEXT, _OF_ITS_STANDING = attrgetter(*Candidate._fields[:-4]), attrgetter(*Candidate._fields[-4:-1])
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,10 @@ def survey(principal: Principal) -> Survey:
 
 def ask_for_survey(principal: Principal) -> Callable[[], Survey]:
     """Calling the result applies the rules, which needs no more of the database."""
-    person, rows = principal.person, _ask_for_rows(principal)
+    person, read = principal.person, _ask_for_candidates(principal)
 
     def surveyed() -> Survey:
-        candidates, names = _candidates(rows()), [person.name, (person.subject or "").partition("@")[0]]
+        candidates, names = read(), [person.name, (person.subject or "").partition("@")[0]]
         items = pick(candidates, names=names, now=timezone.now())
         return Survey(items, _hints(candidates), {each.id: each.flags for each in candidates})
 
@@ -74,7 +74,7 @@ def ask_for_survey(principal: Principal) -> Callable[[], Survey]:
 
 def hints_among(principal: Principal, matching: RecordFilter) -> Counter[str]:
     among = list(matching.own(principal).values_list("pk", flat=True))
-    return _hints(_candidates(_ask_for_rows(principal, among)()))
+    return _hints(_ask_for_candidates(principal, among)())
 
 
 def show_items(principal: Principal, items: Sequence[Item], evidence_limit: int | None) -> list[ShownItem]:
@@ -85,13 +85,20 @@ def show_items(principal: Principal, items: Sequence[Item], evidence_limit: int 
     return [ShownItem(item, [shown[id_] for id_ in item.ids]) for item in items if shown.keys() >= {*item.ids}]
 
 
-def _ask_for_rows(principal: Principal, among: list[int] | None = None) -> Callable[[], Rows]:
+def _ask_for_candidates(principal: Principal, among: list[int] | None = None) -> Callable[[], list[Candidate]]:
+    """One that is replaced or deleted between the two reads is left out."""
     principal.require(Ability.READ)
-    return ask_sql("review_candidates", principal.person.pk, timezone.now(), among)
+    whose = principal.person.pk, timezone.now(), among
+    texts, standing = ask_sql("review_texts", *whose), ask_sql("review_standing", *whose)
 
+    def candidates() -> list[Candidate]:
+        flagged = [(row, flags_of(row.text)) for row in texts()]
+        rest = {row.key: _OF_ITS_STANDING(row) for row in standing()}
+        return [
+            Candidate._make((*_OF_ITS_TEXT(row), *rest[row.key], flags)) for row, flags in flagged if row.key in rest
+        ]
 
-def _candidates(rows: Rows) -> list[Candidate]:
-    return [Candidate._make((*_AS_STORED(row), flags_of(row.text))) for row in rows]
+    return candidates
 
 
 def _hints(candidates: Sequence[Candidate]) -> Counter[str]:

@@ -121,7 +121,7 @@ def test_personal_data_cannot_be_queried_without_a_scope(db):
         Version.objects.filter(text="anything")
 
 
-@pytest.mark.parametrize(("operation", "expected"), [("statement", 7), ("list", 2), ("recall", 2), ("write", 11)])
+@pytest.mark.parametrize(("operation", "expected"), [("statement", 8), ("list", 2), ("recall", 2), ("write", 11)])
 def test_query_counts_are_the_same_for_5_records_as_for_500(hers, odile, load, operation, expected):
     browser, counts = signed_in(odile), []
     turn = hers.say("a", 1, "Herons!")

@@ -1,3 +1,8 @@
+-- As models.unexpired. The planner inlines it.
+CREATE FUNCTION memories_unexpired(expires_at timestamptz, now timestamptz) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT expires_at IS NULL OR expires_at > now
+$$;
+
 -- A version with all that is shown of it.
 CREATE TYPE memories_shown AS (
     score float8, matches int, id text, text text, written_at timestamptz, record_id text,
@@ -88,14 +93,14 @@ DECLARE
         SELECT id FROM (
             (SELECT id, listed_at AS place, public_id FROM memories_version
              WHERE person_id = reader AND is_current AND (listed_at, public_id) < (before_at, before_id)
-               AND (expires_at IS NULL OR expires_at > now)
+               AND memories_unexpired(expires_at, now)
                AND scope = coalesce(only_scope, scope) AND namespace = coalesce(only_namespace, namespace)
              ORDER BY listed_at DESC, public_id DESC LIMIT most + 1)
             UNION ALL
             (SELECT id, listed_day, public_id FROM memories_version
              WHERE organisation_id = shared_in AND is_current AND scope = 'org' AND person_id <> reader
                AND (listed_day, public_id) < (before_at, before_id)
-               AND (expires_at IS NULL OR expires_at > now) AND namespace = coalesce(only_namespace, namespace)
+               AND memories_unexpired(expires_at, now) AND namespace = coalesce(only_namespace, namespace)
              ORDER BY listed_day DESC, public_id DESC LIMIT most + 1)
         ) both_lists ORDER BY place DESC, public_id DESC LIMIT most + 1);
 BEGIN
@@ -113,7 +118,7 @@ BEGIN
     SELECT namespace, derivation, count(*), count(*) FILTER (WHERE scope = 'org'), count(*) - count(confirmed_at),
            count(*) FILTER (WHERE listed_at >= since), sum(id + last_number)
     FROM memories_version
-    WHERE person_id = reader AND is_current AND (expires_at IS NULL OR expires_at > now) GROUP BY 1, 2;
+    WHERE person_id = reader AND is_current AND memories_unexpired(expires_at, now) GROUP BY 1, 2;
 END $$;
 
 -- Whether a version rests only on words of the assistant, a tool or someone else: each place that it cites is a turn,

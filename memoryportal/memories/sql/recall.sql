@@ -12,7 +12,7 @@ CREATE FUNCTION memories_score(
                    array_agg(version_id) AS versions,
                    array_agg(frequency / (0.25::float8 + 0.75::float8 * length / mean_length) + source_weight) AS times,
                    array_agg((frequency > 0)::int + 2 * (source_weight > 0)::int) AS matches
-            FROM memories_postings(terms) WHERE corpus = ANY(corpora) AND (expires_at IS NULL OR expires_at > now)
+            FROM memories_postings(terms) WHERE corpus = ANY(corpora) AND memories_unexpired(expires_at, now)
             GROUP BY term) of_each_term) posting
 $$;
 
@@ -50,7 +50,7 @@ BEGIN
               UNION ALL
               SELECT version_id, 0, 0, (-1e6::float8 * (embedding::vector <#> (SELECT direction FROM aim)))::int
               FROM memories_vector
-              WHERE corpus = ANY(corpora) AND model = of_model AND (expires_at IS NULL OR expires_at > now)) signals
+              WHERE corpus = ANY(corpora) AND model = of_model AND memories_unexpired(expires_at, now)) signals
         GROUP BY version_id HAVING among IS NULL OR version_id IN (SELECT unnest(among))
     ), spread AS MATERIALIZED (
         SELECT nullif(stddev_pop(words), 0)::float8 AS of_words, nullif(stddev_pop(closeness), 0)::float8 AS of_closeness,
