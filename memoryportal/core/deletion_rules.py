@@ -42,20 +42,34 @@ def guards_after(marks: Marks, wordings: Iterable[bytes], cited_by_whole_records
     return list(dict.fromkeys([*wordings, *marks.of_turns(cited_by_whole_records)]))
 
 
-class Earlier(NamedTuple):
-    """A version that is left when its record's current one goes."""
+class Standing(NamedTuple):
+    """A version of a record that loses its current one."""
 
     happened_at: datetime
     key: int
     replaces: int | None
+    is_current: bool
+    goes: bool
+    lasts: bool  # It would not have expired as the current version.
     is_guarded: bool
 
 
-def successor_among(left: Collection[Earlier]) -> int | None:
-    """The newest that nothing left has replaced. A wording that the person has deleted or corrected does not return."""
+def successor_in(history: Collection[Standing]) -> Standing | None:
+    """The record goes back to what it would say had the going versions never come. If that has expired, so has it."""
+    unseen = {each.key: each for each in history}
+    version = next((each for each in history if each.is_current), None)
+    while version and version.goes:
+        version = unseen.pop(version.replaces or 0, None)
+    if version is None:
+        return newest_unreplaced(history)
+    return version if version.lasts else None
+
+
+def newest_unreplaced(history: Collection[Standing]) -> Standing | None:
+    """Where the direct predecessor is not known. A wording that was deleted or corrected is not chosen instead."""
+    left = [each for each in history if not each.goes]
     replaced = {each.replaces for each in left}
-    eligible = [each for each in left if each.key not in replaced and not each.is_guarded]
-    return max(eligible).key if eligible else None
+    return max((each for each in left if each.lasts and not each.is_guarded and each.key not in replaced), default=None)
 
 
 def quoted_turns(cited: Iterable[Place]) -> list[TurnPlace]:

@@ -64,7 +64,7 @@ class Holdings:
             version.origin = Origin.of(version.assertions_with_ids(), self.turns)
         existing = self._existing(asked, now)
         decision = decide(existing, asked)
-        holder = decision.joins or self._add(decision, asked, existing)
+        holder = decision.joins or self._add(decision, asked, existing, now)
         if decision.joins:
             self._join(decision, holder, asked.new, now)
         if displaced := decision.displaces:
@@ -75,6 +75,12 @@ class Holdings:
             self._set_guard(holder.wording, None)
         self._note(holder)
         return Stored(holder, decision.outcome)
+
+    def bring_back(self, version: HeldVersion, now: datetime) -> None:
+        """Its record has lost the current version."""
+        self._settle_key(version, now)
+        version.is_current = True
+        self._note(version)
 
     def confirm(self, version: HeldVersion, now: datetime) -> None:
         version.confirm(now)
@@ -120,6 +126,15 @@ class Holdings:
         holder = self._by_key.get((new.scope, new.namespace, new.key)) if new.key else None
         return holder if holder and holder.is_current and holder.key == new.key else None
 
+    def _settle_key(self, claimant: HeldVersion, now: datetime) -> None:
+        """One current version has a key. Its holder gives it up only if it has expired."""
+        if holder := self._holder_of_key(claimant):
+            if holder.is_live(now):
+                claimant.key = None
+            else:
+                holder.key = None
+                self._note(holder)
+
     def _join(self, decision: Decision, holder: HeldVersion, new: HeldVersion, now: datetime) -> None:
         for assertion in new.origin.assertions.values() if decision.asserts else ():
             holder.origin.add(assertion, self.turns)
@@ -130,7 +145,7 @@ class Holdings:
         elif new.change != Change.WRITTEN:
             holder.vouch()
 
-    def _add(self, decision: Decision, asked: Asked, existing: Existing) -> HeldVersion:
+    def _add(self, decision: Decision, asked: Asked, existing: Existing, now: datetime) -> HeldVersion:
         new = asked.new
         new.is_current = decision.outcome != Outcome.HISTORY
         if current := existing.current:
@@ -142,9 +157,7 @@ class Holdings:
             )
             new.replaces = None  # Any history that came with it is left out, since the record has its own.
             return new
-        if expired := self._holder_of_key(new):
-            expired.key = None
-            self._note(expired)
+        self._settle_key(new, now)
         earlier = history_to_keep(asked, self.guards, self.refused)
         for each in earlier:
             each.record, each.scope, each.namespace, each.key = new.record, new.scope, new.namespace, new.key

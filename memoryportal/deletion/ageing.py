@@ -19,7 +19,7 @@ from memoryportal.conversations.models import Turn, TurnState
 from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.plan import Target, make_plan, records_of
-from memoryportal.memories.models import Assertion, Derivation, Version
+from memoryportal.memories.models import Assertion, Derivation, Version, expired
 
 TURNS_A_RECEIPT = 50_000
 
@@ -50,7 +50,7 @@ def overdue_under(organisation: Organisation, new: dict[str, Any], now: datetime
 def overdue_but_held(person: Person, now: datetime) -> Overdue:
     """What goes at once when this human's last hold is released."""
     organisation, theirs = person.organisation, Q(person__in=accounts_of(person))
-    records = Version.objects.within(organisation).filter(is_current=True, expires_at__lte=now)
+    records = Version.objects.within(organisation).filter(expired(now))
     if days := organisation.unused_days:
         records |= _unused(organisation, days=days, now=now)
     days = organisation.conversation_days
@@ -59,8 +59,8 @@ def overdue_but_held(person: Person, now: datetime) -> Overdue:
 
 
 def expire_records(now: datetime) -> None:
-    expired = Version.objects.for_housekeeping().filter(is_current=True, expires_at__lte=now)
-    _delete_records(expired.exclude(person__in=held_people()), DeletionKind.EXPIRY, Principal.server)
+    lapsed = Version.objects.for_housekeeping().filter(expired(now))
+    _delete_records(lapsed.exclude(person__in=held_people()), DeletionKind.EXPIRY, Principal.server)
 
 
 def expire_turns(now: datetime) -> None:

@@ -20,7 +20,7 @@ from memoryportal.core.records import Scope
 from memoryportal.core.retained import in_order
 from memoryportal.db.calls import send_sql
 from memoryportal.deletion.models import DeletionKind, Receipt, Stage
-from memoryportal.deletion.plan import Going, Plan, Target, completed, load, records_of
+from memoryportal.deletion.plan import Going, Plan, Target, load, records_of
 from memoryportal.deletion.stages import start
 from memoryportal.deletion.stores.registry import KINDS
 from memoryportal.ledger.models import EntryKind
@@ -29,7 +29,7 @@ from memoryportal.memories.idempotency import drop_keys_marked, namespace_mark
 from memoryportal.memories.models import Version
 from memoryportal.memories.origins import remove_imported_assertions
 from memoryportal.memories.removing import remove_versions
-from memoryportal.memories.returning import bring_back
+from memoryportal.memories.returning import bring_back, successors_in_backup
 from memoryportal.memories.search_index import reindex_citing
 
 Deletion = dict[str, Any]  # As the ledger holds it: ids and counts, in JSON.
@@ -49,14 +49,20 @@ def carry_out(principal: Principal, plan: Plan) -> Receipt:
 def carry_out_again(owner: Person, deletion: Deletion, at: datetime) -> Target:
     """It returns what the ledger's entry comes to in this database."""
     own = Version.objects.of(owner)
+
+    def keys_of(ids: list[str]) -> set[int]:
+        return set(own.filter(public_id__any=ids).values_list("pk", flat=True))
+
     target = Target(
         DeletionKind(deletion["receipt"]["way"]),
         records=records_of(own.filter(record__public_id__any=deletion["records"])),
-        versions=list(own.filter(public_id__any=deletion["versions"]).values_list("pk", flat=True)),
+        versions=keys_of(deletion["versions"]),
         conversations=deletion["conversations"],
         import_id=deletion["import_id"],
     )
-    target = completed(owner, target)
+    returned = keys_of(deletion.get("returning", []))  # Only an undone import has any.
+    guards = set(map(bytes.fromhex, deletion["guards"]))
+    target = target.with_successors(successors_in_backup(owner, target.versions, returned=returned, guards=guards))
     versions = load(owner, target).versions
     remove_rows(owner, target, versions, deletion, at)
     issue_receipt(owner, versions, deletion, timezone.now())
@@ -84,14 +90,14 @@ def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deleti
         remove_versions(
             [each.key for each in versions], records={each.record_key for each in versions if each.is_whole}
         )
-    bring_back(owner, target.returning)
+    bring_back(owner, target.returning, at)
     reindex_citing(owner, [name for name, _ in deletion["turns"]], [turn for _, turn in deletion["turns"]])
     reindex_citing(owner, target.conversations)
     if target.import_id:
         imported = losing_text(owner, import_id=target.import_id)
         talks = list(imported.values_list("conversation__external_id", flat=True).distinct())
         remove_imported_turns(owner, target.import_id)
-        remove_imported_assertions(owner, target.import_id, from_conversations=talks)
+        remove_imported_assertions(owner, target.import_id, at, from_conversations=talks)
     if mark := deletion.get("namespace_mark"):  # Entries of 0.2.0 and before have none.
         drop_keys_marked(owner, bytes.fromhex(mark))
 
@@ -158,4 +164,7 @@ def _for_the_ledger(principal: Principal, plan: Plan) -> Deletion:
             "receipt": receipt,
         }
     )
+    if target.returning:
+        returning = Version.objects.of(plan.owner).filter(pk__any=target.returning)
+        deletion["returning"] = sorted(returning.values_list("public_id", flat=True))
     return deletion

@@ -25,7 +25,7 @@ from memoryportal.deletion.stores.registry import PlannedStage, reach_of
 from memoryportal.memories.appearances import Found, Wording, search_for
 from memoryportal.memories.guard import marks_of
 from memoryportal.memories.models import Version
-from memoryportal.memories.returning import successors_of
+from memoryportal.memories.returning import Successors
 from memoryportal.signing.fingerprints import fingerprint
 
 # The person chose these one by one, perhaps for what they give away, so their words are searched for.
@@ -47,9 +47,24 @@ class Target:
     uploads: int | None = None
     import_id: str | None = None  # Its assertions go, and its turns, which leave no tombstones.
     namespace: str | None = None  # Its idempotency keys go.
-    # `completed` works these two out.
+    # Where a record's current version is among `versions`: see `with_successors`.
     returning: Collection[int] = ()  # Earlier versions that become current.
+    returning_guarded: int = 0  # How many of them have a wording that the person has deleted or corrected elsewhere.
     without_return: int = 0  # How many of `records` go because no earlier version may.
+
+    def with_successors(self, successors: Successors) -> "Target":
+        """A record that loses its current version goes back to an earlier one, or else goes whole."""
+        by_record = {record: each for record, each in successors.items() if record not in self.records}
+        bare = {record for record, each in by_record.items() if each is None}
+        returning = list(filter(None, by_record.values()))
+        return replace(
+            self,
+            records={*self.records, *bare},
+            returning=[each.key for each in returning],
+            returning_guarded=sum(each.is_guarded for each in returning),
+            without_return=len(bare),
+            memories_kept=self.memories_kept and self.memories_kept - len(bare),
+        )
 
 
 class Going(NamedTuple):
@@ -150,22 +165,8 @@ def records_of(versions: QuerySet[Version]) -> list[int]:
     return list(versions.filter(is_current=True).values_list("record", flat=True))
 
 
-def completed(owner: Person, target: Target) -> Target:
-    """A record that loses its current version goes back to an earlier one, or else goes whole."""
-    successors = successors_of(owner, target.versions, but_not_in=target.records) if target.versions else {}
-    bare = {record for record, successor in successors.items() if successor is None}
-    return replace(
-        target,
-        records={*target.records, *bare},
-        returning=list(filter(None, successors.values())),
-        without_return=len(bare),
-        memories_kept=target.memories_kept and target.memories_kept - len(bare),
-    )
-
-
 def make_plan(owner: Person, target: Target) -> Plan:
     """It changes nothing. To carry it out, hold the owner's lock from before it is made."""
-    target = completed(owner, target)
     now, is_erasure = timezone.now(), target.kind == DeletionKind.ERASURE
     versions, stores, has_backups, was_exposed = load(owner, target)
     cited = [place for version in versions for place in version.cited]

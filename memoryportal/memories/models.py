@@ -73,8 +73,13 @@ class Citation(models.Model):
 CITATION_FIELDS = ["cited_conversation", "cited_turn", "quote_start", "quote_end"]
 
 
-def unexpired() -> Q:
-    return Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+def unexpired(at: datetime | None = None) -> Q:
+    return Q(expires_at=None) | Q(expires_at__gt=at or timezone.now())
+
+
+def expired(at: datetime) -> Q:
+    """Beside `unexpired`, and not its negation, which the index of expiring records could not answer."""
+    return Q(is_current=True, expires_at__lte=at)
 
 
 def live() -> Q:

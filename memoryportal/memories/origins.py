@@ -4,8 +4,9 @@ The caller holds the person's lock.
 """
 
 from collections.abc import Collection
+from datetime import datetime
 
-from django.db.models import Exists, F, Min, OuterRef, Q
+from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
@@ -33,13 +34,20 @@ def note_own_turns(person: Person, places: Collection[Place]) -> None:
     _settle(person, set(sources.filter(may_lead, Exists(stated)).values_list("version", flat=True)))
 
 
-def held_up_by_more_than(person: Person, import_id: str) -> Q:
+def held_up_by_more_than(person: Person, import_id: str, now: datetime) -> Q:
     """Versions with an assertion from elsewhere. For a current one it must be unexpired, or the record would lapse."""
-    others = Assertion.objects.of(person).filter(version=OuterRef("pk")).exclude(import_id=import_id)
-    return Q(Exists(others.filter(unexpired()))) | Q(Exists(others), is_current=False)
+    others = _from_elsewhere(person, import_id)
+    return Q(Exists(others.filter(unexpired(now)))) | Q(Exists(others), is_current=False)
 
 
-def remove_imported_assertions(person: Person, import_id: str, *, from_conversations: Collection[str]) -> None:
+def outlasting(person: Person, import_id: str, now: datetime) -> Q:
+    """Versions that would be live without the import, if they were current."""
+    return Q(Exists(_from_elsewhere(person, import_id).filter(unexpired(now)))) | Q(unexpired(now), vouched=True)
+
+
+def remove_imported_assertions(
+    person: Person, import_id: str, now: datetime, *, from_conversations: Collection[str]
+) -> None:
     """Takes an import's assertions out of the versions that stay. Its turns in those conversations have gone."""
     imported = Assertion.objects.of(person).filter(import_id=import_id)
     affected = set(imported.values_list("version", flat=True))
@@ -52,7 +60,7 @@ def remove_imported_assertions(person: Person, import_id: str, *, from_conversat
     versions = Version.objects.of(person)
     versions.filter(import_id=import_id).update(import_id=None)
     unknown = {"derivation": Derivation.UNKNOWN, "channel": Channel.IMPORT, "act": Act.KEPT, "typed": False}
-    bare = versions.filter(~held_up_by_more_than(person, import_id), pk__any=affected)
+    bare = versions.filter(~held_up_by_more_than(person, import_id, now), pk__any=affected)
     Assertion.objects.add(
         person, [Assertion.standing_in(each, number=each.last_number + 1, **unknown) for each in bare]
     )
@@ -60,6 +68,10 @@ def remove_imported_assertions(person: Person, import_id: str, *, from_conversat
     _settle(person, affected | set(quoting.values_list("pk", flat=True)))
     reindex(person, affected)
     reindex_citing(person, from_conversations)
+
+
+def _from_elsewhere(person: Person, import_id: str) -> QuerySet[Assertion]:
+    return Assertion.objects.of(person).filter(version=OuterRef("pk")).exclude(import_id=import_id)
 
 
 def _settle(person: Person, version_keys: Collection[int]) -> None:

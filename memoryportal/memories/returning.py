@@ -1,35 +1,62 @@
 """Makes an earlier version current again. Undoing an import can call for that, and so can a replay onto a backup."""
 
+from collections import defaultdict
 from collections.abc import Collection
+from datetime import datetime
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q, Value
 
 from memoryportal.accounts.models import Person
-from memoryportal.core.deletion_rules import Earlier, successor_among
+from memoryportal.core.deletion_rules import Standing, newest_unreplaced, successor_in
+from memoryportal.memories.loading import holdings_of, load
 from memoryportal.memories.models import Guard, Version
+from memoryportal.memories.origins import outlasting
+from memoryportal.memories.saving import save
 from memoryportal.memories.search_index import document_of, index_documents
 from memoryportal.memories.vectors import add_vectors
 
-
-def successors_of(person: Person, going: Collection[int], *, but_not_in: Collection[int]) -> dict[int, int | None]:
-    """For each record whose current version is `going`, the version that would take its place, if any."""
-    own = Version.objects.of(person)
-    losing = own.filter(pk__any=going, is_current=True).exclude(record__any=but_not_in)
-    left: dict[int, list[Earlier]] = {record: [] for record in losing.values_list("record", flat=True)}
-    is_guarded = Exists(Guard.objects.of(person).filter(fingerprint=OuterRef("wording")))
-    for each in own.filter(record__any=left).exclude(pk__any=going).annotate(is_guarded=is_guarded) if left else ():
-        left[each.record_id].append(Earlier(each.happened_at, each.pk, each.replaces_id, each.is_guarded))
-    return {record: successor_among(versions) for record, versions in left.items()}
+Successors = dict[int, Standing | None]  # For each record that loses its current version, what takes its place.
 
 
-def bring_back(person: Person, version_keys: Collection[int]) -> None:
+def successors_after_undoing(person: Person, import_id: str, going: Collection[int], now: datetime) -> Successors:
+    histories = _histories(person, going, lasts=outlasting(person, import_id, now))
+    return {record: successor_in(history) for record, history in histories.items()}
+
+
+def successors_in_backup(
+    person: Person, going: Collection[int], *, returned: Collection[int], guards: Collection[bytes]
+) -> Successors:
+    """The backup may be older than a version that replaced one of these. The deletion itself raised `guards`."""
+    return {
+        record: next((each for each in history if each.key in returned), None) or newest_unreplaced(history)
+        for record, history in _histories(person, going, lasts=Value(True), guards=guards).items()
+    }
+
+
+def bring_back(person: Person, version_keys: Collection[int], now: datetime) -> None:
     """The caller holds the person's lock, and has removed the versions that were current."""
-    own = Version.objects.of(person)
-    for version in own.filter(pk__any=version_keys).order_by("pk") if version_keys else ():
-        place = own.filter(is_current=True, scope=version.scope, namespace=version.namespace)
-        if version.key and place.filter(key=version.key).exists():  # Its record had expired, and another took the key.
-            version.key = None
-        version.is_current = True
-        version.save(update_fields=["is_current", "key"])
-        add_vectors([document_of(version)])
-        index_documents([document_of(version)])
+    if not version_keys:
+        return
+    returning = Version.objects.of(person).filter(pk__any=version_keys).order_by("pk")
+    ids, holdings = list(returning.values_list("public_id", flat=True)), holdings_of(person)
+    holders = Version.objects.of(person).filter(is_current=True, key__in=returning.values("key"))
+    load(person, holdings, ids=[*ids, *holders.values_list("public_id", flat=True)])
+    for id_ in ids:
+        holdings.bring_back(holdings.versions[id_], now)
+    save(person, holdings, now)
+    documents = [document_of(version) for version in returning]
+    add_vectors(documents)
+    index_documents(documents)
+
+
+def _histories(
+    person: Person, going: Collection[int], *, lasts: Q | Value, guards: Collection[bytes] = ()
+) -> dict[int, list[Standing]]:
+    own, going_keys = Version.objects.of(person), set(going)
+    losing = own.filter(pk__any=going, is_current=True).values("record")
+    is_guarded = Exists(Guard.objects.of(person).filter(fingerprint=OuterRef("wording")))
+    histories = defaultdict(list)
+    for each in own.filter(record__in=losing).annotate(lasts=lasts, is_guarded=is_guarded) if going else ():
+        facts = each.pk in going_keys, each.lasts, each.is_guarded or bytes(each.wording) in guards
+        histories[each.record_id].append(Standing(each.happened_at, each.pk, each.replaces_id, each.is_current, *facts))
+    return histories

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from django.utils import timezone
+
 from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import held_turns
@@ -14,6 +16,7 @@ from memoryportal.deletion.plan import Target
 from memoryportal.deletion.receipts import ReceiptView
 from memoryportal.memories.models import Assertion, Version
 from memoryportal.memories.origins import held_up_by_more_than
+from memoryportal.memories.returning import successors_after_undoing
 from memoryportal.transfer.leftovers import remove_leftovers
 from memoryportal.transfer.models import ImportedRow, UnfinishedImport, Upload, UploadState
 
@@ -24,7 +27,7 @@ class OneImport(Request):
 
     def target(self, principal: Principal, owner: Person) -> Target:
         """A version goes if it rests on this import alone, and the person has not vouched for it."""
-        wanted = self.import_id if is_id(self.import_id) else ""
+        wanted, now = self.import_id if is_id(self.import_id) else "", timezone.now()
         own, assertions = Version.objects.of(owner), Assertion.objects.of(owner)
         touched = own.filter(pk__in=assertions.filter(import_id=wanted).values("version"))
         rows = ImportedRow.objects.of(owner).filter(import_id=wanted)
@@ -32,17 +35,18 @@ class OneImport(Request):
             raise NotFound("import_id: nothing of yours came from such an import; check the id.")
         if Upload.objects.of(owner).filter(public_id=wanted, state=UploadState.IMPORTING).exists():
             raise Conflict("import_id: this import is still running; let it finish.", code="still_importing")
-        resting_on_it = touched.filter(~held_up_by_more_than(owner, wanted), vouched=False)
+        resting_on_it = touched.filter(~held_up_by_more_than(owner, wanted, now), vouched=False)
         going = dict(resting_on_it.values_list("pk", "record"))
         of_those_records = own.filter(record__in=touched.values("record")).values_list("pk", "record")
         kept = {record for version, record in of_those_records if version not in going}
-        return Target(
+        target = Target(
             DeletionKind.IMPORT,
             records=set(going.values()) - kept,
             versions=[version for version, record in going.items() if record in kept],
             memories_kept=len(kept),
             import_id=wanted,
         )
+        return target.with_successors(successors_after_undoing(owner, wanted, target.versions, now))
 
     def finish(self, owner: Person, target: Target) -> None:
         remove_leftovers(owner, target)

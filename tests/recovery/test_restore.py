@@ -1,9 +1,12 @@
 import re
 import zipfile
+from datetime import datetime, timedelta
 
 import pytest
+import time_machine
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
 
 from memoryportal.accounts.holds import place_hold, release_hold
 from memoryportal.accounts.identities import claim_names
@@ -315,3 +318,20 @@ def test_a_withdrawn_processor_is_in_the_consent_history_again(hers, backup):
     after = ok(hers.get("/consent"))
     assert (after["processors"], len(after["history"])) == (["Stoat Labs"], len(before["history"]))
     assert after["history"][0] | {"at": None} == before["history"][0] | {"at": None}
+
+
+def test_a_replay_goes_back_to_the_version_that_the_undoing_chose(hers, load, backup):
+    soon = timezone.now() + timedelta(hours=1)
+    hers.write("Leeds.", key="home", expires_at=soon.isoformat())
+    line = {"person": "odile", "key": "home"}
+    moved = load([line | {"text": text, "event_time": timezone.now().isoformat()} for text in ("Leeds.", "York.")])
+    hers.delete(hers.write("Leeds."))
+    file = backup()
+    ok(hers.post("/memory/delete", {"import_id": moved.import_id}))
+    before = hers.export()["records"]
+
+    with time_machine.travel(soon + timedelta(hours=1)):
+        restore(file)
+
+    assert (hers.export()["records"], hers.texts()) == (before, ["Leeds."])
+    assert datetime.fromisoformat(before[0]["expires_at"]) - soon < timedelta(seconds=1)

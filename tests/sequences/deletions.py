@@ -94,7 +94,7 @@ def _import(memory, import_id):
     for record in memory.records:
         touched = [each for each in record if any(said.imported_by == import_id for said in each.said)]
         going = [each for each in touched if not each.pinned and memory.rests_on(import_id, each, record)]
-        if record[-1] in going and not memory.successor(record, going):
+        if record[-1] in going and not memory.successor(record, going, import_id):
             takes.records.append(record)
         else:
             takes.versions += going

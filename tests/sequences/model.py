@@ -132,28 +132,43 @@ class Memory:
         said[place] = replace(said[place], by="portal")
         return self._revise(record, earlier.text, said)
 
-    def remove(self, records=(), versions=(), turns=(), chats=(), guard=False):
+    def remove(self, records=(), versions=(), turns=(), chats=(), guard=False, import_id=None):
         whole = [version for record in records for version in record]
         if guard:
             marks = [*(each.text for each in (*whole, *versions)), *(place for each in whole for place in each.cites)]
             self.guards |= dict.fromkeys(marks, self.tick())
+        returning = []
         for record in self.records:
-            current = record[-1] if record[-1] not in versions else self.successor(record, versions)
+            current = self.successor(record, versions, import_id) if record[-1] in versions else record[-1]
+            returning += [current] * (current is not record[-1])
             left = [each for each in record if each not in whole and each not in versions]
-            if left and current is not record[-1]:
-                is_taken = any(other[-1].key == current.key for other in self.records if other and other is not record)
-                current.key = None if is_taken else current.key
             record[:] = sorted(left, key=lambda each: each is current)
         self.records = [record for record in self.records if record]
+        for version in sorted(returning, key=lambda each: each.born, reverse=True):
+            for *_, other in self.records:
+                if other is not version and other.key == version.key:
+                    (version if other.until > self.day else other).key = None
         for place in [*turns, *(place for place in self.turns if place[0] in chats)]:
             self.turns[place] = replace(self.turns.get(place, Turn()), text=None, deleted=True)
         self.deleted_chats |= set(chats)
 
-    def successor(self, record, going):
-        """What the record goes back to. What has been deleted or corrected does not return."""
+    def successor(self, record, going, import_id):
+        """What the record goes back to."""
+
+        def lasts(version):
+            others = [said for said in version.said if said.imported_by != import_id]
+            return any(said.typed or said.until > self.day for said in others) or (
+                version.pinned and version.until > self.day
+            )
+
+        before = record[-1]
+        while before in going:
+            before = before.replaces
+        if before in record:
+            return before if lasts(before) else None
         left = [each for each in record if each not in going]
         free = [each for each in left if each.text not in self.guards and all(it.replaces is not each for it in left)]
-        return max(free, key=lambda each: each.born, default=None)
+        return max(filter(lasts, free), key=lambda each: each.born, default=None)
 
     def withdraw(self, import_id):
         """What is left of an import, once the versions that rested on it alone have gone."""

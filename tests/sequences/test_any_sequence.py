@@ -171,21 +171,25 @@ class Life(RuleBasedStateMachine):
         for line in lines[1:]:
             line |= {"key": key, "event_time": timezone.now().isoformat()}
         import_id = self.load(lines).import_id
-        self.imports[import_id] = lines[1:]
+        self.imports[import_id] = settled = lines[1:]
         if "imported" not in self.memory.deleted_chats:
             self.memory.say(("imported", turn), "user", turn_text, import_id)
         for name, (text, derivation, cites) in zip(names, facts, strict=True):
             try:
                 _, version = self.memory.write(text, Said(name, derivation, cites, imported_by=import_id), key=key)
-            except Refused:
+            except Refused as refused:
+                if (
+                    str(refused) != "suppressed"
+                ):  # It leaves no mark, so it may come in later.
+                    settled[:] = [line for line in settled if line["id"] != name]
                 continue
             version.id = version.id or Version.objects.of(self.person).get(external_id=name).public_id
         self.seen["import"] += 1
 
-    @precondition(lambda self: self.imports)
+    @precondition(lambda self: any(self.imports.values()))
     @rule(choice=choices)
     def import_it_again(self, choice):
-        assert self.load(one_of(list(self.imports.values()), choice)).imported == 0
+        assert self.load(one_of(list(filter(None, self.imports.values())), choice)).imported == 0
 
     def load(self, lines):
         (self.folder / "lines").write_text("\n".join(map(json.dumps, lines)))
@@ -260,7 +264,7 @@ class Life(RuleBasedStateMachine):
         assert receipt.turns_deleted == len(takes.text_of_turns(self.memory))
         assert receipt.primary_deleted + receipt.versions_deleted == len(versions)
         self.remember(receipt.receipt_id, takes)
-        self.memory.remove(takes.records, takes.versions, takes.turns, takes.chats, takes.guard)
+        self.memory.remove(takes.records, takes.versions, takes.turns, takes.chats, takes.guard, takes.import_id)
         if takes.import_id:
             self.memory.withdraw(takes.import_id)
             del self.imports[takes.import_id]

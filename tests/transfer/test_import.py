@@ -1,13 +1,16 @@
 import json
+from datetime import timedelta
 
 import pytest
+import time_machine
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
+from memoryportal.accounts.principal import Principal
 from memoryportal.core.errors import Invalid
 from memoryportal.transfer import importing, storing
 from memoryportal.transfer.importing import BadRows
-from memoryportal.transfer.undoing import undo_for_everyone
+from memoryportal.transfer.undoing import undo_for_everyone, undo_import
 from tests.clients import ok, refusal, signed_in, words_of
 
 TURN = {"turn": 1, "role": "user", "text": "Rents on Skarrow?", "at": "2026-01-22T14:06:02Z"}
@@ -258,13 +261,41 @@ def test_what_was_typed_elsewhere_outlasts_the_undoing_of_a_repeat(load, hers):
     assert hers.texts() == ["Rows."]
 
 
-@pytest.mark.parametrize(("relearn", "left", "records"), [("block", [], 1), ("allow", ["Leeds."], 0)])
-def test_undoing_an_import_does_not_bring_back_words_that_have_been_deleted_since(load, hers, relearn, left, records):
+def moves(load, *texts):
+    now, line = timezone.now(), {"person": "odile", "key": "home", "derivation": "stated"}
+    times = [(now + timedelta(microseconds=later)).isoformat() for later in range(len(texts))]
+    return load([line | {"text": text, "event_time": at} for text, at in zip(texts, times, strict=True)]).import_id
+
+
+@pytest.mark.parametrize("relearn", ["block", "allow"])
+def test_undoing_an_import_loses_no_record_to_the_deletion_of_another(load, hers, odile, relearn):
     hers.write("Leeds.", key="home")
-    moved = load([{"person": "odile", "text": "York.", "key": "home", "event_time": timezone.now().isoformat()}])
+    moved = moves(load, "York.", "Hull.")
     hers.delete(hers.write("Leeds."), relearn=relearn)
+    asked = words_of(signed_in(odile).get(f"/import/{moved}/undo"))
 
-    receipt = ok(hers.post("/memory/delete", {"import_id": moved.import_id}))
+    receipt = ok(hers.post("/memory/delete", {"import_id": moved}))
 
-    assert (hers.texts(), receipt["primary_deleted"], receipt["memories_kept"]) == (left, records, 1 - records)
-    assert len(hers.export()["records"]) == len(left)
+    assert (hers.texts(), receipt["primary_deleted"], receipt["memories_kept"]) == (["Leeds."], 0, 1)
+    assert ("words that you have deleted or corrected elsewhere" in asked) == (relearn == "block")
+
+
+@pytest.mark.parametrize("repeated_first", [[], ["Leeds."]])
+def test_undoing_an_import_does_not_revive_what_has_expired(load, hers, odile, repeated_first):
+    hers.write("Leeds.", key="home", expires_at=(timezone.now() + timedelta(hours=1)).isoformat())
+    moved = moves(load, *repeated_first, "York.")
+
+    with time_machine.travel(timezone.now() + timedelta(hours=2)):
+        receipt = undo_import(Principal.operator(odile), moved)
+
+    assert (hers.export()["records"], receipt.primary_deleted, receipt.memories_kept) == ([], 1, 0)
+
+
+def test_undoing_an_import_does_not_go_back_past_a_deleted_correction(load, hers):
+    corrected = ok(hers.post(f"/memory/{hers.write('Leeds.', key='home')['id']}/correct", {"text": "Hull."}))["record"]
+    moved = moves(load, "York.")
+    hers.delete(corrected, only_this_version=True)
+
+    receipt = ok(hers.post("/memory/delete", {"import_id": moved}))
+
+    assert (hers.export()["records"], receipt["primary_deleted"]) == ([], 1)
