@@ -19,7 +19,7 @@ def day(value: date, *, language: str | None = None) -> SafeString:
     return day_in(language or get_language(), timezone.get_current_timezone(), value)
 
 
-def day_in(language: str, zone: tzinfo, value: date) -> SafeString:
+def day_in(language: str | None, zone: tzinfo, value: date) -> SafeString:
     return _spelt_in(language, value.astimezone(zone).date() if isinstance(value, datetime) else value)
 
 
@@ -37,7 +37,7 @@ def _with_zone(local: datetime, pattern: str) -> SafeString:
 
 
 @lru_cache(4_096)
-def _spelt_in(_active_language: str, value: date) -> SafeString:
+def _spelt_in(_active_language: str | None, value: date) -> SafeString:
     return _time_element(value, pgettext("date format", "j F Y"))
 
 
