@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation
 from memoryportal.conversations.storing import turns_to_store
+from memoryportal.core.assertions import CitedTurn
 from memoryportal.core.errors import Conflict, Gone, Refusal, TooLarge
 from memoryportal.transfer.importing import Reading, nothing_to_import
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, Problem
@@ -83,7 +84,7 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
             if not isinstance(chat, ConversationLine):
                 continue
             try:
-                turns_to_store(known_chats.get(chat.id), chat.turns)
+                fresh = turns_to_store(known_chats.get(chat.id), chat.turns)
             except Gone:
                 left_out["deleted_here"] += 1
             except Conflict as conflict:
@@ -91,6 +92,9 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
                 rows.note_conflict(person, chat.id)
                 conflicting.append(_conversation_item(number, chat))
             else:
+                unsaved.holdings.turns |= {
+                    (chat.id, turn.turn): CitedTurn(turn.role, turn.reported, is_imported=True) for turn in fresh
+                }
                 items += [_conversation_item(number, chat)] if chat.turns else []
         memories = {number: line for number, line in batch.items() if isinstance(line, MemoryLine)}
         for number, result in zip(memories, rows.write(unsaved, list(memories.values())), strict=True):
@@ -129,5 +133,6 @@ def _conversation_item(number: int, line: ConversationLine) -> Item:
 
 
 def _memory_item(number: int, line: MemoryLine) -> Item:
-    cites = [ref.conversation_id for ref in line.evidence]
+    references = [ref for each in line.assertions for ref in each.evidence] if line.assertions else line.evidence
+    cites = [ref.conversation_id for ref in references]
     return Item(number=number, kind="memory", label=line.text[:500], written_at=line.written_at, conversations=cites)

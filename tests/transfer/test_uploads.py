@@ -141,3 +141,14 @@ def test_a_guard_on_the_turn_here_does_not_keep_out_what_came_from_the_files_oth
     confirm(browser, upload(browser, [chat, {"text": "Rows.", "evidence": cited}]))
 
     assert hers.texts() == ["Rows."]
+
+
+def test_the_preview_knows_the_files_own_turns(browser, hers):
+    hers.post(f"/memory/{hers.write('Lives in Leeds.', key='home', event_time='2020-01-01T00:00:00Z')['id']}/confirm")
+    chat = {"type": "conversation", "id": "c", "turns": [{"turn": 1, "role": "user", "text": "I live in York."}]}
+    said = {"derivation": "stated", "evidence": [{"conversation_id": "c", "turn": 1}]}
+    line = {"text": "Lives in York.", "key": "home", "written_at": "2026-01-01"}
+
+    confirm(browser, upload(browser, [chat, line | {"assertions": [{"derivation": "inferred"}, said]}]))
+
+    assert hers.texts() == ["Lives in York."]
