@@ -25,21 +25,18 @@ class ConsentRecord:
 
 
 def is_memory_on(person: Person) -> bool:
-    return person.effective_consent == Consent.GRANTED and person.organisation.storage == "active"
+    return _why_memory_is_off(person) is None
 
 
 def require_storage(organisation: Organisation) -> None:
-    if organisation.storage != "active":
-        detail = "This organisation has switched memory storage off; its operator can switch it on."
-        raise Forbidden(detail, code="storage_inactive")
+    if refusal := _why_storage_is_off(organisation):
+        raise refusal
 
 
 def require_memory_on(person: Person) -> None:
     require_active(person)
-    if person.effective_consent != Consent.GRANTED:
-        detail = f"Memory is off for this person; they can turn it on at {public_url()}/settings."
-        raise Forbidden(detail, code="consent_required")
-    require_storage(person.organisation)
+    if refusal := _why_memory_is_off(person):
+        raise refusal
 
 
 def lock_for_writing(principal: Principal) -> Person:
@@ -78,9 +75,8 @@ def decide_consent(
         _set_state(principal, person, state)
     if person.consent != Consent.WITHDRAWN and processors is not None:
         _set_processors(principal, person, set(processors))
-    if _as_decided(person) != before:
-        facts = {"actor": principal.actor_id, "via": principal.via}
-        _save(person, at=timezone.now(), **facts)
+    facts = {"actor": principal.actor_id, "via": principal.via}
+    if _save(person, before, at=timezone.now(), **facts):
         if person.consent == Consent.WITHDRAWN:
             add_to_ledger(EntryKind.WITHDRAWAL, person, in_portal=person.withdrawn_in_portal, **facts)
         elif taken_off := sorted(set(before["processors"]) - set(person.processors)):
@@ -93,11 +89,26 @@ def decide_consent(
 
 def withdraw_again(person: Person, names: Collection[str] | None, *, in_portal: bool, **made: Any) -> None:
     """From the ledger, after a restore: consent to those processors, or with None, to memory itself."""
+    before = _as_decided(person)
     if names is None:
         _withdraw(person, in_portal=in_portal)
     else:
         _take_off(person, set(names), in_portal=in_portal)
-    _save(person, **made)
+    _save(person, before, **made)
+
+
+def _why_memory_is_off(person: Person) -> Forbidden | None:
+    if person.effective_consent == Consent.GRANTED:
+        return _why_storage_is_off(person.organisation)
+    detail = f"Memory is off for this person; they can turn it on at {public_url()}/settings."
+    return Forbidden(detail, code="consent_required")
+
+
+def _why_storage_is_off(organisation: Organisation) -> Forbidden | None:
+    if organisation.storage == "active":
+        return None
+    detail = "This organisation has switched memory storage off; its operator can switch it on."
+    return Forbidden(detail, code="storage_inactive")
 
 
 def _set_state(principal: Principal, person: Person, state: Consent) -> None:
@@ -130,10 +141,12 @@ def _take_off(person: Person, names: set[str], *, in_portal: bool) -> None:
         person.processors_refused = sorted({*person.processors_refused, *names})
 
 
-def _save(person: Person, **made: Any) -> None:
-    """With a row of the history, which says when it was `made`, by whom and through what."""
-    person.save(update_fields=[*_as_decided(person), "processors_refused"])
-    person.consent_decisions.create(state=person.effective_consent, processors=person.processors, **made)
+def _save(person: Person, before: dict[str, Any], **made: Any) -> bool:
+    """A change gets a row of the history, which says when it was `made`, by whom and through what."""
+    person.save(update_fields=[*before, "processors_refused"])
+    if has_changed := _as_decided(person) != before:
+        person.consent_decisions.create(state=person.effective_consent, processors=person.processors, **made)
+    return has_changed
 
 
 def _as_decided(person: Person) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from memoryportal.departures.shared_records import shared_by
 from memoryportal.learning.models import Learning
 from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.authorless import disown
-from memoryportal.memories.models import Guard, IdempotencyKey, Version
+from memoryportal.memories.models import Guard, IdempotencyKey, Scope, Version
 from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Event, Operation
 from memoryportal.review.overview import forget_reviews
@@ -84,7 +84,8 @@ def erase(principal: Principal, person: Person, case: Case, *, keep: Collection[
 def split_records(person: Person, keep: Collection[str]) -> tuple[Target, list[int]]:
     """What goes, and the keys of the versions that stay."""
     versions = Version.objects.of(person)
-    kept = shared_by(person).filter(public_id__any=keep)
+    # Not only the live ones: a replay comes later than the decision, and must keep what that kept.
+    kept = versions.filter(is_current=True, scope=Scope.ORG, public_id__any=keep)
     target = Target(
         DeletionKind.ERASURE,
         records=records_of(versions.exclude(record__in=kept.values("record"))),

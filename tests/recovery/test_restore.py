@@ -335,3 +335,28 @@ def test_a_replay_goes_back_to_the_version_that_the_undoing_chose(hers, load, ba
 
     assert (hers.export()["records"], hers.texts()) == (before, ["Leeds."])
     assert datetime.fromisoformat(before[0]["expires_at"]) - soon < timedelta(seconds=1)
+
+
+def test_a_replay_adds_no_decision_that_changes_nothing(hers, backup):
+    before = ok(hers.post("/consent", {"state": "granted"}))
+    file = backup()
+    for processors in (["Heron Models"], []):
+        ok(hers.post("/consent", {"state": "granted", "processors": processors}))
+    copy_out()
+
+    restore(file)
+
+    assert ok(hers.get("/consent"))["history"] == before["history"]
+
+
+def test_a_replayed_erasure_keeps_what_it_kept_whatever_the_time(hers, admin, api, backup):
+    soon = timezone.now() + timedelta(hours=1)
+    hers.write("The Quillon rota.", scope="org", expires_at=soon.isoformat())
+    staff, file = api(admin), backup()
+    ok(staff.post("/people/erase", {"subject": "odile", "shared": "keep", "reason": "Left"}))
+    copy_out()
+
+    with time_machine.travel(soon + timedelta(hours=1)):
+        restore(file)
+
+    assert tables_containing("Quillon") == {"memories_version"}  # Until its expiry, which gives a receipt.
