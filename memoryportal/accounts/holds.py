@@ -16,7 +16,7 @@ from memoryportal.core.ids import new_id
 
 def require_no_hold(locked: Person, **attempt: str | None) -> None:
     """`attempt` is what the log is to say of it."""
-    if locked.holds:
+    if locked.is_held:
         detail = "This person's data is under a legal hold, so nothing was deleted; an admin can release it."
         raise OnHold(detail, **attempt)
 

@@ -116,7 +116,7 @@ class Person(models.Model):
     same_as = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     # The ids of the reasons for which nothing of theirs may be deleted.
     holds = ArrayField(models.TextField(), default=list, db_default=[])
-    held_since = models.DateTimeField(null=True)
+    held_since = models.DateTimeField(null=True)  # Set exactly while there are any, for queries.
     role = models.TextField(choices=Role, default=Role.MEMBER)
     status = models.TextField(choices=Status, default=Status.ACTIVE)
     consent = models.TextField(choices=Consent, default=Consent.UNDECIDED)
@@ -142,6 +142,10 @@ class Person(models.Model):
     @property
     def display_name(self) -> str:
         return self.public_id if self.status == Status.ERASED else self.name or self.subject or self.public_id
+
+    @property
+    def is_held(self) -> bool:
+        return bool(self.holds)
 
     @property
     def effective_consent(self) -> str:

@@ -223,6 +223,6 @@ def restore(request: ApiRequest, id: str, query: Query[Shown]) -> HttpResponse:
 def _written(draft: Draft, written: writing.Written) -> Written:
     record = written.record
     answer = Written(record=own_record(record), outcome=written.outcome.value, request_id=written.request_id)
-    if written.outcome in (Outcome.DUPLICATE, Outcome.HISTORY):
+    if written.outcome.may_ignore_fields:
         answer.data_policy, answer.ignored = WRITE_POLICY, draft.not_taken(record.metadata, record.expires_at)
     return answer

@@ -162,7 +162,7 @@ class Account:
         version = self._holdings.versions[id_]
         answer = {"record": self._shown(version), "outcome": outcome, "request_id": request_id}
         ignored = draft.not_taken(version.metadata, version.origin.expires_at)
-        if ignored and outcome in (Outcome.DUPLICATE, Outcome.HISTORY):
+        if ignored and outcome.may_ignore_fields:
             answer["ignored"] = ignored
         return {**answer, "data_policy": policy("submitted_text", "retained")}
 

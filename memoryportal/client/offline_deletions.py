@@ -7,7 +7,7 @@ from memoryportal.client.offline_answers import Json, Receipt, receipt_answer, r
 from memoryportal.client.offline_replays import Replays
 from memoryportal.client.offline_turns import Turns
 from memoryportal.core.assertions import Place, TurnPlace
-from memoryportal.core.deletion_options import BulkDeletion, ConversationDeletion, RecordDeletion, TurnsDeletion
+from memoryportal.core.deletion_options import GUARDS, BulkDeletion, ConversationDeletion, RecordDeletion, TurnsDeletion
 from memoryportal.core.deletion_rules import (
     Citing,
     going_with_conversation,
@@ -72,7 +72,7 @@ class Deletions:
         if earlier and not (going.records or going.versions):
             return self._shown(earlier)
         return self._delete(
-            going.records, going.versions, conversations=[conversation], guard=True, memories_kept=len(going.kept)
+            going.records, going.versions, conversations=[conversation], guard=GUARDS, memories_kept=len(going.kept)
         )
 
     def delete_turns(self, given: Json, conversation: str) -> Json:

@@ -52,8 +52,9 @@ class Turns:
     def quote(self, reference: Reference) -> Json:
         conversation, number, start, end = reference
         turn, text = self.known.get(reference.place), self.texts.get(reference.place)
-        is_held = text is not None or (number is None and any(name == conversation for name, _ in self.texts))
-        is_deleted = conversation in self.deleted_conversations or (turn is not None and turn.is_deleted)
+        meant = [place for place in self.known if place[0] == conversation and number in (None, place[1])]
+        is_held = any(place in self.texts for place in meant)
+        is_deleted = conversation in self.deleted_conversations or any(self.known[place].is_deleted for place in meant)
         link = f"/conversations/{conversation}{'' if number is None else f'#turn-{number}'}"
         return {
             "conversation_id": conversation,

@@ -9,6 +9,9 @@ from memoryportal.core.limits import ConversationId, Count, Ids, Input, Label
 
 KeepOrDelete = Literal["keep", "delete"]
 
+GUARDS = True  # Whether a deletion that does not say stops its records from being learned again.
+NAMESPACE_GUARDS = False  # Clearing a namespace is usually a reset.
+
 
 class TurnRef(Input):
     conversation_id: ConversationId
@@ -20,7 +23,7 @@ class TurnsDeletion(Input):
 
 
 class RecordDeletion(Input):
-    relearn: Literal["block", "allow"] = "block"
+    relearn: Literal["block", "allow"] = "block" if GUARDS else "allow"
     evidence: KeepOrDelete = "keep"
     only_this_version: StrictBool = False
     turns: Annotated[list[TurnRef], Field(max_length=1_000, description="They go under the same receipt.")] = []
@@ -54,8 +57,9 @@ class BulkDeletion(Input):
 
     @property
     def guards(self) -> bool:
-        """Clearing a namespace is usually a reset, so only that does not by default."""
-        return self.relearn == "block" if self.relearn else not self.namespace
+        if self.relearn:
+            return self.relearn == "block"
+        return NAMESPACE_GUARDS if self.namespace else GUARDS
 
 
 class ConversationDeletion(Input):

@@ -24,6 +24,11 @@ class Outcome(StrEnum):
     HISTORY = "history"
     SUPERSEDED = "superseded"
 
+    @property
+    def may_ignore_fields(self) -> bool:
+        """The version that answers was perhaps there already, with metadata and an expiry of its own."""
+        return self in (Outcome.DUPLICATE, Outcome.HISTORY)
+
 
 @dataclass(frozen=True)
 class Existing:

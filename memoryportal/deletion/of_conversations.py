@@ -10,6 +10,7 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import at_places, named, no_such_conversation, not_yet_deleted
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.core.assertions import TurnPlace
+from memoryportal.core.deletion_options import GUARDS
 from memoryportal.core.deletion_rules import Citing, going_with_conversation, require_own_turns
 from memoryportal.deletion.models import DeletionKind, Receipt
 from memoryportal.deletion.on_request import Request
@@ -39,7 +40,7 @@ class OneConversation(Request):
             conversations=[self.conversation_id],
             records=going.records,
             versions=going.versions,
-            guard=True,
+            guard=GUARDS,
             memories_kept=len(going.kept),
         )
 

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.core.assertions import TurnPlace
+from memoryportal.core.deletion_options import GUARDS, NAMESPACE_GUARDS
 from memoryportal.core.errors import Conflict, Forbidden, NotFound
 from memoryportal.core.ids import is_id
 from memoryportal.db.calls import call_sql
@@ -25,7 +26,7 @@ from memoryportal.memories.models import Record, Version
 @dataclass(frozen=True)
 class OneRecord(Request):
     version_id: str
-    guard: bool = True
+    guard: bool = GUARDS
     only_this_version: bool = False
     with_cited_turns: bool = False
     turns: Sequence[TurnPlace] = ()  # Other places where its words stand,
@@ -80,7 +81,7 @@ class OneRecord(Request):
 @dataclass(frozen=True)
 class Selection(Request):
     ids: Sequence[str]
-    guard: bool = True
+    guard: bool = GUARDS
 
     def target(self, principal: Principal, owner: Person) -> Target | Receipt:
         records, deleted = _records_named(principal, owner, self.ids)
@@ -92,7 +93,7 @@ class Selection(Request):
 @dataclass(frozen=True)
 class Namespace(Request):
     name: str
-    guard: bool = False
+    guard: bool = NAMESPACE_GUARDS
 
     def target(self, principal: Principal, owner: Person) -> Target:
         records = records_of(Version.objects.of(owner).filter(namespace=self.name))
@@ -102,7 +103,7 @@ class Namespace(Request):
 @dataclass(frozen=True)
 class Matching(Request):
     filter: RecordFilter
-    guard: bool = True
+    guard: bool = GUARDS
 
     def target(self, principal: Principal, owner: Person) -> Target:
         if self.filter.namespace and self.filter.is_whole_namespace:

@@ -14,6 +14,7 @@ from memoryportal.accounts.people import lock_membership, require_active
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
+from memoryportal.core.deletion_options import GUARDS
 from memoryportal.core.errors import Conflict, NotFound, OnHold
 from memoryportal.core.ids import is_id
 from memoryportal.core.limits import checked_ticket
@@ -139,7 +140,7 @@ def erase_case(principal: Principal, case_id: str, *, seal: str | None = None, t
             raise Conflict("Some shared records have no decision yet; decide on each.", code="undecided")
         if seal not in (None, _seal(decisions)):
             raise Conflict("The decisions have changed since they were shown.", code="decisions_changed")
-        if any(each.person.holds for each in doomed):
+        if any(each.person.is_held for each in doomed):
             raise OnHold(
                 "A colleague's record that is to go is under a legal hold.",
                 code="colleague_on_hold",
@@ -148,7 +149,9 @@ def erase_case(principal: Principal, case_id: str, *, seal: str | None = None, t
         keep_ticket(case, ticket)
         _leave_review(principal, case)
         # One receipt for each, since a receipt for several would tell the admin that they had one author.
-        targets = [(each.person, Target(DeletionKind.RECORD, records=[each.record_id], guard=True)) for each in doomed]
+        targets = [
+            (each.person, Target(DeletionKind.RECORD, records=[each.record_id], guard=GUARDS)) for each in doomed
+        ]
         receipts = [carry_out(principal, make_plan(author, target)) for author, target in targets]
         for each in receipts:  # Under the leaver's name, for the same reason.
             log_deletion(principal, each, subject=case.person, reason_id=case.pk)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import held_turns
+from memoryportal.core.deletion_options import GUARDS
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.of_conversations import all_conversations
 from memoryportal.deletion.on_request import Request
@@ -17,7 +18,7 @@ from memoryportal.transfer.uploads import pending_uploads
 @dataclass(frozen=True)
 class Everything(Request):
     with_conversations: bool = False
-    guard: bool = True
+    guard: bool = GUARDS
 
     def target(self, principal: Principal, owner: Person) -> Target:
         return Target(

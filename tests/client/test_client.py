@@ -420,3 +420,14 @@ def test_a_batch_heeds_the_evidence_limit_and_history_says_what_it_ignored(her):
     her.write("Lives in Leeds.", metadata={"n": 1}, **old)
     again = her.write("Lives in Leeds.", metadata={"n": 2}, **old)
     assert (again.outcome, again.ignored) == ("history", ["metadata"])
+
+
+def test_a_cited_conversation_reads_as_deleted_once_its_last_turn_is(her):
+    say(her, 1, "One."), say(her, 2, "Two.")
+    record = her.write("A fact.", derivation="inferred", evidence={"conversation_id": "c"}).record
+    states = []
+    for turn in (1, 2):
+        her.delete_turns("c", [turn])
+        states.append(her.get(record.id).evidence.state)
+
+    assert states == ["available", "deleted"]

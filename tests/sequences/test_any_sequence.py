@@ -178,9 +178,7 @@ class Life(RuleBasedStateMachine):
             try:
                 _, version = self.memory.write(text, Said(name, derivation, cites, imported_by=import_id), key=key)
             except Refused as refused:
-                if (
-                    str(refused) != "suppressed"
-                ):  # It leaves no mark, so it may come in later.
+                if str(refused) != "suppressed":  # It leaves no mark, so it may come in later.
                     settled[:] = [line for line in settled if line["id"] != name]
                 continue
             version.id = version.id or Version.objects.of(self.person).get(external_id=name).public_id

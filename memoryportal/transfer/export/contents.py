@@ -37,7 +37,7 @@ class Export:
         self.principal = principal
         with operation(principal, Operation.EXPORT) as attempt:
             principal.require(Ability.EXPORT)
-            held = Q(is_current=True) if principal.person.holds else live()  # A hold keeps what has expired.
+            held = Q(is_current=True) if principal.person.is_held else live()  # A hold keeps what has expired.
             self._current = Version.objects.owned_by(principal).filter(held)
             attempt.results = self._current.count()
             log_access(principal, Action.EXPORT, records=attempt.results)
