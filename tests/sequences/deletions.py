@@ -99,4 +99,4 @@ def _import(memory, import_id):
         else:
             takes.versions += going
             takes.kept += bool(touched)
-    return takes
+    return takes if import_id in memory.imports_with_rows or takes.text_of_turns(memory) else None

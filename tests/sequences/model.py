@@ -53,6 +53,7 @@ class Memory:
         self.records: list[list[Version]] = []  # The current version is last.
         self.turns: dict[tuple[str, int], Turn] = {}
         self.deleted_chats: set[str] = set()
+        self.imports_with_rows: set[str] = set()  # A row that was stored or suppressed leaves a mark.
         self.guards: dict[object, int] = {}
         self.day, self.tick = 0, count(1).__next__
 
@@ -172,6 +173,7 @@ class Memory:
 
     def withdraw(self, import_id):
         """What is left of an import, once the versions that rested on it alone have gone."""
+        self.imports_with_rows.discard(import_id)
         self.turns = {at: turn for at, turn in self.turns.items() if turn.imported_by != import_id or turn.deleted}
         for record in self.records:
             for version in record:

@@ -182,12 +182,24 @@ class Life(RuleBasedStateMachine):
                     settled[:] = [line for line in settled if line["id"] != name]
                 continue
             version.id = version.id or Version.objects.of(self.person).get(external_id=name).public_id
+        self.memory.imports_with_rows |= {import_id} if settled else set()
         self.seen["import"] += 1
 
     @precondition(lambda self: any(self.imports.values()))
     @rule(choice=choices)
     def import_it_again(self, choice):
         assert self.load(one_of(list(filter(None, self.imports.values())), choice)).imported == 0
+
+    @precondition(lambda self: any(record[-1].key for record in self.memory.live))
+    @rule(first=texts, more=st.lists(texts, max_size=1))
+    def import_over_the_key(self, first, more):
+        self.import_a_file([(text, "stated", ()) for text in (first, *more)], turn=1, keyed=True)
+
+    @precondition(lambda self: any(record[-1].said[0].imported_by for record in self.memory.records if record[1:]))
+    @rule(choice=choices, at_once=mostly)
+    def undo_what_replaced_something(self, choice, at_once):
+        ids = [record[-1].said[0].imported_by for record in self.memory.records if record[1:]]
+        self.ask(OneImport(one_of(list(filter(None, ids)), choice)), at_once)
 
     def load(self, lines):
         (self.folder / "lines").write_text("\n".join(map(json.dumps, lines)))
@@ -241,6 +253,7 @@ class Life(RuleBasedStateMachine):
             assert shown == ({each.id for each in takes.going}, takes.all_turns(memory))
             self.on_screen = request, plan.seal, *shown
             self.seen.update({"reverting": plan.reverting, "without return": plan.target.without_return})
+            self.seen["reverting to guarded words"] += plan.target.returning_guarded
             if at_once:
                 self.confirm_the_deletion()
 
