@@ -84,7 +84,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(2)
     except (psycopg.Error, db.Error) as error:
         cause = str(error).splitlines()[0].rstrip(".")  # Later lines can quote a row.
-        sys.exit(f"The database failed ({cause}); check that it is running and that DATABASE_URL, if set, is right.")
+        is_ours = isinstance(error, psycopg.DataError | psycopg.IntegrityError | db.DataError | db.IntegrityError)
+        cure = "please report this" if is_ours else "check that it is running and that DATABASE_URL, if set, is right"
+        sys.exit(f"The database failed ({cause}); {cure}.")
     except OSError as error:
         sys.exit(f"{error.filename or 'A file'} cannot be used ({error.strerror}); check the path and its rights.")
     except (typer.Abort, KeyboardInterrupt):

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from django.core.management.color import no_style
 from django.db import ProgrammingError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
@@ -47,6 +46,12 @@ from memoryportal.recovery.archive import (
 )
 from memoryportal.recovery.exclusive import shut_out_requests
 from memoryportal.recovery.ledger_sync import sync_with_ledger
+
+# Django's own statement fails on a table whose keys are all negative, as an upgrade can leave the evidence.
+_GO_ON_COUNTING = """
+SELECT setval(pg_get_serial_sequence('{table}', '{key}'), greatest(max({key}), 1), (max({key}) > 0) IS TRUE)
+FROM {table}
+"""
 
 
 @dataclass(frozen=True)
@@ -192,9 +197,10 @@ def _load(archive: zipfile.ZipFile, manifest: Manifest) -> None:
                 shutil.copyfileobj(member, rows)
             cursor.execute(sql.SQL("ANALYZE {}").format(sql.Identifier(table)).as_string())
         connection.check_constraints()  # Now, because a table with checks pending cannot be migrated.
-        loaded = [model for model in our_models() if model._meta.db_table in manifest.tables]
-        for statement in connection.ops.sequence_reset_sql(no_style(), loaded):
-            cursor.execute(statement)
+        for model in our_models():
+            if model._meta.db_table in manifest.tables and model._meta.auto_field:
+                names = {"table": model._meta.db_table, "key": model._meta.auto_field.column}
+                cursor.execute(_GO_ON_COUNTING.format(**names))
 
 
 def _resume() -> int:

@@ -360,3 +360,13 @@ def test_a_replayed_erasure_keeps_what_it_kept_whatever_the_time(hers, admin, ap
         restore(file)
 
     assert tables_containing("Quillon") == {"memories_version"}  # Until its expiry, which gives a receipt.
+
+
+def test_a_backup_whose_evidence_is_all_from_an_upgrade_is_restored(hers, backup):
+    hers.write("Keeps a heron.", evidence=hers.say("c", 1, "My heron."))
+    run_sql("UPDATE memories_evidence SET id = -version_id")
+
+    restore(backup())
+
+    hers.write("Keeps an egret.", evidence=hers.say("c", 2, "My egret."))
+    assert [each["evidence"]["quote"] for each in ok(hers.get("/memory"))["records"]] == ["My egret.", "My heron."]
