@@ -204,5 +204,6 @@ LOGGING = {
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
         "psycopg": {"level": "ERROR"},
+        "memoryportal.memories.index_rebuild": {"level": "INFO"},
     },
 }

@@ -85,8 +85,10 @@ class _Reader:
         if field in _TIMES and test != "contains":
             bounds = _bounds(field, test, value).items()
             return Q((f"{column}__isnull", False), *(self._within(field, how, at) for how, at in bounds))
-        if field in _TIMES or test != "eq" or value not in get_args(DerivationName):
-            raise ValueError("must test a time by eq, in or a range, and derivation for stated, inferred or unknown")
+        if field in _TIMES:
+            raise ValueError(f"must test {field} by eq, in or a range")
+        if test != "eq" or value not in get_args(DerivationName):
+            raise ValueError("must test derivation by eq or in, for stated, inferred or unknown")
         return Q(derivation=value)
 
     def _within(self, field: str, how: str, at: datetime) -> Q:

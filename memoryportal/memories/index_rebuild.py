@@ -1,5 +1,6 @@
 """Gives every version today's postings after an upgrade. A migration that changes the terms adds an `IndexRebuild`."""
 
+import logging
 import time
 from collections import defaultdict
 
@@ -12,6 +13,8 @@ from memoryportal.memories.search_index import reindex
 
 VERSIONS_A_STEP = 200  # Nobody's write waits for more than so many.
 
+_log = logging.getLogger(__name__)
+
 
 def rebuild_index(*, seconds: float) -> None:
     """It can be stopped anywhere: a step that is done twice has the same result."""
@@ -19,7 +22,9 @@ def rebuild_index(*, seconds: float) -> None:
     for progress in IndexRebuild.objects.all():
         while _step(progress):
             if time.monotonic() >= deadline:
+                _log.info("Rebuilding the search index: about %d%% done.", 100 * progress.through // progress.last)
                 return
+        _log.info("The search index has been rebuilt.")
 
 
 def _step(progress: IndexRebuild) -> bool:

@@ -134,7 +134,7 @@ def _retrieving(
 ) -> AbstractContextManager[Rows]:
     """With a cue and no filter or filling, it is one round trip."""
     principal, person = attempt.principal, attempt.principal.person
-    terms: Sequence[Any] = (None, None, None)
+    terms: Sequence[Any] = (None, None, None, None)
     vector, among, newest = None, None, None
     if request.fill or not request.cue.strip():
         newest = scan(principal, _eligible(request), Order.NEWEST, None, limit=request.limit)
@@ -170,7 +170,7 @@ def rank(principal: Principal, request: RankRequest) -> dict[str, float]:
 
 def _scores(principal: Principal, cue: str, namespaces: list[str], *, limit: int) -> dict[int, float]:
     principal.require(Ability.READ)
-    model, (terms, weights, _) = embedder(), cue_terms(cue)
+    model, (terms, weights, *_) = embedder(), cue_terms(cue)
     by_meaning = (to_json(model.embed(cue)).decode(), model.name) if model else (None, None)
     corpora = corpora_of(principal.person, "user", namespaces)
     (ranked,) = call_sql("memories_rank", corpora, terms, weights, *by_meaning, None, limit, timezone.now())

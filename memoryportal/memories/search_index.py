@@ -18,7 +18,7 @@ from memoryportal.core.hints.lexicon import lexicon, words_in
 from memoryportal.core.limits import LARGEST_INTEGER
 from memoryportal.db.calls import Rows, as_array, ask_sql, send_sql
 from memoryportal.memories.models import Evidence, Scope, Version
-from memoryportal.memories.terms import Counted, count_terms, former_terms, is_plain_ascii, weigh_terms
+from memoryportal.memories.terms import Counted, count_terms, former_terms, is_plain_ascii, is_whole_word, weigh_terms
 from memoryportal.signing.fingerprints import numeric_fingerprint, numeric_fingerprints
 
 MOST_CUE_TERMS = 768  # A word gives up to three.
@@ -52,6 +52,7 @@ class CueTerms(NamedTuple):
     terms: list[int]
     weights: list[float]
     former: list[int]  # They count only while the index is being rebuilt.
+    whole: int  # So many of the terms, from the first, are whole words: the kind that an older index has too.
 
 
 def term_ids(terms: Iterable[str]) -> list[int]:
@@ -84,7 +85,9 @@ def cue_terms(cue: str) -> CueTerms:
     former: list[int] = []
     if not is_plain_ascii(cue):  # Such words have always been stemmed as they are now.
         former = term_ids(sorted(set(former_terms(cue)) - weights.keys())[:MOST_CUE_TERMS])
-    return CueTerms(term_ids(weights), [*weights.values()], former)
+    terms = [term for term in weights if is_whole_word(term)]
+    whole, terms = len(terms), [*terms, *(term for term in weights if not is_whole_word(term))]
+    return CueTerms(term_ids(terms), [weights[term] for term in terms], former, whole)
 
 
 def index_documents(documents: Sequence[Document]) -> None:

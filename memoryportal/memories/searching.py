@@ -15,11 +15,12 @@ _PHRASE_OR_WORD = re.compile(r'["“„«»]([^"“”„«»]+)["“”«»]|\S
 _AROUND_A_WORD = "\"'“”„‘’«»()[]?!¿¡.,;:؟،؛…"  # Not + or #, since "C++" must not find everything about C.
 _APOSTROPHES = "'’‘ʼ`´"
 _SHORTEST_ROOT = 4
-# By language: what must come before a word's root, and the endings that may follow it.
-_INFLECTIONS = {
-    "de": ("(^|[^[:alnum:]]|[[:alpha:]]{3})", "ern|em|en|er|es|st|e|n|s|t"),
-    "es": ("(^|[^[:alnum:]])", "iendo|amos|emos|imos|ando|aba|ado|ido|ar|er|ir|an|en|as|es|os|a|e|o|ó"),
+_ENDINGS = {
+    "de": "ern|em|en|er|es|st|e|n|s|t",
+    "es": "iendo|amos|emos|imos|ando|aba|ado|ido|ar|er|ir|an|en|as|es|os|a|e|o|ó",
 }
+_PLAINLY_GERMAN = 1  # Ten times as common as in English. Less would let "sport" find "passport".
+_ONE_SOUND = {"ss": "ß", "ß": "ss", "ae": "ä", "oe": "ö", "ue": "ü"}
 _ACCENTS = "\u0300-\u036f"
 
 
@@ -83,15 +84,24 @@ def _inflected(word: str) -> Q:
     if not (plain.isalpha() and plain.replace("ß", "s").isascii() and len(plain) >= _SHORTEST_ROOT):
         return Q()
     found = Q()
-    for language in _likelier_than_english(word):
-        start, endings = _INFLECTIONS[language]
+    for language, lead in _leads_over_english(word).items():
+        endings, ends_compounds = _ENDINGS[language], language == "de" and lead >= _PLAINLY_GERMAN
+        start = "(^|[^[:alnum:]]|[[:alpha:]]{3})" if ends_compounds else "(^|[^[:alnum:]])"
         root = re.sub(f"(?<=.{{{_SHORTEST_ROOT - (language == 'es')}}})(?:{endings})$", "", plain)
-        found |= Q(text__iregex=f"{start}{''.join(map(_any_spelling, root))}({endings})?($|[^[:alnum:]])")
+        spelt = "".join(map(_either_spelling, re.findall(f"{'|'.join(_ONE_SOUND)}|.", root)))
+        found |= Q(text__iregex=f"{start}{spelt}({endings})?($|[^[:alnum:]])")
     return found
 
 
-def _likelier_than_english(word: str) -> list[str]:
+def _either_spelling(sound: str) -> str:
+    as_given = "".join(map(_any_spelling, sound))
+    return f"({as_given}|{_ONE_SOUND[sound]})" if sound in _ONE_SOUND else as_given
+
+
+def _leads_over_english(word: str) -> dict[str, float]:
+    """The languages in which it is more common, and by how many powers of ten."""
     from wordfreq import zipf_frequency  # Slow to import, and only a search needs it.
 
     in_english = zipf_frequency(word, "en", "small")
-    return [language for language in _INFLECTIONS if zipf_frequency(word, language, "small") > in_english]
+    leads = {language: zipf_frequency(word, language, "small") - in_english for language in _ENDINGS}
+    return {language: lead for language, lead in leads.items() if lead > 0}

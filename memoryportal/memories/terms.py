@@ -36,9 +36,15 @@ _ARABIC_ARTICLE = regex.compile(r"^(?:[وبكف]?ال|لل)(?=..)")
 _ARABIC_CLITICS = "وبلفك"  # Each may also be a word's own first letter, so a word is kept with it and without.
 _ARABIC_ENDINGS = regex.compile("(?<=...)(?:ها|ان|ات|ون|ين|يه|ه|ي|ا)$")  # Snowball's for Arabic also cuts into roots.
 _GERMAN_ENDING = re.compile("(?<=....)(?:en|[ens])$")
+_SHORT_LAST_PART = re.compile("[a-z]{3,}([a-z]{3}e|[a-z]{2}ll)n?")  # Käse, Wagen and Ball are cut only in a compound.
 _WITH_UMLAUT = regex.compile(r"\b\p{Latin}{0,40}?[äöü]\p{Latin}{0,40}")
 _UMLAUTS_SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
-_ONE_LETTER = str.maketrans("ёıةى", "еiهي")  # Either is typed for the other.
+# What is typed for a letter that has no accent to drop, and for another script's digits.
+_AS_TYPED: dict[int, str | int] = {
+    **str.maketrans("ёıłøđðħةىیک", "еiloddhهييك"),
+    **str.maketrans({"æ": "ae", "œ": "oe"}),
+    **{ord(zero) + digit: str(digit) for zero in "\u0660\u06f0\u0966" for digit in range(10)},
+}
 _SCRIPTS = {"russian": ("\u0400", "\u052f"), "greek": ("\u0370", "\u03ff"), "hindi": ("\u0900", "\u097f")}
 _ARABIC = "\u0600", "\u06ff"
 _HEAD, _SHORTEST_TAIL, _LONGEST_TAIL = 4, 4, 6  # Letters.
@@ -78,6 +84,8 @@ def count_terms(text: str) -> Counted:
         if len(end := _end_of(stem)) > _LONGEST_TAIL:
             lengths = range(_SHORTEST_TAIL, _LONGEST_TAIL + 1)
             terms += [f"-{end[-letters:]}" for letters in lengths if letters == _LONGEST_TAIL or len(end) > letters + 2]
+        if last_part := _SHORT_LAST_PART.fullmatch(word):
+            terms.append(f"-{last_part[1]}")
     return Counted(Counter(terms), len(words))
 
 
@@ -90,6 +98,10 @@ def weigh_terms(cue: str) -> dict[str, float]:
         if len(end := _end_of(stem)) >= _SHORTEST_TAIL:
             weights[f"-{end[-_LONGEST_TAIL:]}"] = _OF_A_GUESS
     return weights
+
+
+def is_whole_word(term: str) -> bool:
+    return "-" not in term
 
 
 def stems_of(text: str) -> list[str]:
@@ -127,7 +139,7 @@ def _readings(text: str, words: list[str]) -> Iterator[tuple[str, str]]:
     """Each word with its stem. Köln also reads as Koeln, وقهوة as قهوة, and Notepad++ as Notepad."""
     others = [bare for word in words if word[-1] in "+#" and len(bare := word.rstrip("+#")) > 1]
     if not text.isascii():
-        words = [word.translate(_ONE_LETTER) for word in words]
+        words = [word.translate(_AS_TYPED) for word in words]
         others += [word[1:] for word in words if word[0] in _ARABIC_CLITICS and len(word) > 3]
         with_umlauts = _WITH_UMLAUT.findall(unicodedata.normalize("NFC", text).casefold())
         others += [_folded(word.translate(_UMLAUTS_SPELT_OUT)) for word in with_umlauts]

@@ -162,6 +162,19 @@ def test_a_rebuild_can_be_stopped_and_recall_answers_meanwhile(hers, monkeypatch
     assert (IndexRebuild.objects.count(), Corpus.objects.get().length) == (0, corpus.length)
 
 
+def test_during_a_rebuild_part_of_a_word_does_not_outrank_an_older_records_whole_word(hers):
+    old = [hers.write(f"Violin {number}")["text"] for number in range(5)]
+    keys, corpus = sorted(Version.objects.for_housekeeping().values_list("pk", flat=True)), Corpus.objects.get()
+    UnfiledPostings.objects.all().delete()
+    Posting.objects.bulk_create(
+        Posting(corpus=corpus.pk, term=term_ids(["violin"])[0], version_id=key, frequency=1, length=2) for key in keys
+    )
+    IndexRebuild.objects.create(through=0, last=keys[-1])
+    hers.write("Violet curtains.")
+
+    assert hers.recalled("violin") == [*reversed(old), "Violet curtains."]
+
+
 def test_of_a_long_turn_the_words_around_the_quote_count(hers):
     said = hers.say("c", 1, f"Curlew. {'and so on ' * 100} Heron. {'and so on ' * 100} Dipper.")
     hers.write("One.", evidence=said), hers.write("Two.", evidence={**said, "start": 1009, "end": 1015})

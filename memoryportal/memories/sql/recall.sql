@@ -95,9 +95,9 @@ END $$;
 -- Any room that is left goes to the `newest`. If the key has been answered before, it changes nothing, and gives one row
 -- of nulls.
 CREATE FUNCTION memories_recall(
-    corpora bigint[], terms bigint[], weights float8[], former_terms bigint[], cue_vector text, among bigint[],
-    newest bigint[], least_score float8, most int, reader bigint, in_conversation text, in_turn int, most_evidence int,
-    attempt jsonb, claim jsonb
+    corpora bigint[], terms bigint[], weights float8[], former_terms bigint[], whole_words int, cue_vector text,
+    among bigint[], newest bigint[], least_score float8, most int, reader bigint, in_conversation text, in_turn int,
+    most_evidence int, attempt jsonb, claim jsonb
 ) RETURNS SETOF memories_shown LANGUAGE tuned_plpgsql AS $$
 DECLARE
     now timestamptz := attempt ->> 'at';
@@ -105,13 +105,13 @@ DECLARE
     records bigint[];
     counted int;
 BEGIN
-    IF former_terms <> '{}' THEN
-        IF EXISTS (SELECT FROM memories_indexrebuild) THEN
-            terms := terms || former_terms;
-            weights := weights || array_fill(1::float8, ARRAY[cardinality(former_terms)]);
-        END IF;
-    END IF;
     IF terms IS NOT NULL THEN
+        IF EXISTS (SELECT FROM memories_indexrebuild) THEN
+            -- Parts of words are rare until every record has them, and would outweigh an older record's whole word.
+            weights := weights[:whole_words] || ARRAY(SELECT part / 20 FROM unnest(weights[whole_words + 1:]) part)
+                       || array_fill(1::float8, ARRAY[cardinality(former_terms)]);
+            terms := terms || former_terms;
+        END IF;
         ranked := memories_rank(corpora, terms, weights, cue_vector, attempt ->> 'model', among, most, now);
     END IF;
     IF least_score IS NOT NULL THEN
