@@ -89,10 +89,10 @@ def ask_to_restore(
     """The words come back with their own assertions, and last as long as they or the record would have."""
     if earlier.is_current:
         raise Conflict("id: this version is the current one; name an earlier version.", code="already_current")
-    lead = earlier.origin.lead.number
-    restored = replace(assertions[lead], act=Act.RESTORED, written_by=writer.name, written_at=now)
     until = longest([current.origin.expires_at, earlier.origin.expires_at])
-    again = [replace(each, expires_at=until) for each in {**assertions, lead: restored}.values()]
+    lead = assertions[earlier.origin.lead.number]
+    restoring = replace(lead, act=Act.RESTORED, written_by=writer.name, written_at=now)
+    again = [replace(each, expires_at=until) for each in (restoring, *assertions.values())]  # First, so that it leads.
     new = _revision(current, Change.RESTORED, earlier.text, again, writer, now)
     new.metadata, new.data_json = earlier.metadata, earlier.data_json
     new.external_ids = (earlier.external_ids or current.external_ids)[:1]

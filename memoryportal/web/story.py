@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.http import QueryDict
+from django.utils.translation import gettext as _
 
 from memoryportal.accounts.principal import Principal
 from memoryportal.core.assertions import Act
@@ -79,6 +80,10 @@ def history_context(history: History, reader: Principal, query: QueryDict) -> di
 
 def _story(version: OwnRecord, assertions: list[ShownAssertion], reader: Principal, part: Part) -> list[Entry]:
     entries = [Entry(each.written_at, each, _origins_of_assertion(each, reader)) for each in assertions[:A_PAGE]]
+    for place, entry in enumerate(entries, part.start):
+        # Its origin has been told under its own date, unless release 0.1.0 restored it and kept no earlier entry.
+        if place and entry.assertion and entry.assertion.act == Act.RESTORED:
+            entry.origins[:] = [Origin("unknown", _("Made current again"))]
     if at := version.confirmed_at:
         before = sum(_is_no_later(each, at) for each in assertions)
         if (before or not part.previous) and before <= A_PAGE:

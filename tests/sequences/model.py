@@ -127,11 +127,8 @@ class Memory:
         return self._revise(record, text, [Said("portal", "stated", typed=True)])
 
     def restore(self, record, earlier):
-        lead, until = self.lead(earlier)[0], max(record[-1].until, earlier.until)
-        place = next(number for number, each in enumerate(earlier.said) if each is lead)
-        said = [replace(each, until=until) for each in earlier.said]
-        said[place] = replace(said[place], by="portal")
-        return self._revise(record, earlier.text, said)
+        restoring, until = replace(self.lead(earlier)[0], by="portal"), max(record[-1].until, earlier.until)
+        return self._revise(record, earlier.text, [replace(each, until=until) for each in (restoring, *earlier.said)])
 
     def remove(self, records=(), versions=(), turns=(), chats=(), guard=False, import_id=None):
         whole = [version for record in records for version in record]
