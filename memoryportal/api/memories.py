@@ -224,5 +224,6 @@ def _written(draft: Draft, written: writing.Written) -> Written:
     record = written.record
     answer = Written(record=own_record(record), outcome=written.outcome.value, request_id=written.request_id)
     if written.outcome.may_ignore_fields:
-        answer.data_policy, answer.ignored = WRITE_POLICY, draft.not_taken(record.metadata, record.expires_at)
+        answer.data_policy = WRITE_POLICY
+        answer.ignored = draft.not_taken(metadata=record.metadata, expires_at=record.expires_at, data=record.data)
     return answer

@@ -41,9 +41,10 @@ class Deletions:
         self._require_own(options.places)
         quoted = quoted_turns(_cited_by(self._versions_of(records))) if options.evidence == "delete" else []
         turns = self._not_yet_deleted([*options.places, *quoted])
+        earlier = self._of_version.get(id_)
         if not (records or turns):
-            return self._shown(self._of_version[id_])
-        return self._delete(records, turns=turns, guard=options.guards)
+            return self._newest_of([earlier, *self._receipts_of_turns(options.places)])
+        return self._delete(records, turns=turns, guard=options.guards, cited=earlier.places.cited if earlier else ())
 
     def delete_many(self, given: Json) -> Json:
         require_imitated(given, {"ids", "namespace", "all", "relearn"})
@@ -80,7 +81,7 @@ class Deletions:
         self._require_own(places)
         turns = self._not_yet_deleted(places)
         if not turns:
-            return self._newest_of([*map(self._of_turn.get, places), self._of_conversation.get(conversation)])
+            return self._newest_of(self._receipts_of_turns(places))
         versions = self._holdings.versions.values()
         quoting = {each.record for each in versions if not each.origin.first_citers.keys().isdisjoint(places)}
         return self._delete(set(), turns=turns, guard=False, memories_kept=len(quoting))
@@ -95,6 +96,9 @@ class Deletions:
 
     def _not_yet_deleted(self, places: Iterable[TurnPlace]) -> list[TurnPlace]:
         return not_yet_deleted(places, deleted_turns=self._of_turn, deleted_conversations=self._of_conversation)
+
+    def _receipts_of_turns(self, places: Sequence[TurnPlace]) -> list[Receipt | None]:
+        return [*map(self._of_turn.get, places), *(self._of_conversation.get(name) for name, _ in places)]
 
     def _records_named(self, ids: Collection[str]) -> set[HeldRecord]:
         """Expired ones too. A deleted version's id is no error, and still names its record if that has stayed."""
@@ -118,6 +122,7 @@ class Deletions:
         conversations: Collection[str] = (),
         guard: bool,
         memories_kept: int | None = None,
+        cited: Collection[str] = (),
     ) -> Json:
         holdings, whole = self._holdings, self._versions_of(records)
         versions = [*whole, *alone]
@@ -133,7 +138,7 @@ class Deletions:
             memories_kept=memories_kept,
             retained=left_by_deletion(memories_kept=memories_kept, guards=guards),
             places=Places(
-                cited=sorted({name for name, _ in _cited_by(versions)}),
+                cited=sorted({*cited, *(name for name, _ in _cited_by(versions))}),
                 twins=[each.id for each in holdings.versions.values() if each.wording in wordings],
             ),
         )

@@ -82,10 +82,9 @@ class Draft(Input):
             raise ValueError("key and supersedes cannot both be given, so leave one out")
         return self
 
-    def not_taken(self, metadata: object, expires_at: object) -> list[str]:
+    def not_taken(self, **held: object) -> list[str]:
         """The fields that it gave and that the record, which has these values now, did not take."""
-        held = {"metadata": metadata, "expires_at": expires_at}
-        return [name for name, value in held.items() if getattr(self, name) and getattr(self, name) != value]
+        return [name for name, value in held.items() if getattr(self, name) not in (None, {}, value)]
 
     @property
     def references(self) -> list[Reference]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
@@ -12,8 +12,9 @@ from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.deletion_options import GUARDS
 from memoryportal.core.deletion_rules import Citing, going_with_conversation, require_own_turns
+from memoryportal.core.limits import is_conversation_id
 from memoryportal.deletion.models import DeletionKind, Receipt
-from memoryportal.deletion.on_request import Request
+from memoryportal.deletion.on_request import Request, newest_of
 from memoryportal.deletion.plan import Target
 from memoryportal.memories.lookup import citing, sources_of
 from memoryportal.memories.models import Version
@@ -51,12 +52,11 @@ class SomeTurns(Request):
     numbers: Sequence[int]
 
     def target(self, principal: Principal, owner: Person) -> Target | Receipt:
-        conversation = named(Conversation.objects.of(owner), self.conversation_id)
-        turns = turns_not_yet_deleted(owner, [(self.conversation_id, number) for number in self.numbers])
-        if not turns:
-            deleted = Turn.objects.of(owner).filter(conversation__in=conversation, number__any=self.numbers)
-            earlier = Q(public_id__in=deleted.values("receipt_id")) | Q(public_id__in=conversation.values("receipt_id"))
-            return Receipt.objects.of(owner).filter(earlier).latest("requested_at")
+        if not is_conversation_id(self.conversation_id):
+            raise no_such_conversation()
+        places = [(self.conversation_id, number) for number in self.numbers]
+        if not (turns := turns_not_yet_deleted(owner, places)):
+            return newest_of(receipts_of_turns(owner, places))
         quoting = sources_of(owner).filter(cited_conversation=self.conversation_id, cited_turn__any=self.numbers)
         return Target(
             DeletionKind.TURNS, turns=turns, memories_kept=quoting.values("version__record").distinct().count()
@@ -73,6 +73,13 @@ def turns_not_yet_deleted(owner: Person, places: Sequence[TurnPlace]) -> list[Tu
     cited = set(sources.values_list("cited_conversation", "cited_turn"))
     require_own_turns(places, known | cited)
     return not_yet_deleted(owner, places)
+
+
+def receipts_of_turns(owner: Person, places: Sequence[TurnPlace]) -> QuerySet[Receipt]:
+    """Those under which they went, alone or with their conversation."""
+    alone = at_places(Turn.objects.of(owner), places).values("receipt_id")
+    whole = Conversation.objects.of(owner).filter(external_id__any={name for name, _ in places}).values("receipt_id")
+    return Receipt.objects.of(owner).filter(Q(public_id__in=alone) | Q(public_id__in=whole))
 
 
 def all_conversations(owner: Person) -> set[str]:

@@ -13,8 +13,8 @@ from memoryportal.core.errors import Conflict, Forbidden, NotFound
 from memoryportal.core.ids import is_id
 from memoryportal.db.calls import call_sql
 from memoryportal.deletion.models import DeletedVersion, DeletionKind, Receipt
-from memoryportal.deletion.of_conversations import turns_not_yet_deleted
-from memoryportal.deletion.on_request import Request
+from memoryportal.deletion.of_conversations import receipts_of_turns, turns_not_yet_deleted
+from memoryportal.deletion.on_request import Request, newest_of
 from memoryportal.deletion.plan import Target
 from memoryportal.deletion.plan import records_of as records_of
 from memoryportal.deletion.receipts import readable_receipts
@@ -60,8 +60,9 @@ class OneRecord(Request):
         surviving = [] if self.only_this_version else _surviving_records(owner, [deleted])
         rest = self._with_extras(principal, owner, [], surviving)
         if not (rest.records or rest.turns):
-            return deleted.receipt
-        return rest if rest.records else replace(rest, kind=DeletionKind.TURNS)
+            return newest_of([deleted.receipt, *receipts_of_turns(owner, self.turns)])
+        cited = (deleted.receipt.places or {}).get("cited", ())
+        return replace(rest, kind=rest.kind if rest.records else DeletionKind.TURNS, cited_earlier=cited)
 
     def _with_extras(self, principal: Principal, owner: Person, alone: list[int], whole: list[int]) -> Target:
         others = _records_named(principal, owner, self.others)[0] if self.others else set()
@@ -86,7 +87,7 @@ class Selection(Request):
     def target(self, principal: Principal, owner: Person) -> Target | Receipt:
         records, deleted = _records_named(principal, owner, self.ids)
         if deleted and not records:
-            return max((gone.receipt for gone in deleted), key=lambda receipt: receipt.requested_at)
+            return newest_of(gone.receipt for gone in deleted)
         return Target(DeletionKind.SELECTION, records=records, guard=self.guard)
 
 

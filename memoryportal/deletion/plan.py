@@ -47,6 +47,7 @@ class Target:
     uploads: int | None = None
     import_id: str | None = None  # Its assertions go, and its turns, which leave no tombstones.
     namespace: str | None = None  # Its idempotency keys go.
+    cited_earlier: Collection[str] = ()  # Conversations, by the record that it names, which has gone already.
     # Where a record's current version is among `versions`: see `with_successors`.
     returning: Collection[int] = ()  # Earlier versions that become current.
     returning_guarded: int = 0  # How many of them have a wording that the person has deleted or corrected elsewhere.
@@ -128,6 +129,11 @@ class Plan:
     def alone(self) -> list[Going]:
         """The versions whose records stay."""
         return [version for version in self.versions if not version.is_whole]
+
+    @property
+    def cited_elsewhere(self) -> int:
+        """How many of the records also rest on a conversation that stays."""
+        return sum(any(name not in self.target.conversations for name, _ in each.cited) for each in self.records)
 
     @property
     def reverting(self) -> int:
@@ -229,7 +235,7 @@ def load(owner: Person, target: Target) -> Loaded:
 
 
 def _places(owner: Person, target: Target, cited: list[Place], found: Found) -> Places:
-    names = {name for name, _ in cited} - set(target.conversations)
+    names = {*target.cited_earlier, *(name for name, _ in cited)} - set(target.conversations)
     if target.import_id:  # The person has the file, so only what stays here is of interest.
         staying = held_turns(owner).filter(conversation__external_id__any=names).exclude(import_id=target.import_id)
         names = set(staying.values_list("conversation__external_id", flat=True).distinct())

@@ -16,7 +16,7 @@ from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.rare_words import any_of, rare_patterns
 from memoryportal.db.calls import call_sql
 from memoryportal.memories.lookup import own_version, sources_of
-from memoryportal.memories.models import Version, live
+from memoryportal.memories.models import Evidence, Version, live
 from memoryportal.memories.transcripts import visible_turns
 
 MOST_PATTERNS = 500
@@ -115,9 +115,19 @@ def records_holding(principal: Principal, version_ids: Collection[str]) -> list[
 
 
 def excerpts_of(
-    principal: Principal, places: Iterable[TurnPlace], patterns: Sequence[str], *, most: int
+    principal: Principal,
+    places: Iterable[TurnPlace],
+    patterns: Sequence[str],
+    *,
+    most: int,
+    quoted_by: Collection[int] = (),
 ) -> list[Excerpt]:
-    """Of the turns that this reader may see, each cut to the part where a pattern first matches."""
+    """Of the turns that this reader may see, each cut to where those versions quote it or a pattern first matches."""
+    quotes = (
+        Evidence.objects.owned_by(principal).filter(version__any=quoted_by, is_first=True).exclude(quote_start=None)
+    )
+    cited = quotes.values_list("cited_conversation", "cited_turn", "quote_start") if quoted_by else []
+    starts = {(name, number): start for name, number, start in cited}
     turns = at_places(visible_turns(principal), places).filter(state=TurnState.AVAILABLE).select_related("conversation")
     return [
         Excerpt(
@@ -125,15 +135,16 @@ def excerpts_of(
             each.number,
             each.role,
             each.conversation.title,
-            _cut(each.text or "", patterns),
+            _cut(each.text or "", patterns, starts.get((each.conversation.external_id, each.number))),
         )
         for each in turns.order_by("conversation", "number")[:most]
     ]
 
 
-def _cut(text: str, patterns: Sequence[str]) -> str:
+def _cut(text: str, patterns: Sequence[str], quoted_from: int | None) -> str:
     matches = (match.start() for pattern in patterns if (match := re.search(pattern, text, re.IGNORECASE)))
-    start = max(min(min(matches, default=0) - EXCERPT_LENGTH // 3, len(text) - EXCERPT_LENGTH), 0)
+    point = min(matches, default=0) if quoted_from is None else quoted_from
+    start = max(min(point - EXCERPT_LENGTH // 3, len(text) - EXCERPT_LENGTH), 0)
     end = start + EXCERPT_LENGTH
     return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
 

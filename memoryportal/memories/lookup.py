@@ -46,4 +46,4 @@ def no_such_record() -> NotFound:
 
 
 def not_yours() -> Forbidden:
-    return Forbidden("This shared record is a colleague's; only its author can change it.", code="not_author")
+    return Forbidden("This shared record is a colleague's; only its author can do that.", code="not_author")

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.principal import Principal
-from memoryportal.conversations.lookup import held_turns
+from memoryportal.conversations.lookup import held_turns, losing_text
 from memoryportal.conversations.models import Turn, TurnState
 from memoryportal.core.errors import Conflict, NotFound, OnHold
 from memoryportal.core.ids import is_id
@@ -14,6 +15,7 @@ from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.on_request import Request, delete
 from memoryportal.deletion.plan import Target
 from memoryportal.deletion.receipts import ReceiptView
+from memoryportal.memories.lookup import sources_of
 from memoryportal.memories.models import Assertion, Version
 from memoryportal.memories.origins import held_up_by_more_than
 from memoryportal.memories.returning import successors_after_undoing
@@ -43,13 +45,21 @@ class OneImport(Request):
             DeletionKind.IMPORT,
             records=set(going.values()) - kept,
             versions=[version for version, record in going.items() if record in kept],
-            memories_kept=len(kept),
+            memories_kept=len(kept | (_quoting(owner, wanted) - set(going.values()))),
             import_id=wanted,
         )
         return target.with_successors(successors_after_undoing(owner, wanted, target.versions, now))
 
     def finish(self, owner: Person, target: Target) -> None:
         remove_leftovers(owner, target)
+
+
+def _quoting(owner: Person, import_id: str) -> set[int]:
+    """The records that cite one of its turns, whoever wrote them."""
+    turn = losing_text(owner, import_id=import_id).filter(
+        conversation__external_id=OuterRef("cited_conversation"), number=OuterRef("cited_turn")
+    )
+    return set(sources_of(owner).filter(Exists(turn)).values_list("version__record", flat=True))
 
 
 def undo_import(principal: Principal, import_id: str) -> ReceiptView:

@@ -50,7 +50,9 @@ def offer_with(principal: Principal, asked: OneRecord, *, changed: bool = False)
         plan,
         plan_deletion(principal, widest).seal if records else plan.seal,
         changed,
-        excerpts_of(principal, plan.held_turns, found.patterns, most=MOST_QUOTED),
+        excerpts_of(
+            principal, plan.held_turns, found.patterns, most=MOST_QUOTED, quoted_by=[each.key for each in plan.versions]
+        ),
         turns,
         records,
         not_listed=len(places) - len(turns) + len(others) - len(records),

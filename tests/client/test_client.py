@@ -380,10 +380,9 @@ def test_a_receipt_says_what_is_retained_now(her, portal):
 def test_turns_that_went_with_their_conversation_are_not_deleted_again(her):
     cited = say(her, 1, "Words.")
     record = her.write("A fact.", derivation="stated", evidence=cited).record
-    first = her.delete(record.id).receipt_id
-    her.delete_conversation("c")
+    receipts = [her.delete(record.id).receipt_id, her.delete_conversation("c").receipt_id]
 
-    assert her.delete(record.id, turns=[cited]).receipt_id == first
+    assert [her.delete(record.id, turns=turns).receipt_id for turns in ([], [cited])] == receipts
 
 
 def test_an_expired_record_can_be_deleted(her):
@@ -431,3 +430,20 @@ def test_a_cited_conversation_reads_as_deleted_once_its_last_turn_is(her):
         states.append(her.get(record.id).evidence.state)
 
     assert states == ["available", "deleted"]
+
+
+def test_a_second_deletion_that_takes_turns_still_names_the_source_and_can_be_retried(her):
+    record = her.write("The code is 4821.", derivation="stated", evidence=say(her, 1, "Code 4821")).record
+    other = say(her, 2, "4821, ok")
+    first = her.delete(record.id)
+
+    second, retried = (her.delete(record.id, turns=[other]) for _ in range(2))
+
+    assert (second.turns_deleted, "source_conversation" in second.retained) == (1, True)
+    assert first.receipt_id != second.receipt_id == retried.receipt_id
+
+
+def test_a_duplicate_says_that_its_data_was_ignored(her):
+    answers = [her.write("Has a car.", derivation="stated", data={"doors": doors}) for doors in (3, 3, 5)]
+
+    assert [each.ignored for each in answers] == [[], [], ["data"]]

@@ -1,5 +1,6 @@
 """A repeat adds an assertion and changes no other, so no line pairs a derivation with another write's quote."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -180,6 +181,32 @@ def test_undoing_an_import_brings_back_the_version_that_it_replaced(hers, her_pa
     assert hers.texts() == ["Lives in York."]
 
 
+def test_a_restore_is_an_entry_of_its_own_and_changes_no_other(hers, her_pages):
+    said = {"derivation": "stated", "evidence": hers.say("c", 1, "I am vegan."), "written_by": "listener"}
+    with time_machine.travel("2020-05-03"):
+        first = hers.write("Is vegan.", key="diet", **said)
+    hers.write("Eats meat.", key="diet")
+
+    her_pages.post(f"/memories/{first['id']}/restore")
+
+    record = hers.record(first)
+    acts = [(each["act"], each["written_by"]) for each in record["assertions"]]
+    assert acts == [("restored", "portal"), ("written", "listener")]
+    told = story(her_pages, record).partition("Earlier versions")[0]
+    assert re.search("3 May 2020.*listener.*You said I am vegan.*brought back.*Made current", told)
+    assert told.count("You said") == 1
+
+
+def test_an_older_import_that_leads_is_not_called_a_repeat(hers, her_pages, load):
+    hers.write("Is vegan.")
+    chat = {"type": "conversation", "id": "c", "turns": [{"turn": 1, "role": "user", "text": "I am vegan."}]}
+    said = {"derivation": "stated", "evidence": {"conversation_id": "c", "turn": 1}, "written_at": "2020-05-03"}
+
+    load([chat | {"person": "odile"}, {"person": "odile", "text": "Is vegan.", **said}])
+
+    assert "written on 3 May 2020" in words_of(her_pages.get("/"))
+
+
 def test_a_lasting_version_still_lasts_when_it_is_restored(hers):
     first = hers.write("Lives in Leeds.", key="home")
     hers.write("Is in York this week.", key="home", expires_at=in_days(7))
@@ -256,3 +283,17 @@ def test_a_colleague_learns_nothing_of_the_assertions(hers, his):
     assert his.record(record) == before
     assert not {"assertions", "assertion_count"} & set(before)
     assert refusal(his.get(f"/memory/{record['id']}/appearances"))[0] in (403, 404)
+
+
+def test_a_deletion_offers_the_words_that_were_quoted_from_a_long_message(hers, her_pages):
+    said = hers.say("c", 1, f"{'and so on ' * 100}I am vegan.")
+    record = hers.write("Eats no meat.", evidence={**said, "start": 1000, "end": 1011})
+
+    assert "I am vegan. The whole message goes" in words_of(her_pages.get(f"/memories/{record['id']}/delete"))
+
+
+def test_deleting_a_chat_warns_of_a_memory_that_another_chat_gave_too(hers, her_pages):
+    hers.write("Is vegan.", derivation="stated", evidence=hers.say("c", 1, "I am vegan."))
+    repeat(hers, "Is vegan.", evidence=hers.say("d", 1, "As a vegan…", "assistant"))
+
+    assert "One of them also comes from another chat." in words_of(her_pages.get("/conversations/d/delete"))

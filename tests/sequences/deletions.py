@@ -98,5 +98,5 @@ def _import(memory, import_id):
             takes.records.append(record)
         else:
             takes.versions += going
-            takes.kept += bool(touched)
+            takes.kept += bool(touched) or any(takes.text_of_turns(memory) & set(each.cites) for each in record)
     return takes if import_id in memory.imports_with_rows or takes.text_of_turns(memory) else None

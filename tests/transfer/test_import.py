@@ -299,3 +299,17 @@ def test_undoing_an_import_does_not_go_back_past_a_deleted_correction(load, hers
     receipt = ok(hers.post("/memory/delete", {"import_id": moved}))
 
     assert (hers.export()["records"], receipt["primary_deleted"]) == ([], 1)
+
+
+def test_undoing_says_what_stays_of_the_import_and_counts_a_memory_that_loses_its_quote(load, hers, odile):
+    imported = load([LINES[1], {"person": "odile", "text": "Has a bank.", "data": {"iban": "XX00"}}]).import_id
+    repeated = ok(hers.try_write("Has a bank."))["record"]
+    hers.write("Asks about rents.", evidence=CITED)
+    browser = signed_in(odile)
+    asked = words_of(browser.get(f"/import/{imported}/undo"))
+
+    receipt = ok(hers.post("/memory/delete", {"import_id": imported}))
+
+    assert (receipt["memories_kept"], hers.record(repeated)["data"]) == (2, {"iban": "XX00"})
+    for page in (asked, words_of(browser.get(f"/receipts/{receipt['receipt_id']}"))):
+        assert "attached data that came with the import stay" in page
