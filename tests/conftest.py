@@ -72,6 +72,10 @@ def django_db_setup(django_db_setup, django_db_blocker):
         if settings.PRIVATE_CLUSTER:
             type(connection.ops).sql_flush = delete_all_rows
         call_command("flush", interactive=False, verbosity=0)
+    yield
+    with django_db_blocker.unblock():  # A thread that outlives its test may still be connected, and block the drop.
+        others = "datname = current_database() AND pid <> pg_backend_pid() AND usename = current_user"
+        run_sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
 
 
 def delete_all_rows(operations, style, tables, **options):
