@@ -22,7 +22,7 @@ def rebuild_index(*, seconds: float) -> None:
     for progress in IndexRebuild.objects.all():
         while _step(progress):
             if time.monotonic() >= deadline:
-                _log.info("Rebuilding the search index: about %d%% done.", 100 * progress.through // progress.last)
+                _log.info("Rebuilding the search index: at most %d versions left.", progress.last - progress.through)
                 return
         _log.info("The search index has been rebuilt.")
 

@@ -84,13 +84,20 @@ def _inflected(word: str) -> Q:
     if not (plain.isalpha() and plain.replace("ß", "s").isascii() and len(plain) >= _SHORTEST_ROOT):
         return Q()
     found = Q()
-    for language, lead in _leads_over_english(word).items():
-        endings, ends_compounds = _ENDINGS[language], language == "de" and lead >= _PLAINLY_GERMAN
-        start = "(^|[^[:alnum:]]|[[:alpha:]]{3})" if ends_compounds else "(^|[^[:alnum:]])"
+    for language, endings in _ENDINGS.items():
+        if (lead := _lead_over_english(word, language)) <= 0:
+            continue
         root = re.sub(f"(?<=.{{{_SHORTEST_ROOT - (language == 'es')}}})(?:{endings})$", "", plain)
-        spelt = "".join(map(_either_spelling, re.findall(f"{'|'.join(_ONE_SOUND)}|.", root)))
-        found |= Q(text__iregex=f"{start}{spelt}({endings})?($|[^[:alnum:]])")
+        found |= _followed_by(endings, root, after="(^|[^[:alnum:]])")
+        if language == "de" and lead >= _PLAINLY_GERMAN:  # The root of Rente would also end "current".
+            last_part = plain if _lead_over_english(root, language) < 0 else root
+            found |= _followed_by(endings, last_part, after="[[:alpha:]]{3}")
     return found
+
+
+def _followed_by(endings: str, root: str, *, after: str) -> Q:
+    spelt = "".join(map(_either_spelling, re.findall(f"{'|'.join(_ONE_SOUND)}|.", root)))
+    return Q(text__iregex=f"{after}{spelt}({endings})?($|[^[:alnum:]])")
 
 
 def _either_spelling(sound: str) -> str:
@@ -98,10 +105,8 @@ def _either_spelling(sound: str) -> str:
     return f"({as_given}|{_ONE_SOUND[sound]})" if sound in _ONE_SOUND else as_given
 
 
-def _leads_over_english(word: str) -> dict[str, float]:
-    """The languages in which it is more common, and by how many powers of ten."""
+def _lead_over_english(word: str, language: str) -> float:
+    """By how many powers of ten it is more common there."""
     from wordfreq import zipf_frequency  # Slow to import, and only a search needs it.
 
-    in_english = zipf_frequency(word, "en", "small")
-    leads = {language: zipf_frequency(word, language, "small") - in_english for language in _ENDINGS}
-    return {language: lead for language, lead in leads.items() if lead > 0}
+    return float(zipf_frequency(word, language, "small") - zipf_frequency(word, "en", "small"))

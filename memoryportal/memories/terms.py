@@ -36,7 +36,8 @@ _ARABIC_ARTICLE = regex.compile(r"^(?:[وبكف]?ال|لل)(?=..)")
 _ARABIC_CLITICS = "وبلفك"  # Each may also be a word's own first letter, so a word is kept with it and without.
 _ARABIC_ENDINGS = regex.compile("(?<=...)(?:ها|ان|ات|ون|ين|يه|ه|ي|ا)$")  # Snowball's for Arabic also cuts into roots.
 _GERMAN_ENDING = re.compile("(?<=....)(?:en|[ens])$")
-_SHORT_LAST_PART = re.compile("[a-z]{3,}([a-z]{3}e|[a-z]{2}ll)n?")  # Käse, Wagen and Ball are cut only in a compound.
+# Käse, Wagen, Wein, Haus and Ball are too short to lose an ending alone, but lose it at the end of a compound.
+_SHORT_LAST_PART = re.compile("[a-z]{3,}?([a-z]{3}e(?=n?$)|[a-z]{2}(?:ll|[^e]n|[aiou]s)$)")
 _WITH_UMLAUT = regex.compile(r"\b\p{Latin}{0,40}?[äöü]\p{Latin}{0,40}")
 _UMLAUTS_SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 # What is typed for a letter that has no accent to drop, and for another script's digits.
@@ -84,7 +85,7 @@ def count_terms(text: str) -> Counted:
         if len(end := _end_of(stem)) > _LONGEST_TAIL:
             lengths = range(_SHORTEST_TAIL, _LONGEST_TAIL + 1)
             terms += [f"-{end[-letters:]}" for letters in lengths if letters == _LONGEST_TAIL or len(end) > letters + 2]
-        if last_part := _SHORT_LAST_PART.fullmatch(word):
+        if last_part := _SHORT_LAST_PART.match(word):
             terms.append(f"-{last_part[1]}")
     return Counted(Counter(terms), len(words))
 

@@ -143,7 +143,13 @@ def test_query_counts_are_the_same_for_5_records_as_for_500(hers, odile, load, o
 
 
 def test_search_does_not_take_an_english_word_for_a_german_compound(hers):
-    for text in ("Has a passport.", "Has a husband.", "Lives in Scotland.", "Plays sports in a band."):
+    for text in (
+        "Has a passport.",
+        "Has a husband.",
+        "Lives in Scotland.",
+        "A current job.",
+        "Plays sports in a band.",
+    ):
         hers.write(text)
 
-    assert [hers.texts(q=q) for q in ("sport", "band", "land")] == [*[["Plays sports in a band."]] * 2, []]
+    assert [hers.texts(q=q) for q in ("sport", "band", "land", "Rente")] == [*[["Plays sports in a band."]] * 2, [], []]

@@ -52,6 +52,8 @@ SPELT_OTHERWISE = [
     ("Arzt", "Geht zum Zahnarzt.", "Mag Tee."),
     ("Wagen", "Hat einen Kinderwagen.", "Mag Tee."),
     ("Käse", "Isst gern Ziegenkäse.", "Mag Tee."),
+    ("Wein", "Trinkt Rotwein.", "Mag Tee."),
+    ("Haus", "Arbeitet im Rathaus.", "Mag Tee."),
     ("Strasse", "Wohnt in der Hauptstraße.", "Mag Tee."),
     ("Lodz", "Studied in Łódź.", "Likes tea."),
     ("Tromso", "Flies to Tromsø.", "Likes tea."),

@@ -1,6 +1,7 @@
 """Recall by the words that a memory came from."""
 
 from datetime import timedelta
+from hashlib import sha256
 
 import pytest
 import time_machine
@@ -13,6 +14,7 @@ from memoryportal.departures.erasure import ErasureRequest, erase_subject
 from memoryportal.memories import index_rebuild
 from memoryportal.memories.models import Corpus, IndexRebuild, Posting, UnfiledPostings, Version
 from memoryportal.memories.search_index import term_ids
+from memoryportal.memories.terms import count_terms
 from tests.clients import file_postings, indexed_terms, ok
 
 
@@ -173,6 +175,13 @@ def test_during_a_rebuild_part_of_a_word_does_not_outrank_an_older_records_whole
     hers.write("Violet curtains.")
 
     assert hers.recalled("violin") == [*reversed(old), "Violet curtains."]
+
+
+def test_the_terms_are_those_of_the_last_migration_that_rebuilds_the_index():
+    """If this fails, add a migration like memories 0009, and then put the new digest here."""
+    sample = "Łódź Ziegenkäse Kinderwagen Rotwein Rathaus Fußball running C++ Казани وقهوة ٣٤٥ کتاب 爬山 ışık"
+
+    assert sha256(" ".join(sorted(count_terms(sample).terms)).encode()).hexdigest()[:12] == "ba64c73947e9"
 
 
 def test_of_a_long_turn_the_words_around_the_quote_count(hers):
