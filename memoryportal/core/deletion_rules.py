@@ -1,6 +1,6 @@
 """The rules of deletion that the server and the offline fixture have in common. Nothing here does any I/O."""
 
-from collections.abc import Collection, Container, Hashable, Iterable, Sequence
+from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Generic, NamedTuple, TypeVar
 
@@ -56,13 +56,21 @@ class Standing(NamedTuple):
 
 def successor_in(history: Collection[Standing]) -> Standing | None:
     """The record goes back to what it would say had the going versions never come. If that has expired, so has it."""
-    unseen = {each.key: each for each in history}
-    version = next((each for each in history if each.is_current), None)
-    while version and version.goes:
-        version = unseen.pop(version.replaces or 0, None)
+    going = {each.key: each.replaces for each in history if each.goes}
+    key = before_those_going(next(each.key for each in history if each.is_current), going)
+    version = next((each for each in history if each.key == key), None)
     if version is None:
         return newest_unreplaced(history)
     return version if version.lasts else None
+
+
+def before_those_going(key: int | None, going: Mapping[int, int | None]) -> int | None:
+    """`going` gives what each had replaced. An imported history may run in a circle, so the steps are counted."""
+    for _ in range(len(going) + 1):
+        if key is None or key not in going:
+            return key
+        key = going[key]
+    return None
 
 
 def newest_unreplaced(history: Collection[Standing]) -> Standing | None:

@@ -120,7 +120,7 @@ class Holdings:
             if (each.event_time, each.happened_at) == (new.event_time, new.happened_at) and each.says_the_same_as(new)
         )
         found = named, current, next(twins, None), next(in_history, None)
-        return Existing(self.may_share, self.refused, *found, self.guards, self.turns, self.marks)
+        return Existing(self.may_share, self.refused, *found, self.guards, self.turns, self.marks, now)
 
     def _holder_of_key(self, new: HeldVersion) -> HeldVersion | None:
         holder = self._by_key.get((new.scope, new.namespace, new.key)) if new.key else None

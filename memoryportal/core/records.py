@@ -98,7 +98,10 @@ class HeldVersion:
         return self.event_time or self.written_at or UNDATED
 
     def is_live(self, now: datetime) -> bool:
-        return self.is_current and (self.origin.expires_at is None or self.origin.expires_at > now)
+        return self.is_current and not self.has_expired(now)
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.origin.expires_at is not None and self.origin.expires_at <= now
 
     def says_the_same_as(self, other: "HeldVersion") -> bool:
         return self.wording == other.wording and _canonical(self.data_json) == _canonical(other.data_json)

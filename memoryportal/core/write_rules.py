@@ -43,6 +43,7 @@ class Existing:
     guards: Mapping[bytes, datetime]  # By mark, since when.
     turns: Turns
     marks: Marks
+    now: datetime
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ def decide(existing: Existing, asked: Asked) -> Decision:
         return Decision(Outcome.CREATED, lifts_guard=True)
     if (new.key or asked.is_another_export) and new.happened_at < current.happened_at:
         return Decision(Outcome.HISTORY, joins=existing.in_history, lifts_guard=True)
+    if new.import_id and new.has_expired(existing.now):
+        raise Conflict("This has expired, and would take the record that it replaces with it.", code="expired")
     if current.pinned and new.origin.lead.assertion.derivation != Derivation.STATED:
         detail = "This record has been corrected or confirmed, so only a stated write may replace it."
         raise Conflict(detail, code="pinned")

@@ -29,7 +29,7 @@ from memoryportal.memories.idempotency import drop_keys_marked, namespace_mark
 from memoryportal.memories.models import Version
 from memoryportal.memories.origins import remove_imported_assertions
 from memoryportal.memories.removing import remove_versions
-from memoryportal.memories.returning import bring_back, successors_in_backup
+from memoryportal.memories.returning import bring_back, close_gaps, successors_after_undoing, successors_in_backup
 from memoryportal.memories.search_index import reindex_citing
 
 Deletion = dict[str, Any]  # As the ledger holds it: ids and counts, in JSON.
@@ -49,20 +49,18 @@ def carry_out(principal: Principal, plan: Plan) -> Receipt:
 def carry_out_again(owner: Person, deletion: Deletion, at: datetime) -> Target:
     """It returns what the ledger's entry comes to in this database."""
     own = Version.objects.of(owner)
-
-    def keys_of(ids: list[str]) -> set[int]:
-        return set(own.filter(public_id__any=ids).values_list("pk", flat=True))
-
     target = Target(
         DeletionKind(deletion["receipt"]["way"]),
         records=records_of(own.filter(record__public_id__any=deletion["records"])),
-        versions=keys_of(deletion["versions"]),
+        versions=list(own.filter(public_id__any=deletion["versions"]).values_list("pk", flat=True)),
         conversations=deletion["conversations"],
         import_id=deletion["import_id"],
     )
-    returned = keys_of(deletion.get("returning", []))  # Only an undone import has any.
-    guards = set(map(bytes.fromhex, deletion["guards"]))
-    target = target.with_successors(successors_in_backup(owner, target.versions, returned=returned, guards=guards))
+    if target.import_id:
+        successors = successors_after_undoing(owner, target.import_id, target.versions, at)
+    else:
+        successors = successors_in_backup(owner, target.versions, guards=set(map(bytes.fromhex, deletion["guards"])))
+    target = target.with_successors(successors)
     versions = load(owner, target).versions
     remove_rows(owner, target, versions, deletion, at)
     issue_receipt(owner, versions, deletion, timezone.now())
@@ -86,6 +84,8 @@ def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deleti
     raise_guards(owner, list(map(bytes.fromhex, deletion["guards"])), since=at)
     remove_turns(owner, list(map(tuple, deletion["turns"])), state=state, receipt_id=receipt_id, now=at)
     remove_conversations(owner, target.conversations, receipt_id=receipt_id, now=at)
+    if target.import_id:
+        close_gaps(owner, [each.key for each in versions if not each.is_whole])
     if versions:
         remove_versions(
             [each.key for each in versions], records={each.record_key for each in versions if each.is_whole}
@@ -141,7 +141,7 @@ def _for_the_ledger(principal: Principal, plan: Plan) -> Deletion:
         "via": principal.via,
         "is_moderation": not (target.kind == DeletionKind.ERASURE or principal.is_about(plan.owner.pk)),
         "primary_deleted": len(plan.records),
-        "versions_deleted": len(plan.versions) - len(plan.records),
+        "versions_deleted": plan.other_versions,
         "turns_deleted": len(plan.held_turns),
         "conversations_deleted": len(target.conversations),
         "uploads_deleted": target.uploads,
@@ -164,7 +164,4 @@ def _for_the_ledger(principal: Principal, plan: Plan) -> Deletion:
             "receipt": receipt,
         }
     )
-    if target.returning:
-        returning = Version.objects.of(plan.owner).filter(pk__any=target.returning)
-        deletion["returning"] = sorted(returning.values_list("public_id", flat=True))
     return deletion

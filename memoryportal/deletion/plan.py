@@ -121,6 +121,10 @@ class Plan:
         return [version for version in self.versions if version.is_whole and version.is_current]
 
     @property
+    def other_versions(self) -> int:
+        return len(self.versions) - len(self.records)
+
+    @property
     def shared(self) -> int:
         """How many texts colleagues lose."""
         return sum(version.is_current and version.scope == Scope.ORG for version in self.versions)

@@ -6,7 +6,7 @@ The caller holds the person's lock.
 from collections.abc import Collection
 from datetime import datetime
 
-from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Min, OuterRef, Q
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
@@ -35,14 +35,14 @@ def note_own_turns(person: Person, places: Collection[Place]) -> None:
 
 
 def held_up_by_more_than(person: Person, import_id: str, now: datetime) -> Q:
-    """Versions with an assertion from elsewhere. For a current one it must be unexpired, or the record would lapse."""
-    others = _from_elsewhere(person, import_id)
-    return Q(Exists(others.filter(unexpired(now)))) | Q(Exists(others), is_current=False)
+    """Versions with an unexpired assertion from elsewhere."""
+    others = Assertion.objects.of(person).filter(version=OuterRef("pk")).exclude(import_id=import_id)
+    return Q(Exists(others.filter(unexpired(now))))
 
 
 def outlasting(person: Person, import_id: str, now: datetime) -> Q:
     """Versions that would be live without the import, if they were current."""
-    return Q(Exists(_from_elsewhere(person, import_id).filter(unexpired(now)))) | Q(unexpired(now), vouched=True)
+    return held_up_by_more_than(person, import_id, now) | Q(unexpired(now), vouched=True)
 
 
 def remove_imported_assertions(
@@ -68,10 +68,6 @@ def remove_imported_assertions(
     _settle(person, affected | set(quoting.values_list("pk", flat=True)))
     reindex(person, affected)
     reindex_citing(person, from_conversations)
-
-
-def _from_elsewhere(person: Person, import_id: str) -> QuerySet[Assertion]:
-    return Assertion.objects.of(person).filter(version=OuterRef("pk")).exclude(import_id=import_id)
 
 
 def _settle(person: Person, version_keys: Collection[int]) -> None:

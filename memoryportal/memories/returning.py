@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, Q, Value
 
 from memoryportal.accounts.models import Person
-from memoryportal.core.deletion_rules import Standing, newest_unreplaced, successor_in
+from memoryportal.core.deletion_rules import Standing, before_those_going, newest_unreplaced, successor_in
 from memoryportal.memories.loading import holdings_of, load
 from memoryportal.memories.models import Guard, Version
 from memoryportal.memories.origins import outlasting
@@ -23,14 +23,18 @@ def successors_after_undoing(person: Person, import_id: str, going: Collection[i
     return {record: successor_in(history) for record, history in histories.items()}
 
 
-def successors_in_backup(
-    person: Person, going: Collection[int], *, returned: Collection[int], guards: Collection[bytes]
-) -> Successors:
-    """The backup may be older than a version that replaced one of these. The deletion itself raised `guards`."""
-    return {
-        record: next((each for each in history if each.key in returned), None) or newest_unreplaced(history)
-        for record, history in _histories(person, going, lasts=Value(True), guards=guards).items()
-    }
+def successors_in_backup(person: Person, going: Collection[int], *, guards: Collection[bytes]) -> Successors:
+    """A version that was deleted alone may still be current in a backup. Its deletion raised `guards`."""
+    histories = _histories(person, going, lasts=Value(True), guards=guards)
+    return {record: newest_unreplaced(history) for record, history in histories.items()}
+
+
+def close_gaps(person: Person, going: Collection[int]) -> None:
+    """What replaced an undone version has now replaced its predecessor, so imports can be undone in any order."""
+    own = Version.objects.of(person)
+    replaced = dict(own.filter(pk__any=going).values_list("pk", "replaces"))
+    for key, before in own.filter(replaces__any=going).exclude(pk__any=going).values_list("pk", "replaces"):
+        own.filter(pk=key).update(replaces=before_those_going(before, replaced))
 
 
 def bring_back(person: Person, version_keys: Collection[int], now: datetime) -> None:

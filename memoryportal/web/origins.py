@@ -63,7 +63,7 @@ _GAPS = {
 
 @dataclass(frozen=True)
 class Origin:
-    kind: str  # said, claimed, inferred or unknown: chooses the label's look.
+    kind: str  # said, claimed, inferred, restored or unknown: chooses the label's look.
     label: str
     lead: str = ""  # What follows the label and introduces the quote.
     not_yours: bool = False
@@ -72,7 +72,7 @@ class Origin:
 
     @property
     def icon(self) -> str:
-        return "said" if self.kind == "claimed" else self.kind
+        return {"claimed": "said", "restored": "history"}.get(self.kind, self.kind)
 
 
 def origin_of(claim: OwnRecord | ShownAssertion, cited: Quote | None, reader: Principal) -> Origin:

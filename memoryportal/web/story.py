@@ -83,7 +83,7 @@ def _story(version: OwnRecord, assertions: list[ShownAssertion], reader: Princip
     for place, entry in enumerate(entries, part.start):
         # Its origin has been told under its own date, unless release 0.1.0 restored it and kept no earlier entry.
         if place and entry.assertion and entry.assertion.act == Act.RESTORED:
-            entry.origins[:] = [Origin("unknown", _("Made current again"))]
+            entry.origins[:] = [Origin("restored", _("Made current again"))]
     if at := version.confirmed_at:
         before = sum(_is_no_later(each, at) for each in assertions)
         if (before or not part.previous) and before <= A_PAGE:

@@ -370,3 +370,16 @@ def test_a_backup_whose_evidence_is_all_from_an_upgrade_is_restored(hers, backup
 
     hers.write("Keeps an egret.", evidence=hers.say("c", 2, "My egret."))
     assert [each["evidence"]["quote"] for each in ok(hers.get("/memory"))["records"]] == ["My egret.", "My heron."]
+
+
+def test_a_replayed_undoing_gives_back_what_the_backup_had_before_the_import(hers, load, backup):
+    hers.write("Leeds.", key="home")
+    moved = load([{"person": "odile", "key": "home", "text": "York.", "event_time": timezone.now().isoformat()}])
+    hers.delete(hers.write("Leeds."))
+    file = backup()
+    hers.write("Bern.", key="home")
+    ok(hers.post("/memory/delete", {"import_id": moved.import_id}))
+
+    restore(file)
+
+    assert hers.texts() == ["Leeds."]

@@ -93,7 +93,7 @@ def _import(memory, import_id):
     takes = Takes(import_id=import_id)
     for record in memory.records:
         touched = [each for each in record if any(said.imported_by == import_id for said in each.said)]
-        going = [each for each in touched if not each.pinned and memory.rests_on(import_id, each, record)]
+        going = [each for each in touched if not each.pinned and memory.rests_on(import_id, each)]
         if record[-1] in going and not memory.successor(record, going, import_id):
             takes.records.append(record)
         else:

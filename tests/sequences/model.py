@@ -72,10 +72,10 @@ class Memory:
     def is_deleted(self, place):
         return place[0] in self.deleted_chats or self.turns.get(place, Turn()).deleted
 
-    def rests_on(self, import_id, version, record):
+    def rests_on(self, import_id, version):
         """Nothing else keeps it."""
         others = [said for said in version.said if said.imported_by != import_id]
-        return not any(said.until > self.day or version is not record[-1] for said in others)
+        return not any(said.until > self.day for said in others)
 
     def lead(self, version):
         """The assertion, and the place that is quoted beside it."""
@@ -140,12 +140,17 @@ class Memory:
             current = self.successor(record, versions, import_id) if record[-1] in versions else record[-1]
             returning += [current] * (current is not record[-1])
             left = [each for each in record if each not in whole and each not in versions]
+            for each in left:
+                while import_id and each.replaces in versions:
+                    each.replaces = each.replaces.replaces
             record[:] = sorted(left, key=lambda each: each is current)
         self.records = [record for record in self.records if record]
         for version in sorted(returning, key=lambda each: each.born, reverse=True):
             for *_, other in self.records:
                 if other is not version and other.key == version.key:
                     (version if other.until > self.day else other).key = None
+        for version in self.versions:
+            version.replaces = version.replaces if version.replaces in self.versions else None
         for place in [*turns, *(place for place in self.turns if place[0] in chats)]:
             self.turns[place] = replace(self.turns.get(place, Turn()), text=None, deleted=True)
         self.deleted_chats |= set(chats)
@@ -175,7 +180,7 @@ class Memory:
         for record in self.records:
             for version in record:
                 others = [said for said in version.said if said.imported_by != import_id]
-                if others != version.said and self.rests_on(import_id, version, record):
+                if others != version.said and self.rests_on(import_id, version):
                     others.append(Said(None, "unknown", until=version.until))
                 version.said = others
 

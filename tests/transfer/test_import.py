@@ -313,3 +313,30 @@ def test_undoing_says_what_stays_of_the_import_and_counts_a_memory_that_loses_it
     assert (receipt["memories_kept"], hers.record(repeated)["data"]) == (2, {"iban": "XX00"})
     for page in (asked, words_of(browser.get(f"/receipts/{receipt['receipt_id']}"))):
         assert "attached data that came with the import stay" in page
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+@pytest.mark.parametrize("meanwhile", ["a guard", "a repeat that lapses"])
+def test_two_imports_can_be_undone_in_either_order(load, hers, odile, order, meanwhile):
+    hers.write("Leeds.", key="home")
+    imports = [moves(load, "York.")]
+    if meanwhile == "a guard":
+        hers.delete(hers.write("Leeds."))
+    else:
+        ok(hers.try_write("York.", key="home", expires_at=(timezone.now() + timedelta(hours=1)).isoformat()))
+    imports.append(moves(load, "Hull."))
+
+    with time_machine.travel(timezone.now() + timedelta(hours=2)):
+        for place in order:
+            undo_import(Principal.operator(odile), imports[place])
+
+    assert [each["text"] for each in hers.export()["records"]] == ["Leeds."]
+
+
+def test_a_row_that_has_expired_replaces_nothing(load, hers):
+    hers.write("Leeds.", key="home", event_time="2020-01-01T00:00:00Z")
+    line = {"person": "odile", "text": "York.", "key": "home", "written_at": "2021-01-01", "expires_at": "2022-01-01"}
+
+    report = load([line])
+
+    assert (hers.texts(), [each.code for each in report.errors]) == (["Leeds."], ["expired"])
