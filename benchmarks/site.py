@@ -96,7 +96,7 @@ class Ours:
         return self
 
     def as_if_written(self, subjects: list[str]) -> None:
-        """An import files every posting. Writes leave up to ten records' unfiled, which a recall must then read."""
+        """An import files every posting. Writes leave a few records' unfiled, which a recall must then read."""
         from django.db import transaction
 
         from memoryportal.accounts.people import get_person

@@ -41,12 +41,12 @@ def test_recall_and_search_do_not_change_with_the_filing(hers):
 
 def test_few_postings_ever_wait_and_none_of_a_shared_record(hers):
     waiting = []
-    for number in range(12):
+    for number in range(11):
         hers.write(" ".join(str(10_000 + 100 * number + each) for each in range(98)))
         waiting.append(sum(map(len, UnfiledPostings.objects.values_list("terms", flat=True))))
     hers.write("We like herons.", scope="org")
 
-    assert waiting == [100, 200, 300, 400, 0] * 2 + [100, 200]  # Each has its month and year too.
+    assert waiting == [100, 200, 0] * 3 + [100, 200]  # Each has its month and year too.
     assert UnfiledPostings.objects.count() == 2
 
 

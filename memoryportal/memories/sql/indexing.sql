@@ -61,8 +61,8 @@ BEGIN
     END LOOP;
 END $$;
 
--- Adds one private version's postings, and files its corpus's once there are more than 400, since every recall reads
--- all that are unfiled. That is about every eighth write.
+-- Adds one private version's postings, and files its corpus's once there are more than 200, since every recall reads
+-- all that are unfiled. That is about every fifth write.
 CREATE FUNCTION memories_index_unfiled(added jsonb) RETURNS void LANGUAGE tuned_plpgsql AS $$
 DECLARE
     one memories_unfiledpostings := jsonb_populate_record(NULL::memories_unfiledpostings, added);
@@ -70,7 +70,7 @@ DECLARE
 BEGIN
     PERFORM memories_add_to_totals(one.corpus, 1, one.length);
     INSERT INTO memories_unfiledpostings VALUES (one.*);
-    IF (SELECT sum(cardinality(terms)) FROM memories_unfiledpostings WHERE corpus = one.corpus) > 400 THEN
+    IF (SELECT sum(cardinality(terms)) FROM memories_unfiledpostings WHERE corpus = one.corpus) > 200 THEN
         WITH removed AS (DELETE FROM memories_unfiledpostings AS u WHERE corpus = one.corpus RETURNING u)
         SELECT array_agg(u) INTO due FROM removed;
         PERFORM memories_file(due);
