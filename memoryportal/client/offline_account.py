@@ -1,6 +1,5 @@
 """One person's writes and reads in the offline fixture. The rules are those in `core`; recall is by shared words."""
 
-import json
 import re
 from collections.abc import Collection, Hashable
 from datetime import UTC, datetime, timedelta
@@ -161,12 +160,9 @@ class Account:
         if is_replay and not self._is_readable(id_):
             raise deleted_since()
         version = self._holdings.versions[id_]
-        answer = {"record": self._shown(version), "outcome": outcome, "request_id": request_id}
-        ignored = draft.not_taken(
-            metadata=version.metadata,
-            expires_at=version.origin.expires_at,
-            data=json.loads(version.data_json or "null"),
-        )
+        record = self._shown(version)
+        answer = {"record": record, "outcome": outcome, "request_id": request_id}
+        ignored = draft.not_taken(metadata=version.metadata, expires_at=version.origin.expires_at, data=record["data"])
         if ignored and outcome.may_ignore_fields:
             answer["ignored"] = ignored
         return {**answer, "data_policy": policy("submitted_text", "retained")}

@@ -52,7 +52,8 @@ class Turns:
     def quote(self, reference: Reference) -> Json:
         conversation, number, start, end = reference
         turn, text = self.known.get(reference.place), self.texts.get(reference.place)
-        meant = [place for place in self.known if place[0] == conversation and number in (None, place[1])]
+        places = [place for place in self.known if place[0] == conversation] if number is None else [reference.place]
+        meant = self.known.keys() & places
         is_held = any(place in self.texts for place in meant)
         is_deleted = conversation in self.deleted_conversations or any(self.known[place].is_deleted for place in meant)
         link = f"/conversations/{conversation}{'' if number is None else f'#turn-{number}'}"

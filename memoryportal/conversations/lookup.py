@@ -16,9 +16,13 @@ TURNS_A_PAGE = 200
 
 
 def named(conversations: QuerySet[Conversation], conversation_id: str) -> QuerySet[Conversation]:
+    return conversations.filter(external_id=possible_id(conversation_id))
+
+
+def possible_id(conversation_id: str) -> str:
     if not is_conversation_id(conversation_id):
         raise no_such_conversation()
-    return conversations.filter(external_id=conversation_id)
+    return conversation_id
 
 
 def held_turns(person: Person) -> QuerySet[Turn]:

@@ -7,12 +7,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
-from memoryportal.conversations.lookup import at_places, named, no_such_conversation, not_yet_deleted
+from memoryportal.conversations.lookup import at_places, named, no_such_conversation, not_yet_deleted, possible_id
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.deletion_options import GUARDS
 from memoryportal.core.deletion_rules import Citing, going_with_conversation, require_own_turns
-from memoryportal.core.limits import is_conversation_id
 from memoryportal.deletion.models import DeletionKind, Receipt
 from memoryportal.deletion.on_request import Request, newest_of
 from memoryportal.deletion.plan import Target
@@ -52,12 +51,11 @@ class SomeTurns(Request):
     numbers: Sequence[int]
 
     def target(self, principal: Principal, owner: Person) -> Target | Receipt:
-        if not is_conversation_id(self.conversation_id):
-            raise no_such_conversation()
-        places = [(self.conversation_id, number) for number in self.numbers]
+        name = possible_id(self.conversation_id)
+        places = [(name, number) for number in self.numbers]
         if not (turns := turns_not_yet_deleted(owner, places)):
             return newest_of(receipts_of_turns(owner, places))
-        quoting = sources_of(owner).filter(cited_conversation=self.conversation_id, cited_turn__any=self.numbers)
+        quoting = sources_of(owner).filter(cited_conversation=name, cited_turn__any=self.numbers)
         return Target(
             DeletionKind.TURNS, turns=turns, memories_kept=quoting.values("version__record").distinct().count()
         )

@@ -16,7 +16,7 @@ from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.rare_words import any_of, rare_patterns
 from memoryportal.db.calls import call_sql
 from memoryportal.memories.lookup import own_version, sources_of
-from memoryportal.memories.models import Evidence, Version, live
+from memoryportal.memories.models import Version, live
 from memoryportal.memories.transcripts import visible_turns
 
 MOST_PATTERNS = 500
@@ -123,9 +123,7 @@ def excerpts_of(
     quoted_by: Collection[int] = (),
 ) -> list[Excerpt]:
     """Of the turns that this reader may see, each cut to where those versions quote it or a pattern first matches."""
-    quotes = (
-        Evidence.objects.owned_by(principal).filter(version__any=quoted_by, is_first=True).exclude(quote_start=None)
-    )
+    quotes = sources_of(principal.person).filter(version__any=quoted_by).exclude(quote_start=None)
     cited = quotes.values_list("cited_conversation", "cited_turn", "quote_start") if quoted_by else []
     starts = {(name, number): start for name, number, start in cited}
     turns = at_places(visible_turns(principal), places).filter(state=TurnState.AVAILABLE).select_related("conversation")
