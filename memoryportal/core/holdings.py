@@ -64,7 +64,7 @@ class Holdings:
             version.origin = Origin.of(version.assertions_with_ids(), self.turns)
         existing = self._existing(asked, now)
         decision = decide(existing, asked)
-        holder = decision.joins or self._add(decision, asked, existing, now)
+        holder = decision.joins or self._add(decision, asked, existing)
         if decision.joins:
             self._join(decision, holder, asked.new, now)
         if displaced := decision.displaces:
@@ -145,7 +145,7 @@ class Holdings:
         elif new.change != Change.WRITTEN:
             holder.vouch()
 
-    def _add(self, decision: Decision, asked: Asked, existing: Existing, now: datetime) -> HeldVersion:
+    def _add(self, decision: Decision, asked: Asked, existing: Existing) -> HeldVersion:
         new = asked.new
         new.is_current = decision.outcome != Outcome.HISTORY
         if current := existing.current:
@@ -157,7 +157,7 @@ class Holdings:
             )
             new.replaces = None  # Any history that came with it is left out, since the record has its own.
             return new
-        self._settle_key(new, now)
+        self._settle_key(new, existing.now)
         earlier = history_to_keep(asked, self.guards, self.refused)
         for each in earlier:
             each.record, each.scope, each.namespace, each.key = new.record, new.scope, new.namespace, new.key
