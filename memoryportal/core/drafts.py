@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from memoryportal.core.assertions import Place, Reference
+from memoryportal.core.canonical import canonical
 from memoryportal.core.limits import (
     TURN_LENGTH,
     ConversationId,
@@ -84,7 +85,8 @@ class Draft(Input):
 
     def not_taken(self, **held: object) -> list[str]:
         """The fields that it gave and that the record, which has these values now, did not take."""
-        return [name for name, value in held.items() if getattr(self, name) not in (None, {}, value)]
+        given = dict(self) | {"metadata": self.metadata or None}
+        return [name for name, value in held.items() if canonical(given[name]) not in ("null", canonical(value))]
 
     @property
     def references(self) -> list[Reference]:

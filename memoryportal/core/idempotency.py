@@ -1,17 +1,15 @@
 """What the server and the offline fixture both ask of an idempotency key."""
 
-import json
 from collections.abc import Mapping
 
+from memoryportal.core.canonical import canonical
 from memoryportal.core.errors import Gone, Invalid
 from memoryportal.core.limits import Label, checked
 
-_canonical = json.JSONEncoder(sort_keys=True).encode
-
 
 def body_of(fields: Mapping[str, object]) -> str:
-    """What two requests under one key must share. As JSON, since to Python 1 and true are equal."""
-    return _canonical(fields)
+    """What two requests under one key must share."""
+    return canonical(fields)
 
 
 def checked_key(key: str) -> str:

@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 from memoryportal.core.assertions import Assertion, Lead, Place, Turns, candidate, lead_of, longest
+from memoryportal.core.canonical import canonical
 
 # Where a record with no date sorts: before any time that input may carry.
 UNDATED = datetime(1800, 1, 1, tzinfo=UTC)
@@ -104,7 +105,9 @@ class HeldVersion:
         return self.origin.expires_at is not None and self.origin.expires_at <= now
 
     def says_the_same_as(self, other: "HeldVersion") -> bool:
-        return self.wording == other.wording and _canonical(self.data_json) == _canonical(other.data_json)
+        if self.wording != other.wording:
+            return False
+        return canonical(json.loads(self.data_json or "null")) == canonical(json.loads(other.data_json or "null"))
 
     def assertions_with_ids(self) -> list[Assertion]:
         """For a version that is asked for: each assertion that has no external id of its own came under this one's."""
@@ -118,8 +121,3 @@ class HeldVersion:
 
     def vouch(self) -> None:
         self.pinned = self.vouched = True
-
-
-def _canonical(data_json: str | None) -> str:
-    """As text, because Python holds that true equals 1."""
-    return json.dumps(json.loads(data_json or "null"), sort_keys=True)

@@ -80,3 +80,13 @@ def test_a_regenerated_or_edited_history_adds_only_what_is_new(hers):
 
     held = [turn.get("text") for turn in ok(hers.get("/conversations/c"))["turns"]]
     assert held == [None, "Ok.", "Two cats.", "Cute.", "Sweet.", "Three cats.", "Many."]
+
+
+@pytest.mark.parametrize(("data", "ignored"), [({"n": 1}, []), ({"n": True}, ["data"]), ({}, ["data"])])
+def test_a_duplicate_names_any_data_that_is_not_the_records(hers, data, ignored):
+    until = (timezone.now() + timedelta(minutes=5)).isoformat()
+    hers.write("Rows.", data={"n": 1}, metadata={"n": 1}, expires_at=until)
+
+    answer = ok(hers.try_write("Rows.", data=data, metadata={}, expires_at=until))
+
+    assert answer.get("ignored", []) == ignored
