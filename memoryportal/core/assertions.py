@@ -29,7 +29,7 @@ class Act(StrEnum):
     CORRECTED = "corrected"
     RESTORED = "restored"  # It has the origin of the words that came back, and the time and name of the restoring.
     ALSO_CITED = "also_cited"  # A citation that release 0.1.0 kept without the write that made it.
-    KEPT = "kept"  # Stands in for an undone import, in a version that the person had vouched for.
+    KEPT = "kept"  # Stands in for an undone import, in a version that stays with no other assertion to last by.
 
 
 class Reference(NamedTuple):

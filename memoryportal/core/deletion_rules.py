@@ -55,7 +55,7 @@ class Standing(NamedTuple):
 
 
 def successor_in(history: Collection[Standing]) -> Standing | None:
-    """The record goes back to what it would say had the going versions never come. If that has expired, so has it."""
+    """The record goes back to what the going versions replaced. If that has expired, or nothing is left, it goes."""
     going = {each.key: each.replaces for each in history if each.goes}
     key = before_those_going(next(each.key for each in history if each.is_current), going)
     version = next((each for each in history if each.key == key), None)

@@ -38,7 +38,7 @@ class Target:
 
     kind: DeletionKind
     records: Collection[int] = ()  # With all their versions.
-    versions: Collection[int] = ()  # Their records stay.
+    versions: Collection[int] = ()  # Their records stay, unless among `records`.
     conversations: Collection[str] = ()
     turns: Collection[TurnPlace] = ()
     with_turns_of: Collection[int] = ()  # Records. The turns that their going versions cite go too.
@@ -51,7 +51,6 @@ class Target:
     # Where a record's current version is among `versions`: see `with_successors`.
     returning: Collection[int] = ()  # Earlier versions that become current.
     returning_guarded: int = 0  # How many of them have a wording that the person has deleted or corrected elsewhere.
-    without_return: int = 0  # How many of `records` go because no earlier version may.
 
     def with_successors(self, successors: Successors) -> "Target":
         """A record that loses its current version goes back to an earlier one, or else goes whole."""
@@ -63,8 +62,6 @@ class Target:
             records={*self.records, *bare},
             returning=[each.key for each in returning],
             returning_guarded=sum(each.is_guarded for each in returning),
-            without_return=len(bare),
-            memories_kept=self.memories_kept and self.memories_kept - len(bare),
         )
 
 
@@ -145,6 +142,12 @@ class Plan:
         return len(self.target.returning)
 
     @property
+    def without_return(self) -> int:
+        """In an undoing, how many records go with versions that are not the import's, since none may return."""
+        named = set(self.target.versions)
+        return len({version.record_key for version in self.versions if version.key not in named})
+
+    @property
     def conversations_held(self) -> int:
         return len({name for name, _ in self.held_turns})
 
@@ -165,6 +168,8 @@ class Plan:
         shown = list(by_record.values()) if self.target.kind in _PICKED else [[each.id for each in self.versions]]
         if turns := sorted({*self.turns, *self.held_turns} - set(self.target.turns)):
             shown.append([f"{name}/{number}" for name, number in turns])
+        if guarded := self.target.returning_guarded:
+            shown.append([f"{guarded} guarded"])
         return " ".join(fingerprint("shown", *part).hex()[:16] for part in shown)
 
     def is_within(self, seal: str) -> bool:

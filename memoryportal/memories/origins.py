@@ -34,21 +34,23 @@ def note_own_turns(person: Person, places: Collection[Place]) -> None:
     _settle(person, set(sources.filter(may_lead, Exists(stated)).values_list("version", flat=True)))
 
 
-def held_up_by_more_than(person: Person, import_id: str, now: datetime) -> Q:
-    """Versions with an unexpired assertion from elsewhere."""
-    others = Assertion.objects.of(person).filter(version=OuterRef("pk")).exclude(import_id=import_id)
-    return Q(Exists(others.filter(unexpired(now))))
+def surviving(person: Person, import_id: str, now: datetime) -> Q:
+    """Of the versions that an import has asserted, those that stay when it is undone."""
+    return _held_up_by_more_than(person, import_id, now) | Q(vouched=True)
 
 
 def outlasting(person: Person, import_id: str, now: datetime) -> Q:
     """Versions that would be live without the import, if they were current."""
-    return held_up_by_more_than(person, import_id, now) | Q(unexpired(now), vouched=True)
+    return surviving(person, import_id, now) & (_held_up_by_more_than(person, import_id, now) | unexpired(now))
 
 
 def remove_imported_assertions(
     person: Person, import_id: str, now: datetime, *, from_conversations: Collection[str]
 ) -> None:
-    """Takes an import's assertions out of the versions that stay. Its turns in those conversations have gone."""
+    """Takes an import's assertions out of the versions that stay. Its turns in those conversations have gone.
+
+    A replay keeps those that the receipt kept, though the backup may lack what held them up.
+    """
     imported = Assertion.objects.of(person).filter(import_id=import_id)
     affected = set(imported.values_list("version", flat=True))
     evidence = Evidence.objects.of(person).filter(version__any=affected)
@@ -58,9 +60,10 @@ def remove_imported_assertions(
     evidence.filter(pk__in=firsts, is_first=False).update(is_first=True)
 
     versions = Version.objects.of(person)
+    versions.filter(import_id=import_id, vouched=False).update(confirmed_at=None, pinned=False)  # The file's claims.
     versions.filter(import_id=import_id).update(import_id=None)
     unknown = {"derivation": Derivation.UNKNOWN, "channel": Channel.IMPORT, "act": Act.KEPT, "typed": False}
-    bare = versions.filter(~held_up_by_more_than(person, import_id, now), pk__any=affected)
+    bare = versions.filter(~_held_up_by_more_than(person, import_id, now), pk__any=affected)
     Assertion.objects.add(
         person, [Assertion.standing_in(each, number=each.last_number + 1, **unknown) for each in bare]
     )
@@ -68,6 +71,12 @@ def remove_imported_assertions(
     _settle(person, affected | set(quoting.values_list("pk", flat=True)))
     reindex(person, affected)
     reindex_citing(person, from_conversations)
+
+
+def _held_up_by_more_than(person: Person, import_id: str, now: datetime) -> Q:
+    """Versions with an unexpired assertion from elsewhere."""
+    others = Assertion.objects.of(person).filter(version=OuterRef("pk")).exclude(import_id=import_id)
+    return Q(Exists(others.filter(unexpired(now))))
 
 
 def _settle(person: Person, version_keys: Collection[int]) -> None:

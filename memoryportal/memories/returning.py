@@ -24,13 +24,16 @@ def successors_after_undoing(person: Person, import_id: str, going: Collection[i
 
 
 def successors_in_backup(person: Person, going: Collection[int], *, guards: Collection[bytes]) -> Successors:
-    """A version that was deleted alone may still be current in a backup. Its deletion raised `guards`."""
+    """A version that was deleted alone may still be current in a backup. Its deletion raised `guards`.
+
+    Unlike an import, it may have been a correction, whose predecessor must not return unasked.
+    """
     histories = _histories(person, going, lasts=Value(True), guards=guards)
     return {record: newest_unreplaced(history) for record, history in histories.items()}
 
 
 def close_gaps(person: Person, going: Collection[int]) -> None:
-    """What replaced an undone version has now replaced its predecessor, so imports can be undone in any order."""
+    """What replaced an undone version has now replaced its predecessor, to which a later undoing goes back."""
     own = Version.objects.of(person)
     replaced = dict(own.filter(pk__any=going).values_list("pk", "replaces"))
     for key, before in own.filter(replaces__any=going).exclude(pk__any=going).values_list("pk", "replaces"):
@@ -60,7 +63,8 @@ def _histories(
     losing = own.filter(pk__any=going, is_current=True).values("record")
     is_guarded = Exists(Guard.objects.of(person).filter(fingerprint=OuterRef("wording")))
     histories = defaultdict(list)
-    for each in own.filter(record__in=losing).annotate(lasts=lasts, is_guarded=is_guarded) if going else ():
+    versions = own.filter(record__in=losing).annotate(lasts=lasts, is_guarded=is_guarded)
+    for each in versions if going else ():
         facts = each.pk in going_keys, each.lasts, each.is_guarded or bytes(each.wording) in guards
         histories[each.record_id].append(Standing(each.happened_at, each.pk, each.replaces_id, each.is_current, *facts))
     return histories

@@ -8,6 +8,7 @@ import time_machine
 from django.utils import timezone
 
 from memoryportal.accounts.organisations import change_settings
+from memoryportal.memories.models import Evidence
 from tests.clients import ok, refusal, words_of
 
 PRAM = "Which pram fits on a bus?"
@@ -174,7 +175,7 @@ def test_undoing_an_import_brings_back_the_version_that_it_replaced(hers, her_pa
     later = {"person": "odile", "text": "Lives in Porto.", "derivation": "stated", "event_time": in_days(0.02)}
     imported = load([later | {"key": "home"}]).import_id
     assert hers.texts() == ["Lives in Porto."]
-    assert "says again what it said before" in words_of(her_pages.get(f"/import/{imported}/undo"))
+    assert "goes back to another of its versions" in words_of(her_pages.get(f"/import/{imported}/undo"))
 
     ok(hers.post("/memory/delete", {"import_id": imported}))
 
@@ -297,3 +298,18 @@ def test_deleting_a_chat_warns_of_a_memory_that_another_chat_gave_too(hers, her_
     repeat(hers, "Is vegan.", evidence=hers.say("d", 1, "As a vegan…", "assistant"))
 
     assert "One of them also comes from another chat." in words_of(her_pages.get("/conversations/d/delete"))
+
+
+@pytest.mark.parametrize("by_an_earlier_release", [False, True])
+def test_the_story_of_a_restored_version_quotes_its_source_once(hers, her_pages, by_an_earlier_release):
+    first = hers.write("Rows.", key="sport", derivation="stated", evidence=hers.say("a", 1, "I row."))
+    repeat(hers, "Rows.", key="sport")
+    hers.write("Swims.", key="sport")
+    restored = ok(hers.post(f"/memory/{first['id']}/restore"))["record"]
+    if by_an_earlier_release:  # Only the restoring assertion kept the citation.
+        Evidence.objects.for_housekeeping().filter(version__is_current=True, assertion_number__gt=1).delete()
+
+    story = words_of(her_pages.get(f"/memories/{restored['id']}")).split("Its story")[1].split("Earlier versions")[0]
+
+    assert story.count("I row.") == 1
+    assert ("Made current again You said I row." in story) == by_an_earlier_release

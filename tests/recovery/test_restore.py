@@ -383,3 +383,15 @@ def test_a_replayed_undoing_gives_back_what_the_backup_had_before_the_import(her
     restore(file)
 
     assert hers.texts() == ["Leeds."]
+
+
+def test_a_replayed_undoing_keeps_what_its_receipt_kept_and_claims_no_origin_for_it(hers, load, backup):
+    imported = load([{"person": "odile", "text": "York.", "derivation": "stated"}]).import_id
+    file = backup()
+    ok(hers.try_write("York."))
+    receipt = ok(hers.post("/memory/delete", {"import_id": imported}))
+
+    restore(file)
+
+    (kept,) = ok(hers.get("/memory"))["records"]
+    assert (receipt["memories_kept"], kept["derivation"]) == (1, "unknown")

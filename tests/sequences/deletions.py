@@ -17,6 +17,7 @@ class Takes:
     chats: list = field(default_factory=list)
     guard: bool = False
     kept: int = 0
+    guarded: int = 0  # Records that go back to guarded words.
     searches: bool = False
     import_id: str | None = None
 
@@ -94,7 +95,9 @@ def _import(memory, import_id):
     for record in memory.records:
         touched = [each for each in record if any(said.imported_by == import_id for said in each.said)]
         going = [each for each in touched if not each.pinned and memory.rests_on(import_id, each)]
-        if record[-1] in going and not memory.successor(record, going, import_id):
+        successor = record[-1] in going and memory.successor(record, going, import_id)
+        takes.guarded += bool(successor) and successor.text in memory.guards
+        if successor is None:
             takes.records.append(record)
         else:
             takes.versions += going

@@ -251,8 +251,10 @@ class Life(RuleBasedStateMachine):
             plan = plan_deletion(self.portal, request)
             shown = {each.id for each in plan.versions}, {*plan.turns, *plan.held_turns}
             assert shown == ({each.id for each in takes.going}, takes.all_turns(memory))
-            self.on_screen = request, plan.seal, *shown
-            self.seen.update({"reverting": plan.reverting, "without return": plan.target.without_return})
+            assert plan.target.returning_guarded == takes.guarded
+            self.on_screen = request, plan.seal, *shown, takes.guarded
+            self.seen["reverting"] += plan.reverting
+            self.seen["without return"] += plan.without_return if takes.import_id else 0
             self.seen["reverting to guarded words"] += plan.target.returning_guarded
             if at_once:
                 self.confirm_the_deletion()
@@ -260,17 +262,17 @@ class Life(RuleBasedStateMachine):
     @precondition(lambda self: self.on_screen)
     @rule()
     def confirm_the_deletion(self):
-        (request, seal, shown_versions, shown_turns), self.on_screen = self.on_screen, None
+        (request, seal, shown_versions, shown_turns, warned_of), self.on_screen = self.on_screen, None
         if not (takes := what_it_takes(self.memory, request)):
             return
         versions, turns = {each.id for each in takes.going}, takes.all_turns(self.memory)
         try:
             receipt = delete(self.portal, request, seal=seal)
         except PlanChanged:
-            assert (versions, turns) != (shown_versions, shown_turns)
+            assert (versions, turns, takes.guarded) != (shown_versions, shown_turns, warned_of)
             self.seen["asked again"] += 1
             return
-        assert versions <= shown_versions and turns <= shown_turns
+        assert versions <= shown_versions and turns <= shown_turns and takes.guarded <= warned_of
         assert receipt.primary_deleted == len(takes.records)
         assert receipt.turns_deleted == len(takes.text_of_turns(self.memory))
         assert receipt.primary_deleted + receipt.versions_deleted == len(versions)

@@ -8,9 +8,10 @@ from django.utils import timezone
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.core.errors import Invalid
+from memoryportal.deletion.on_request import PlanChanged, delete, plan_deletion
 from memoryportal.transfer import importing, storing
 from memoryportal.transfer.importing import BadRows
-from memoryportal.transfer.undoing import undo_for_everyone, undo_import
+from memoryportal.transfer.undoing import OneImport, undo_for_everyone, undo_import
 from tests.clients import ok, refusal, signed_in, words_of
 
 TURN = {"turn": 1, "role": "user", "text": "Rents on Skarrow?", "at": "2026-01-22T14:06:02Z"}
@@ -340,3 +341,29 @@ def test_a_row_that_has_expired_replaces_nothing(load, hers):
     report = load([line])
 
     assert (hers.texts(), [each.code for each in report.errors]) == (["Leeds."], ["expired"])
+
+
+def test_undoing_asks_again_if_what_returns_has_been_deleted_meanwhile(load, hers, odile):
+    hers.write("Leeds.", key="home")
+    request, principal = OneImport(moves(load, "York.")), Principal.operator(odile)
+    seal = plan_deletion(principal, request).seal
+    hers.delete(hers.write("Leeds."))
+
+    with pytest.raises(PlanChanged):
+        delete(principal, request, seal=seal)
+
+    assert hers.texts() == ["York."]
+
+
+@pytest.mark.parametrize("confirmed_here", [False, True])
+def test_a_confirmation_that_only_the_import_claimed_goes_with_it(load, hers, confirmed_here):
+    imported = load([{"person": "odile", "text": "York.", "key": "home", "confirmed_at": "2024-02-01"}]).import_id
+    record = ok(hers.try_write("York.", key="home"))["record"]
+    if confirmed_here:
+        ok(hers.post(f"/memory/{record['id']}/confirm"))
+
+    ok(hers.post("/memory/delete", {"import_id": imported}))
+
+    kept = hers.record(record)
+    assert (bool(kept.get("confirmed_at")), bool(kept.get("pinned"))) == (confirmed_here, confirmed_here)
+    assert hers.try_write("Hull.", key="home", derivation="inferred").status_code == (409 if confirmed_here else 201)
