@@ -8,7 +8,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from memoryportal.accounts.principal import Principal
-from memoryportal.core.assertions import Act
+from memoryportal.core.assertions import Act, Place
 from memoryportal.core.records import UNDATED
 from memoryportal.memories.history import History, ShownAssertion, Window
 from memoryportal.memories.visibility import OwnRecord
@@ -80,10 +80,14 @@ def history_context(history: History, reader: Principal, query: QueryDict) -> di
 
 def _story(version: OwnRecord, assertions: list[ShownAssertion], reader: Principal, part: Part) -> list[Entry]:
     entries = [Entry(each.written_at, each, _origins_of_assertion(each, reader)) for each in assertions[:A_PAGE]]
-    for place, entry in enumerate(entries, part.start):
-        # Its origin has been told under its own date, unless release 0.1.0 restored it and kept no earlier entry.
-        if place and entry.assertion and entry.assertion.act == Act.RESTORED:
-            entry.origins[:] = [Origin("restored", _("Made current again"))]
+    told: set[Place] = set()
+    for position, (assertion, entry) in enumerate(zip(assertions, entries, strict=False), part.start):
+        quotes = {(quote.conversation_id, quote.turn): quote for quote in assertion.evidence}
+        # Its origin has been told under its own date, unless an earlier release restored it and kept no such entry.
+        if position and assertion.act == Act.RESTORED:
+            untold = [origin_of(assertion, quote, reader) for place, quote in quotes.items() if place not in told]
+            entry.origins[:] = [Origin("restored", _("Made current again")), *untold]
+        told.update(quotes)
     if at := version.confirmed_at:
         before = sum(_is_no_later(each, at) for each in assertions)
         if (before or not part.previous) and before <= A_PAGE:
