@@ -170,10 +170,10 @@ def rank(principal: Principal, request: RankRequest) -> dict[str, float]:
 
 def _scores(principal: Principal, cue: str, namespaces: list[str], *, limit: int) -> dict[int, float]:
     principal.require(Ability.READ)
-    model, (terms, weights, *_) = embedder(), cue_terms(cue)
+    model = embedder()
     by_meaning = (to_json(model.embed(cue)).decode(), model.name) if model else (None, None)
     corpora = corpora_of(principal.person, "user", namespaces)
-    (ranked,) = call_sql("memories_rank", corpora, terms, weights, *by_meaning, None, limit, timezone.now())
+    (ranked,) = call_sql("memories_rank", corpora, *cue_terms(cue), *by_meaning, None, limit, timezone.now())
     return dict(zip(ranked.keys or [], ranked.scores or [], strict=True))
 
 

@@ -13,6 +13,7 @@ from memoryportal.deletion import ageing
 from memoryportal.departures.erasure import ErasureRequest, erase_subject
 from memoryportal.memories import index_rebuild
 from memoryportal.memories.models import Corpus, IndexRebuild, Posting, UnfiledPostings, Version
+from memoryportal.memories.recall import RankRequest, rank
 from memoryportal.memories.search_index import term_ids
 from memoryportal.memories.terms import count_terms
 from tests.clients import file_postings, indexed_terms, ok
@@ -164,7 +165,7 @@ def test_a_rebuild_can_be_stopped_and_recall_answers_meanwhile(hers, monkeypatch
     assert (IndexRebuild.objects.count(), Corpus.objects.get().length) == (0, corpus.length)
 
 
-def test_during_a_rebuild_part_of_a_word_does_not_outrank_an_older_records_whole_word(hers):
+def test_during_a_rebuild_part_of_a_word_does_not_outrank_an_older_records_whole_word(hers, odile):
     old = [hers.write(f"Violin {number}")["text"] for number in range(5)]
     keys, corpus = sorted(Version.objects.for_housekeeping().values_list("pk", flat=True)), Corpus.objects.get()
     UnfiledPostings.objects.all().delete()
@@ -175,6 +176,8 @@ def test_during_a_rebuild_part_of_a_word_does_not_outrank_an_older_records_whole
     hers.write("Violet curtains.")
 
     assert hers.recalled("violin") == [*reversed(old), "Violet curtains."]
+    ranked = rank(Principal.operator(odile), RankRequest(cue="violin"))
+    assert ranked == {each["id"]: each["score"] for each in hers.recall("violin")}
 
 
 def test_the_terms_are_those_of_the_last_migration_that_rebuilds_the_index():

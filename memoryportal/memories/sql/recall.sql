@@ -20,17 +20,24 @@ $$;
 -- With a `cue_vector`, words and closeness are each measured in their own standard deviations, and added. The search
 -- is exact, over the asker's corpora alone: an approximate index is shaped by everyone's vectors.
 CREATE FUNCTION memories_rank(
-    corpora bigint[], terms bigint[], weights float8[], cue_vector text, of_model text, among bigint[], most int,
-    now timestamptz
+    corpora bigint[], terms bigint[], weights float8[], former_terms bigint[], whole_words int, cue_vector text,
+    of_model text, among bigint[], most int, now timestamptz
 ) RETURNS memories_ranked LANGUAGE tuned_plpgsql STABLE AS $$
 DECLARE
     total float8;
     mean_length float8;
     in_use bigint[];
+    is_rebuilding boolean;
     ranked memories_ranked;
 BEGIN
-    SELECT sum(documents), sum(length)::float8 / nullif(sum(documents), 0), array_agg(id) INTO total, mean_length, in_use
-    FROM memories_corpus WHERE id = ANY(corpora);
+    SELECT sum(documents), sum(length)::float8 / nullif(sum(documents), 0), array_agg(id),
+           EXISTS (SELECT FROM memories_indexrebuild)
+    INTO total, mean_length, in_use, is_rebuilding FROM memories_corpus WHERE id = ANY(corpora);
+    IF is_rebuilding THEN  -- Parts of words are rare until every record has them, and would outweigh an older whole word.
+        weights := weights[:whole_words] || ARRAY(SELECT part / 20 FROM unnest(weights[whole_words + 1:]) part)
+                   || array_fill(1::float8, ARRAY[cardinality(former_terms)]);
+        terms := terms || former_terms;
+    END IF;
     IF cue_vector IS NULL THEN
         SELECT array_agg(version_id), array_agg(score / 1e6::float8), array_agg(matches) INTO ranked FROM (
             SELECT version_id, sum(points) AS score, bit_or(matches) AS matches
@@ -106,13 +113,8 @@ DECLARE
     counted int;
 BEGIN
     IF terms IS NOT NULL THEN
-        IF EXISTS (SELECT FROM memories_indexrebuild) THEN
-            -- Parts of words are rare until every record has them, and would outweigh an older record's whole word.
-            weights := weights[:whole_words] || ARRAY(SELECT part / 20 FROM unnest(weights[whole_words + 1:]) part)
-                       || array_fill(1::float8, ARRAY[cardinality(former_terms)]);
-            terms := terms || former_terms;
-        END IF;
-        ranked := memories_rank(corpora, terms, weights, cue_vector, attempt ->> 'model', among, most, now);
+        ranked := memories_rank(
+            corpora, terms, weights, former_terms, whole_words, cue_vector, attempt ->> 'model', among, most, now);
     END IF;
     IF least_score IS NOT NULL THEN
         ranked.keys := ranked.keys[:(SELECT count(*) FROM unnest(ranked.scores) score WHERE score >= least_score)];
