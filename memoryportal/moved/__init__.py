@@ -38,6 +38,7 @@ MOVED = {
     "memories.orphans": ["memories.authorless"],
     "memories.read": ["memories.history"],
     "memories.revise": ["memories.write"],
+    "operations.models": ["moved.metering"],
     "paging": ["db.paging"],
     "recovery.catching_up": ["recovery.ledger_sync"],
     "redaction": ["core.redaction"],

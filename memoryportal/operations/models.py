@@ -18,7 +18,7 @@ METERED = (Operation.WRITE, Operation.RECALL, Operation.EXPORT, Operation.DELETE
 
 
 class Event(models.Model):
-    """What became of one request, refusals and replays included."""
+    """What became of one request, refusals and replays included, with its usage and charge if it was accepted."""
 
     request_id = models.TextField(db_collation="C")
     organisation_id = models.BigIntegerField()
@@ -33,6 +33,13 @@ class Event(models.Model):
     model = models.TextField()
     latency_ms = models.FloatField()
     at = models.DateTimeField()
+    # These are all null for a request that is not metered.
+    results_returned = models.IntegerField(null=True)
+    quantity = models.IntegerField(null=True)
+    amount = models.DecimalField(max_digits=24, decimal_places=6, null=True)
+    pricing_version = models.IntegerField(null=True)
+    environment = models.TextField(null=True)
+    currency = models.TextField(null=True)
 
     class Meta:
         indexes = [
@@ -40,28 +47,6 @@ class Event(models.Model):
             models.Index(fields=["request_id"], name="events_by_request"),
             BrinIndex(fields=["at"], autosummarize=True, name="events_by_time"),
         ]
-
-
-class OfAnEvent(models.Model):
-    """It has its event's key, and so needs no other index."""
-
-    id = models.BigIntegerField(primary_key=True)
-    request_id = models.TextField()
-
-    class Meta:
-        abstract = True
-
-
-class Usage(OfAnEvent):
-    results_returned = models.IntegerField()
-
-
-class Charge(OfAnEvent):
-    quantity = models.IntegerField()
-    amount = models.DecimalField(max_digits=24, decimal_places=6)
-    pricing_version = models.IntegerField()
-    environment = models.TextField()
-    currency = models.TextField(null=True)
 
 
 class PriceList(models.Model):

@@ -14,19 +14,17 @@ _SUMS = "requests, refusals, latency_ms, used, results_returned, quantity, amoun
 _SUMMED = """
 SELECT organisation_id, person, (at AT TIME ZONE 'UTC')::date AS day, operation, pricing_version, environment, currency,
        count(*) AS requests, count(*) FILTER (WHERE refused) AS refusals, sum(latency_ms) AS latency_ms,
-       count(usage.id) AS used, coalesce(sum(results_returned), 0) AS results_returned,
+       count(results_returned) AS used, coalesce(sum(results_returned), 0) AS results_returned,
        coalesce(sum(quantity), 0) AS quantity, coalesce(sum(amount), 0) AS amount
-FROM {events} event LEFT JOIN {usage} usage USING (id) LEFT JOIN {charges} charge USING (id)
-WHERE {condition} GROUP BY 1, 2, 3, 4, 5, 6, 7
+FROM {events} WHERE {condition} GROUP BY 1, 2, 3, 4, 5, 6, 7
 """
 _ROLL_UP = f"""
 WITH events AS (
     DELETE FROM operations_event
     WHERE id IN (SELECT id FROM operations_event WHERE at < %(before)s LIMIT {EVENTS_A_STATEMENT}) RETURNING *
-), usages AS (DELETE FROM operations_usage WHERE id IN (SELECT id FROM events) RETURNING *
-), charges AS (DELETE FROM operations_charge WHERE id IN (SELECT id FROM events) RETURNING *)
+)
 INSERT INTO operations_dailytotal ({_GROUPS}, {_SUMS})
-{_SUMMED.format(events="events", usage="usages", charges="charges", condition="true")}
+{_SUMMED.format(events="events", condition="true")}
 RETURNING id
 """
 
@@ -50,11 +48,11 @@ class Total:
 def totals(*, organisation_id: int, person: str | None, since: datetime, until: datetime) -> list[Total]:
     """`until` is left out. A day that has been rolled up counts whole if any of it is in the span."""
     whose = "organisation_id = %(organisation)s" + (" AND person = %(person)s" if person else "")
-    tables = {"events": "operations_event", "usage": "operations_usage", "charges": "operations_charge"}
+    recent = _SUMMED.format(events="operations_event", condition=f"{whose} AND at >= %(since)s AND at < %(until)s")
     statement = f"""
         SELECT day, operation, pricing_version, environment, currency, sum(requests)::bigint, sum(refusals)::bigint,
                sum(latency_ms), sum(used)::bigint, sum(results_returned)::bigint, sum(quantity)::bigint, sum(amount)
-        FROM ({_SUMMED.format(**tables, condition=f"{whose} AND at >= %(since)s AND at < %(until)s")}
+        FROM ({recent}
               UNION ALL
               SELECT {_GROUPS}, {_SUMS} FROM operations_dailytotal
               WHERE {whose} AND day >= %(first_day)s AND day::timestamp AT TIME ZONE 'UTC' < %(until)s) sums

@@ -17,7 +17,7 @@ from memoryportal.alerts.models import Anomaly
 from memoryportal.audit.models import Action
 from memoryportal.core.ids import ids_in
 from memoryportal.core.limits import Input
-from memoryportal.operations.models import METERED, Charge, Event, PriceList, Usage
+from memoryportal.operations.models import METERED, Event, PriceList
 from memoryportal.operations.totals import Total, totals
 
 Price = Annotated[Decimal, Field(ge=0, lt=1_000_000, decimal_places=6)]
@@ -63,8 +63,8 @@ class Day(Sum):
 @dataclass(frozen=True)
 class Trail:
     event: Event
-    usage: Usage | None
-    charge: Charge | None
+    usage: Event | None  # Both are the event itself, if it was metered.
+    charge: Event | None
 
 
 def days_of(principal: Principal, count: int) -> list[Day]:
@@ -96,8 +96,7 @@ def trails_of(principal: Principal, pasted: str) -> list[Trail]:
     events = named.order_by("pk")[:100]
     if events:
         log_for_organisation(principal, Action.LOG, request=events[0].request_id)
-    usage, charges = (model.objects.in_bulk([event.pk for event in events]) for model in (Usage, Charge))
-    return [Trail(event, usage.get(event.pk), charges.get(event.pk)) for event in events]  # type: ignore[arg-type]
+    return [Trail(event, event, event) if event.quantity else Trail(event, None, None) for event in events]
 
 
 def anomalies_of(principal: Principal) -> QuerySet[Anomaly]:

@@ -57,8 +57,6 @@ TABLE = {
     "departures.Case":            ". . . . . . . . . . . . + . .",
     "audit.Seal":                 ". . . . . . . . . . . . . . .",
     "memories.IdempotencyKey":    ". . . . - . . . . . . . - . .",
-    "operations.Usage":           "+ + + + + + + + + . . . + + +",
-    "operations.Charge":          "+ + + + + + + + + . . . + + +",
     "operations.PriceList":       ". . . . . . . . . . . . . . .",
     "operations.DailyTotal":      ". . . . . . . . . . . . . . .",
     "operations.FailedCredentials": ". . . . . . . . . . . . . . .",

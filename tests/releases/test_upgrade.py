@@ -94,9 +94,12 @@ def old(tmp_path_factory):
         key = run("key", "create", "--org", "pellam", "--name", "assistant")["key"]
         odile = server.acting_for("odile", key)
         receipt, export = fill(server, odile), odile.get("/v1/export").json()
+        usage = odile.get("/v1/usage").json()
         server.stop()
         run("backup", folder / "backup.zip")
-    return SimpleNamespace(folder=folder, key=key, receipt=receipt, export=export, environment=home.environment)
+    return SimpleNamespace(
+        folder=folder, key=key, receipt=receipt, export=export, usage=usage, environment=home.environment
+    )
 
 
 def origins_in(records):
@@ -136,6 +139,7 @@ def test_it_opens_whole_and_claims_no_more_than_was_known(old, kept_as, tmp_path
         odile = server.acting_for("odile", old.key)
         pages = signed_in_over_http(server, odile.post("/v1/portal-links").json()["url"])
 
+        assert odile.get("/v1/usage").json() == old.usage and len(old.usage["charges"]) == 3
         records = {each["text"]: each for each in odile.get("/v1/memory").json()["records"]}
 
         assert facts_in(odile.get("/v1/export").json()) == facts_in(old.export)
