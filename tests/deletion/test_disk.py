@@ -41,8 +41,9 @@ def test_a_deleted_word_is_in_no_table_no_file_and_no_store(installation, valkey
     places = (installation.home, shop.server.log)
 
     with psycopg.connect(**installation.cluster.address, autocommit=True) as onlooker:
+        before = files_containing(WORD, *places)  # A checkpoint may remove the log's segment.
         onlooker.execute("ANALYZE"), onlooker.execute("CHECKPOINT")
-        assert {path.parent.parent.name for path in files_containing(WORD, *places)} == {"base", "data"}
+        assert {path.parent.parent.name for path in (*before, *files_containing(WORD, *places))} == {"base", "data"}
         onlooker.execute("BEGIN ISOLATION LEVEL REPEATABLE READ"), onlooker.execute("SELECT 1")
 
         receipt = shop.post(f"/memory/{records[0]['id']}/delete", {"evidence": "delete"})
