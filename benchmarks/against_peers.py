@@ -59,7 +59,7 @@ def time_them(
             with_model = contender(ours, operation, subjects, first=3 * ROUNDS_APART)
             contenders["ours_semantic_with_model"] = partial(_with_the_model, with_model)
         timings[operation] = interleaved(contenders, rounds)
-        run_sql("TRUNCATE memories_vector")  # The rest is timed as with semantic recall off.
+        run_sql("TRUNCATE memories_vector, memories_vectorsum")  # The rest is timed as with semantic recall off.
     pages = {"statement": "/", "api_list": "/v1/memory"}
     timings["page"] = interleaved({name: requests(ours, subjects, path) for name, path in pages.items()}, rounds)
     # Those were first visits, which work out the check-up's counts. These find them kept.

@@ -7,7 +7,7 @@ from django.db import connection
 from benchmarks.peers import Embeddings
 from benchmarks.site import Ours
 from benchmarks.timing import Action
-from memoryportal.db.calls import run_sql
+from memoryportal.db.calls import call_sql
 from memoryportal.memories import recall
 from memoryportal.memories.models import Version
 from memoryportal.memories.search_index import document_of
@@ -26,8 +26,8 @@ class GivenVectors:
             for document in documents:
                 vector = self._embeddings.of(document.text)
                 copy.write_row((document.version_key, document.corpus, self.name, len(vector), str(vector)))
-        # COPY goes round the server's cache. Our own inserts do not, and the peers' index builds read theirs in.
-        run_sql("SELECT count(embedding) FROM memories_vector")
+        # As writes do. It also reads the vectors into the server's cache, as the peers' index builds read theirs.
+        call_sql("memories_sum_vectors", list({document.corpus for document in documents}))
 
     def recalling(self, ours: Ours) -> SimpleNamespace:
         def prepare(subject: str, cue: str) -> Action:

@@ -28,6 +28,7 @@ TABLES = [
     "memories_posting",
     "memories_unfiledpostings",
     "memories_vector",
+    "memories_vectorsum",
     "memories_guard",
     "conversations_turn",
     "conversations_conversation",

@@ -3,6 +3,8 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
+from memoryportal.db.fields import RealField
+
 
 class Corpus(models.Model):
     """BM25's totals for one person's, or one organisation's, namespace. The id is a fingerprint of the two."""
@@ -58,6 +60,19 @@ class Vector(models.Model):
     size = models.IntegerField()
     embedding = ArrayField(models.FloatField())
     expires_at = models.DateTimeField(null=True)
+
+
+class VectorSum(models.Model):
+    """The sum of one private corpus's vectors, made anew when they change. Without it, each recall adds them up.
+
+    A shared corpus has none, since no one lock covers its vectors.
+    """
+
+    pk = models.CompositePrimaryKey("corpus", "model")
+    corpus = models.BigIntegerField()
+    model = models.TextField()
+    vectors = models.IntegerField()
+    sum = ArrayField(RealField())
 
 
 class VectorSweep(models.Model):

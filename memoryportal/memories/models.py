@@ -23,6 +23,7 @@ from memoryportal.memories.index_models import IndexRebuild as IndexRebuild
 from memoryportal.memories.index_models import Posting as Posting
 from memoryportal.memories.index_models import UnfiledPostings as UnfiledPostings
 from memoryportal.memories.index_models import Vector as Vector
+from memoryportal.memories.index_models import VectorSum as VectorSum
 from memoryportal.memories.index_models import VectorSweep as VectorSweep
 
 

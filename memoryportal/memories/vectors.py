@@ -1,7 +1,8 @@
 """Semantic recall: a vector for each current version. The routine memories_rank fuses their ranking with the words'."""
 
 import time
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -11,9 +12,9 @@ from django.db.models import Exists, OuterRef
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import lock_person
 from memoryportal.core.errors import Unavailable
-from memoryportal.db.calls import run_sql
+from memoryportal.db.calls import as_array, run_sql, send_sql
 from memoryportal.memories.embeddings import Embedder, embedder
-from memoryportal.memories.models import Vector, VectorSweep, Version
+from memoryportal.memories.models import Scope, Vector, VectorSweep, Version
 from memoryportal.memories.search_index import Document, document_of
 
 VERSIONS_A_STEP = 500
@@ -48,8 +49,7 @@ def prepare_vectors() -> None:
 def add_vectors(documents: Iterable[Document]) -> None:
     """The caller holds the person's lock."""
     if model := embedder():
-        for document in documents:
-            _store(model, document, model.embed(document.text))
+        _store(model, {document: model.embed(document.text) for document in documents})
 
 
 def versions_waiting() -> int:
@@ -71,18 +71,21 @@ def sweep(now: datetime, *, seconds: float) -> None:
     has_vector = Exists(Vector.objects.filter(version_id=OuterRef("pk"), model=model.name))
     versions = Version.objects.for_housekeeping().annotate(has_vector=has_vector).order_by("pk")
     while time.monotonic() < deadline and (step := list(versions.filter(pk__gt=progress.through)[:VERSIONS_A_STEP])):
+        by_person: dict[int, dict[Document, list[float]]] = defaultdict(dict)
         for version in step:
             if version.is_current and not version.has_vector:
-                vector = model.embed(version.text)
-                with transaction.atomic():
-                    lock_person(Person.objects.select_related("organisation").get(pk=version.person_id))
-                    _store(model, document_of(version), vector)
+                by_person[version.person_id][document_of(version)] = model.embed(version.text)
+        for person in Person.objects.select_related("organisation").filter(pk__any=by_person):
+            with transaction.atomic():
+                lock_person(person)
+                _store(model, by_person[person.pk])
         progress.through = step[-1].pk
         VectorSweep.objects.filter(pk=progress.pk).update(through=progress.through)
 
 
-def _store(model: Embedder, document: Document, vector: list[float]) -> None:
-    literal = f"{{{','.join(map(str, vector))}}}"
-    run_sql(
-        _STORE, {"version": document.version_key, "corpus": document.corpus, "model": model.name, "vector": literal}
-    )
+def _store(model: Embedder, vectors: Mapping[Document, list[float]]) -> None:
+    for document, vector in vectors.items():
+        place = {"version": document.version_key, "corpus": document.corpus}
+        run_sql(_STORE, {**place, "model": model.name, "vector": as_array(vector)})
+    if private := {document.corpus for document in vectors if document.scope != Scope.ORG}:
+        send_sql("memories_sum_vectors", list(private))

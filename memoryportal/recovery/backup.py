@@ -19,7 +19,7 @@ from memoryportal.db.calls import run_sql
 from memoryportal.deletion.models import Receipt
 from memoryportal.host.home import written_whole
 from memoryportal.ledger.models import Segment
-from memoryportal.memories.models import Vector, VectorSweep, Version
+from memoryportal.memories.models import Vector, VectorSum, VectorSweep, Version
 from memoryportal.recovery.archive import (
     FORMAT,
     FORMAT_VERSION,
@@ -73,7 +73,7 @@ def _manifest() -> Manifest:
         tables={
             model._meta.db_table: [str(field.column) for field in model._meta.concrete_fields if not field.generated]
             for model in our_models()
-            if model not in (Vector, VectorSweep)  # A job makes them again, so a restore needs no pgvector.
+            if model not in (Vector, VectorSum, VectorSweep)  # Made again, so a restore needs no pgvector.
         },
         counts={
             "organisations": Organisation.objects.count(),

@@ -9,11 +9,13 @@ from django.utils import timezone
 from memoryportal.accounts.models import Organisation, Person, Personal
 from memoryportal.accounts.organisations import change_settings
 from memoryportal.accounts.principal import Principal
-from memoryportal.db.calls import run_sql
+from memoryportal.db.calls import call_sql, run_sql
 from memoryportal.deletion.ageing import expire_records, expire_turns, prune, unused_legacy
 from memoryportal.deletion.models import Exposure
 from memoryportal.deletion.stores import add_retention
 from memoryportal.learning.models import Learning
+from memoryportal.memories.models import Version
+from memoryportal.memories.search_index import document_of
 from memoryportal.recovery.archive import our_models
 from memoryportal.review.check_up import next_question
 from memoryportal.review.models import CheckUp
@@ -64,6 +66,7 @@ TABLE = {
     "alerts.Delivery":            ". . . . . . . . . . . . . . .",
     "accounts.StorageConnection": ". . . . . . . . . . . . . . .",
     "memories.Vector":            "- . - - - - - . - - . - - . -",
+    "memories.VectorSum":         "- . - - - - - . - - . - - . -",
     "memories.VectorSweep":       ". . . . . . . . . . . . . . .",
     "memories.IndexRebuild":      ". . . . . . . . . . . . . . .",
     "accounts.LanguageModel":     ". . . . . . . . . . . . . . .",
@@ -94,8 +97,7 @@ GONE = {
 WORDS = ["Earlierword", "Currentword", "Turnword", "Legacyword", "Colleagueword"]
 
 
-A_VECTOR_EACH = """INSERT INTO memories_vector (version_id, corpus, model, size, embedding)
-SELECT id, 1, 'a model', 1, '{1}' FROM memories_version WHERE is_current"""
+A_VECTOR = "INSERT INTO memories_vector (version_id, corpus, model, size, embedding) VALUES (%s, %s, 'm', 1, '{1}')"
 
 
 def snapshot(of=None):
@@ -147,7 +149,10 @@ def test_what_a_deletion_does(hers, his, odile, bram, pellam, admin, api, load, 
     ok(staff.impersonate("odile").post(f"/memory/{current['id']}/investigate", {"reason": "A ticket"}), 201)
     ok(hers.post("/recall", {"cue": "Currentword", "namespace": "n"}, headers={"Idempotency-Key": "k"}))
     start_upload(Principal.operator(odile), [BytesIO(b"Pending")], is_list=True)
-    run_sql(A_VECTOR_EACH)
+    run_sql("CREATE EXTENSION IF NOT EXISTS vector")
+    for document in map(document_of, Version.objects.for_housekeeping().filter(is_current=True)):
+        run_sql(A_VECTOR, [document.version_key, document.corpus])
+        call_sql("memories_sum_vectors", [document.corpus])
     next_question(Principal.operator(odile))
     CheckUp.objects.of(odile).get_or_create(organisation=pellam, person=odile)
     for model in (Learning, Exposure):

@@ -7,7 +7,7 @@ import time_machine
 from django.utils import timezone
 from huggingface_hub import hf_hub_download
 
-from memoryportal.memories.models import Vector
+from memoryportal.memories.models import Vector, VectorSum
 from memoryportal.memories.vectors import prepare_vectors, sweep
 from memoryportal.settings import DEFAULT_MODEL
 from tests.clients import ok
@@ -65,7 +65,7 @@ def test_a_vector_goes_with_its_record_and_the_answers_say_so(hers, switch_on, s
     settings.SEMANTIC_MODEL = None
     receipts.append(hers.delete(second["record"]))
 
-    assert Vector.objects.count() == 0
+    assert (Vector.objects.count(), VectorSum.objects.count()) == (0, 0)
     for receipt in receipts:
         assert {"store": "vector_index", "status": "purged", "basis": "verified"} in receipt["derived"]
         assert receipt["data_policy"]["derived_representation"] == "deleted"
@@ -114,3 +114,25 @@ def test_one_flag_switches_it_on_and_the_server_says_when_it_has_caught_up(insta
     eventually(lambda: "has caught up" in server.log.read_text(), 60)
     found = server.acting_for("odile", key).post("/v1/recall", json={"cue": "dog"}).json()["records"]
     assert ("3/3" in server.log.read_text(), found[0]["text"]) == (True, FACTS[0])
+
+
+def test_the_kept_sums_rank_as_adding_the_vectors_up_does_after_each_kind_of_change(hers, his, switch_on):
+    def scores():
+        return {each["text"]: each["score"] for each in hers.recall("a pet")}
+
+    swept = hers.write("Has a beagle.")
+    switch_on()
+    his.write("The office has a terrier.", scope="org")
+    for change in (
+        lambda: [hers.write(fact) for fact in FACTS],
+        lambda: sweep(timezone.now(), seconds=30),
+        lambda: [hers.write(text, key="pet") for text in ("Has a collie.", "Has a cat.")],
+        lambda: hers.delete(swept),
+    ):
+        change()
+        kept, with_sums = list(VectorSum.objects.all()), scores()
+        VectorSum.objects.all().delete()
+
+        assert [each.vectors for each in kept] == [Vector.objects.count() - 1]
+        assert with_sums == pytest.approx(scores(), abs=1e-3)
+        VectorSum.objects.bulk_create(kept)

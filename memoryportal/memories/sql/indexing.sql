@@ -99,11 +99,26 @@ BEGIN
     UPDATE memories_vector SET expires_at = until WHERE version_id = key AND expires_at IS DISTINCT FROM until;
 END $$;
 
+-- For private corpora whose vectors have changed. The caller holds their person's lock.
+CREATE FUNCTION memories_sum_vectors(corpora bigint[]) RETURNS void LANGUAGE tuned_plpgsql AS $$
+BEGIN
+    DELETE FROM memories_vectorsum WHERE corpus = ANY(corpora);
+    INSERT INTO memories_vectorsum (corpus, model, vectors, sum)
+    SELECT corpus, model, count(*), sum(embedding::vector)::real[] FROM memories_vector
+    WHERE corpus = ANY(corpora) GROUP BY corpus, model;
+END $$;
+
 -- Takes versions out of the search index and the vectors.
 CREATE FUNCTION memories_unindex(keys bigint[]) RETURNS void LANGUAGE tuned_plpgsql AS $$
+DECLARE
+    summed bigint[];
 BEGIN
     PERFORM memories_index(keys, '[]');
-    DELETE FROM memories_vector WHERE version_id = ANY(keys);
+    WITH gone AS (DELETE FROM memories_vector WHERE version_id = ANY(keys) RETURNING corpus)
+    SELECT array_agg(corpus) INTO summed FROM memories_vectorsum WHERE corpus = ANY(ARRAY(SELECT corpus FROM gone));
+    IF summed IS NOT NULL THEN
+        PERFORM memories_sum_vectors(summed);
+    END IF;
 END $$;
 
 CREATE FUNCTION memories_is_indexed(keys bigint[], OUT search_index boolean, OUT vector_index boolean)

@@ -71,7 +71,7 @@ RETURNS SETOF memories_shown LANGUAGE sql STABLE AS $$
         FROM memories_record r
         LEFT JOIN memories_version previous ON previous.id = v.replaces_id
         LEFT JOIN conversations_quote(reader, v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end) quote ON true
-        WHERE r.id = v.record_id AND v.person_id = reader OFFSET 0) own ON true
+        WHERE r.id = CASE WHEN v.person_id = reader THEN v.record_id END OFFSET 0) own ON true
     ORDER BY wanted.place
 $$;
 

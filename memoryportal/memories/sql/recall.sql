@@ -47,9 +47,15 @@ BEGIN
         RETURN ranked;
     END IF;
     WITH aim AS MATERIALIZED (  -- The cue, less what all these records have in common. A few say little of that.
-        SELECT cue_vector::vector - sum(embedding::vector) * array_fill(1::real / (count(*) + 20), ARRAY[max(size)])::vector
+        SELECT cue_vector::vector - sum(part) * array_fill(1::real / (sum(vectors) + 20), ARRAY[max(vector_dims(part))])::vector
             AS direction
-        FROM memories_vector WHERE corpus = ANY(corpora) AND model = of_model HAVING count(*) > 0
+        FROM (SELECT coalesce(summed.sum::vector, alone.embedding::vector) AS part, coalesce(summed.vectors, 1) AS vectors
+              FROM unnest(corpora) wanted
+              LEFT JOIN memories_vectorsum summed ON (summed.corpus, summed.model) = (wanted, of_model)
+              LEFT JOIN LATERAL (SELECT embedding FROM memories_vector
+                                 WHERE summed.corpus IS NULL AND (corpus, model) = (wanted, of_model) OFFSET 0) alone ON true
+              OFFSET 0) parts
+        WHERE part IS NOT NULL HAVING count(*) > 0
     ), found AS MATERIALIZED (
         SELECT version_id, least(sum(points), 2147483647)::int AS words, max(closeness) AS closeness,
                bit_or(matches) AS matches
