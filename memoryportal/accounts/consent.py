@@ -1,6 +1,6 @@
 """Whether the assistant may remember things about a person, and who decided."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from memoryportal.accounts.models import Consent, ConsentDecision, Organisation, Person
-from memoryportal.accounts.people import lock_person, require_active
+from memoryportal.accounts.people import ask_to_lock, lock_person, require_active
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import add_to_ledger, log_access, log_if_staff
 from memoryportal.audit.models import Action
@@ -41,10 +41,19 @@ def require_memory_on(person: Person) -> None:
 
 def lock_for_writing(principal: Principal) -> Person:
     """The first step of anything that stores text. Call it inside a transaction."""
+    return ask_to_lock_for_writing(principal)()
+
+
+def ask_to_lock_for_writing(principal: Principal) -> Callable[[], Person]:
+    """The result waits for the lock."""
     principal.require(Ability.WRITE)
-    person = lock_person(principal.person)
-    require_memory_on(person)
-    return person
+    locked = ask_to_lock(principal.person)
+
+    def allowed() -> Person:
+        require_memory_on(person := locked())
+        return person
+
+    return allowed
 
 
 def get_consent(principal: Principal) -> ConsentRecord:

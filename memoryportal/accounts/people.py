@@ -1,5 +1,7 @@
 """Finds, adds and locks people."""
 
+from collections.abc import Callable
+
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
@@ -11,7 +13,7 @@ from memoryportal.audit.models import Action
 from memoryportal.core.errors import Conflict, Forbidden, Gone, NotFound
 from memoryportal.core.ids import new_id
 from memoryportal.core.limits import Email, Label, checked
-from memoryportal.db.calls import instances
+from memoryportal.db.calls import ask_instances
 from memoryportal.ledger.models import EntryKind
 from memoryportal.signing.fingerprints import fingerprint
 
@@ -176,9 +178,19 @@ def lock_person(person: Person) -> Person:
 
     Returns the row as it is once the lock is held, so that checks of status and consent cannot be stale.
     """
-    (current,) = instances(Person, "id = $1 FOR NO KEY UPDATE", person.pk)
-    current.organisation = person.organisation
-    return current
+    return ask_to_lock(person)()
+
+
+def ask_to_lock(person: Person) -> Callable[[], Person]:
+    """The result waits for the lock."""
+    rows = ask_instances(Person, "id = $1 FOR NO KEY UPDATE", person.pk)
+
+    def locked() -> Person:
+        (current,) = rows()
+        current.organisation = person.organisation
+        return current
+
+    return locked
 
 
 def require_active(person: Person) -> None:

@@ -1,6 +1,6 @@
 """Blocks whose routines are sent without waiting for each other. See `send_sql` and `ask_sql`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -10,14 +10,16 @@ from memoryportal.db.pipeline import pipeline
 
 
 @contextmanager
-def batched_transaction() -> Iterator[None]:
-    """As `transaction.atomic`."""
+def batched_transaction(meanwhile: Iterable[Callable[[], object]] = ()) -> Iterator[None]:
+    """As `transaction.atomic`. Those `meanwhile` run during the commit, and may only read what has been asked for."""
     is_outermost = not connection.in_atomic_block
     with transaction.atomic(), batched():
         line = pipeline()
         yield
         if is_outermost and not line.database.get_rollback():
             line.send("COMMIT")  # It follows the rest with no wait, and Django finds nothing left to commit.
+        for work in meanwhile:
+            work()
 
 
 @contextmanager

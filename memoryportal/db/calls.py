@@ -51,14 +51,14 @@ def send_sql(routine: str, *arguments: Any) -> None:
 def ask_sql(routine: str, *arguments: Any) -> Callable[[], Rows]:
     """Call the result for the rows. In a batched block only that waits, and if it is never called, the block's end
     raises its error."""
-    if (line := pipeline()).is_batching:
-        return _ask(line, *_call(routine, arguments))
-    return call_sql(routine, *arguments).copy
+    return _ask_if_batching(*_call(routine, arguments))
 
 
-def instances(model: type[M], condition: str, *parameters: Any) -> list[M]:
-    """Where the ORM would take longer to compose a query than the database to run it. No field may need converting."""
-    return [model.from_db("default", (), row) for row in _fetch(_selecting(model, condition), parameters)]
+def ask_instances(model: type[M], condition: str, *parameters: Any) -> Callable[[], list[M]]:
+    """As `ask_sql`, where the ORM would take longer to compose a query than the database to run it. No field may need
+    converting."""
+    rows = _ask_if_batching(_selecting(model, condition), parameters)
+    return lambda: [model.from_db("default", (), row) for row in rows()]
 
 
 def read_first(statement: str, *parameters: Any) -> Rows:
@@ -88,6 +88,12 @@ def _fetch(statement: str, parameters: Sequence[Any]) -> Rows:
         return _ask(line, statement, parameters)()
     finally:
         line.settle()
+
+
+def _ask_if_batching(statement: str, parameters: Sequence[Any]) -> Callable[[], Rows]:
+    if (line := pipeline()).is_batching:
+        return _ask(line, statement, parameters)
+    return _fetch(statement, parameters).copy
 
 
 def _ask(line: Pipeline, statement: str, parameters: Sequence[Any]) -> Callable[[], Rows]:

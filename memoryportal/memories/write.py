@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from memoryportal.accounts.consent import lock_for_writing, require_memory_on
+from memoryportal.accounts.consent import ask_to_lock_for_writing, lock_for_writing, require_memory_on
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
@@ -50,8 +50,9 @@ def write_memory(
 ) -> Written:
     attempt = Attempt(principal, Operation.WRITE, scope=draft.scope, namespace=draft.namespace)
     with attempt.transaction():
-        person = lock_for_writing(principal)
+        locked = ask_to_lock_for_writing(principal)
         claim = None if idempotency_key is None else Claim(attempt, idempotency_key, draft).taken()
+        person = locked()
         # The time is taken after the lock, so that writes which queued for it are dated in the order of their effect.
         holdings, now = holdings_of(person), timezone.now()
         asked = ask_to_write(draft, _writer(principal, holdings), now)
@@ -65,7 +66,7 @@ def write_memory(
             attempt.status, key = stored.outcome, stored.version.row or 0
             if claim:
                 claim.keep({"id": stored.version.id, "outcome": stored.outcome})
-        shown = ask_to_show_own(principal, key, evidence_limit)
+        shown = attempt.while_committing(ask_to_show_own(principal, key, evidence_limit))
     return Written(shown(), Outcome(attempt.status), attempt.request_id)
 
 

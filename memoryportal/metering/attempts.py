@@ -1,10 +1,10 @@
 """Leaves an operational event for each request, and usage and a charge for each that was accepted."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Self, TypeVar
 
 from django.utils import timezone
 
@@ -16,6 +16,8 @@ from memoryportal.core.errors import OnHold, Refusal
 from memoryportal.db.batching import batched_transaction
 from memoryportal.db.calls import call_sql, send_sql
 from memoryportal.operations.models import NO_MODEL, Operation
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Attempt:
     first_request_id: str | None = None  # Of the request whose answer a replay repeats.
     model: str = NO_MODEL
     started: float = field(default_factory=time.perf_counter)
+    _meanwhile: list[Callable[[], object]] = field(default_factory=list, init=False)
 
     @property
     def request_id(self) -> str:
@@ -82,9 +85,15 @@ class Attempt:
     @contextmanager
     def transaction(self) -> Iterator[Self]:
         """It commits together with its event. A refusal is rolled back, and leaves only the event."""
-        with self.refusals_recorded(), batched_transaction():
+        with self.refusals_recorded(), batched_transaction(self._meanwhile):
             yield self
             send_sql("operations_record", self.event(), self.results)
+
+    def while_committing(self, read: Callable[[], T]) -> Callable[[], T]:
+        """For decoding an answer while the database waits for the disk. Call the result after the transaction."""
+        answers: list[T] = []
+        self._meanwhile.append(lambda: answers.append(read()))
+        return answers.pop
 
 
 def operation(principal: Principal, name: Operation, *, about: Person | None = None) -> AbstractContextManager[Attempt]:
