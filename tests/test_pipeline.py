@@ -178,3 +178,20 @@ def test_after_an_interruption_no_answer_goes_to_the_wrong_question(committed):
         call_sql("pg_sleep", 0.4)
 
     assert (call_sql("note", 50)[0].note, committed()) == (2, [2])
+
+
+def test_what_is_read_during_a_commit_counts_for_nothing_if_that_fails(committed):
+    read = []
+    with batched_transaction([lambda: read.append(asked()[0].note)]):
+        asked = ask_sql("note", 100)
+    assert (read, committed()) == ([1], [1])
+
+    with pytest.raises(IntegrityError), batched_transaction([lambda: read.append(asked()[0].note)]):
+        send_sql("note", 50)
+        asked = ask_sql("note", 100)
+    assert (read, committed()) == ([1, 1], [1])
+
+    with pytest.raises(DataError), batched_transaction([lambda: read.append(asked()[0].note)]):
+        send_sql("note", 0)
+        asked = ask_sql("note", 50)
+    assert (read, committed(), call_sql("note", 25)[0].note) == ([1, 1], [1], 4)
