@@ -8,7 +8,7 @@ from functools import cache
 from django.db.models import BigIntegerField, BooleanField, Func, Q, Value
 
 from memoryportal.memories.search_index import term_ids
-from memoryportal.memories.terms import stems_of, words_of
+from memoryportal.memories.terms import closed_up, stems_of, words_of
 
 _MOST_INDEXED_TERMS = 8
 _PHRASE_OR_WORD = re.compile(r'["“„«»]([^"“”„«»]+)["“”«»]|\S+')
@@ -32,7 +32,7 @@ def matching_words(search: str) -> Q:
             matches &= _as_typed(phrase.strip(_AROUND_A_WORD + " ") or phrase.strip())
         else:
             bare = word.strip(_AROUND_A_WORD) or word
-            matches &= _as_typed(bare) | _indexed(bare) | _inflected(bare)
+            matches &= _as_typed(bare) | _indexed(closed_up(bare)) | _inflected(bare)
     return matches
 
 

@@ -38,6 +38,11 @@ _ARABIC_ENDINGS = regex.compile("(?<=...)(?:ها|ان|ات|ون|ين|يه|ه|ي|
 _GERMAN_ENDING = re.compile("(?<=....)(?:en|[ens])$")
 # Käse, Wagen, Wein, Haus and Ball are too short to lose an ending alone, but lose it at the end of a compound.
 _SHORT_LAST_PART = re.compile("[a-z]{3,}?([a-z]{3}e(?=n?$)|[a-z]{2}(?:ll|[^e]n|[aiou]s)$)")
+_FLEETING_VOWELS = {
+    regex.compile(f"(?<={before})[ео](?=[кц]$)"): in_its_place
+    for before, in_its_place in (("[аеоу]", "й"), ("[аеиоуыя]л(?=е)", "ь"), ("[аеиоуыэюя][^аеиоуыэюя]{1,3}", ""))
+}
+_HYPHENATED = re.compile(r"(?<![\w-])([a-z]{1,20})-([a-z]{2,20})(?![\w-])", re.IGNORECASE)
 _WITH_UMLAUT = regex.compile(r"\b\p{Latin}{0,40}?[äöü]\p{Latin}{0,40}")
 _UMLAUTS_SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 # What is typed for a letter that has no accent to drop, and for another script's digits.
@@ -124,6 +129,11 @@ def words_of(text: str) -> list[str]:
     return [token for token in tokens if token not in dropped] or tokens
 
 
+def closed_up(word: str) -> str:
+    """As the index also reads a word with one hyphen."""
+    return _HYPHENATED.sub(r"\1\2", word)
+
+
 def is_plain_ascii(text: str) -> bool:
     """With no sign that can end a word, as in C++ and C#."""
     return text.isascii() and "#" not in text and "++" not in text
@@ -137,8 +147,10 @@ def _folded(text: str) -> str:
 
 
 def _readings(text: str, words: list[str]) -> Iterator[tuple[str, str]]:
-    """Each word with its stem. Köln also reads as Koeln, وقهوة as قهوة, and Notepad++ as Notepad."""
+    """Each word with its stem. Köln also reads as Koeln, وقهوة as قهوة, e-mail as email, and Notepad++ as Notepad."""
     others = [bare for word in words if word[-1] in "+#" and len(bare := word.rstrip("+#")) > 1]
+    if "-" in text:
+        others += map("".join, _HYPHENATED.findall(_folded(text)))
     if not text.isascii():
         words = [word.translate(_AS_TYPED) for word in words]
         others += [word[1:] for word in words if word[0] in _ARABIC_CLITICS and len(word) > 3]
@@ -153,7 +165,15 @@ def _stem(word: str) -> str:
         if _ARABIC[0] <= word[0] <= _ARABIC[1]:
             return _ARABIC_ENDINGS.sub("", _ARABIC_ENDINGS.sub("", word))
         language = next((name for name, (low, high) in _SCRIPTS.items() if low <= word[0] <= high), language)
-    return _this_thread.stemmers[language].stemWord(word) or word
+    stem = _this_thread.stemmers[language].stemWord(word) or word
+    return _without_fleeting_vowel(stem) if language == "russian" else stem
+
+
+def _without_fleeting_vowel(stem: str) -> str:
+    """Snowball tells кошек from кошка, палец from пальцы and копеек from копейка."""
+    for vowel, in_its_place in _FLEETING_VOWELS.items():
+        stem = vowel.sub(in_its_place, stem)
+    return stem
 
 
 def _head(word: str) -> list[str]:
