@@ -81,3 +81,4 @@ class VectorSweep(models.Model):
     model = models.TextField(primary_key=True)
     started_at = models.DateTimeField()
     through = models.BigIntegerField(default=0)  # A version's key.
+    rewinds = models.BigIntegerField(db_default=0)  # So that a step that is under way cannot undo one.

@@ -13,7 +13,7 @@ from memoryportal.memories.models import Guard, Version
 from memoryportal.memories.origins import outlasting
 from memoryportal.memories.saving import save
 from memoryportal.memories.search_index import document_of, index_documents
-from memoryportal.memories.vectors import add_vectors
+from memoryportal.memories.vectors import add_vectors, leave_to_sweep
 
 Successors = dict[int, Standing | None]  # For each record that loses its current version, what takes its place.
 
@@ -53,6 +53,7 @@ def bring_back(person: Person, version_keys: Collection[int], now: datetime) -> 
     save(person, holdings, now)
     documents = [document_of(version) for version in returning]
     add_vectors(documents)
+    leave_to_sweep(version_keys)
     index_documents(documents)
 
 

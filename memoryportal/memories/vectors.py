@@ -2,12 +2,13 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import DatabaseError, transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, F, OuterRef, Value
+from django.db.models.functions import Least
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import lock_person
@@ -52,6 +53,13 @@ def add_vectors(documents: Iterable[Document]) -> None:
         _store(model, {document: model.embed(document.text) for document in documents})
 
 
+def leave_to_sweep(version_keys: Collection[int]) -> None:
+    """For what a command can make current. It may lack the server's model, and the sweep may have passed those keys."""
+    if version_keys and not embedder():
+        back = Least("through", Value(min(version_keys) - 1))
+        transaction.on_commit(lambda: VectorSweep.objects.update(through=back, rewinds=F("rewinds") + 1))
+
+
 def versions_waiting() -> int:
     """How many current versions have no vector of today's model."""
     model = embedder()
@@ -80,7 +88,8 @@ def sweep(now: datetime, *, seconds: float) -> None:
                 lock_person(person)
                 _store(model, by_person[person.pk])
         progress.through = step[-1].pk
-        VectorSweep.objects.filter(pk=progress.pk).update(through=progress.through)
+        if not VectorSweep.objects.filter(pk=progress.pk, rewinds=progress.rewinds).update(through=progress.through):
+            progress, _ = VectorSweep.objects.get_or_create(model=model.name, defaults={"started_at": now})
 
 
 def _store(model: Embedder, vectors: Mapping[Document, list[float]]) -> None:

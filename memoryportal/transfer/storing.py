@@ -23,6 +23,7 @@ from memoryportal.memories.models import Record
 from memoryportal.memories.origins import note_own_turns
 from memoryportal.memories.saving import save
 from memoryportal.memories.search_index import reindex_citing
+from memoryportal.memories.vectors import leave_to_sweep
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, PersonLine, Place
 from memoryportal.transfer.memory_rows import Counters, Histories, MemoryRows, Result, Unsaved
 from memoryportal.transfer.report import Report
@@ -134,7 +135,9 @@ class Importer:
     def _store_memories(self, person: Person, lines: list[tuple[Place, MemoryLine]]) -> None:
         unsaved = Unsaved.of(person)
         results = self._memories.write(unsaved, [line for _, line in lines])
+        added = [version for version in unsaved.holdings.changes.versions if version.row is None]
         save(person, unsaved.holdings, timezone.now())
+        leave_to_sweep([version.row or 0 for version in added])
         insert_all(list(unsaved.rows.values()))
         for counters in unsaved.counters:
             _carry(person, counters)

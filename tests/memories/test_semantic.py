@@ -4,12 +4,15 @@ from pathlib import Path
 
 import pytest
 import time_machine
+from django.test import override_settings
 from django.utils import timezone
 from huggingface_hub import hf_hub_download
 
-from memoryportal.memories.models import Vector, VectorSum
+from memoryportal.memories import vectors
+from memoryportal.memories.models import Vector, VectorSum, VectorSweep
 from memoryportal.memories.vectors import prepare_vectors, sweep
 from memoryportal.settings import DEFAULT_MODEL
+from memoryportal.transfer.undoing import undo_for_everyone
 from tests.clients import ok
 from tests.installation import eventually, free_port
 
@@ -136,3 +139,49 @@ def test_the_kept_sums_rank_as_adding_the_vectors_up_does_after_each_kind_of_cha
         assert [each.vectors for each in kept] == [Vector.objects.count() - 1]
         assert with_sums == pytest.approx(scores(), abs=1e-3)
         VectorSum.objects.bulk_create(kept)
+
+
+@pytest.mark.parametrize("is_during_a_step", [False, True])
+def test_what_a_command_without_the_model_brings_back_gets_its_vector(
+    hers, pellam, load, switch_on, settings, monkeypatch, django_capture_on_commit_callbacks, is_during_a_step
+):
+    switch_on()
+    hers.write(FACTS[0], key="pet")
+    imported = load(
+        [{"person": "odile", "text": "Owns a goldfish.", "key": "pet", "event_time": timezone.now().isoformat()}]
+    )
+    settings.SEMANTIC_MODEL = None
+    hers.write(FACTS[2])
+
+    def undo_without_the_model():
+        with override_settings(SEMANTIC_MODEL=None), django_capture_on_commit_callbacks(execute=True):
+            undo_for_everyone(pellam, imported.import_id)
+
+    def lock_after_undoing(person):
+        monkeypatch.undo()
+        undo_without_the_model()
+
+    switch_on()
+    if is_during_a_step:
+        monkeypatch.setattr(vectors, "lock_person", lock_after_undoing)
+    else:
+        sweep(timezone.now(), seconds=30)
+        undo_without_the_model()
+        assert hers.recalled("dog") == FACTS[2:]
+    sweep(timezone.now(), seconds=30)
+
+    assert hers.recalled("dog") == [FACTS[0], FACTS[2]]
+
+
+def test_an_import_that_commits_behind_the_sweep_gets_its_vectors(
+    hers, load, switch_on, django_capture_on_commit_callbacks
+):
+    switch_on()
+    sweep(timezone.now(), seconds=30)
+    VectorSweep.objects.update(through=2**40)  # As if later writes had committed first.
+
+    with override_settings(SEMANTIC_MODEL=None), django_capture_on_commit_callbacks(execute=True):
+        load([{"person": "odile", "text": FACTS[0]}])
+    sweep(timezone.now(), seconds=30)
+
+    assert hers.recalled("dog") == FACTS[:1]
