@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import aclosing, closing
 from dataclasses import replace
 from functools import wraps
+from hashlib import sha256
 from typing import IO, Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
@@ -61,7 +62,7 @@ class _Base:
         headers = {b"Authorization": f"Bearer {self._token}".encode()} if self._token else {}
         try:
             if key is not None:
-                headers[b"Idempotency-Key"] = key.encode()
+                headers[b"Idempotency-Key"] = (key if key.isascii() else sha256(key.encode()).hexdigest()).encode()
             if call.method == "GET":
                 query = to_jsonable_python({**given, **call.query})
                 return http.build_request(call.method, address, params=query, headers=headers)

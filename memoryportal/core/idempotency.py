@@ -13,6 +13,8 @@ def body_of(fields: Mapping[str, object]) -> str:
 
 
 def checked_key(key: str) -> str:
+    if not key:  # The web server hands on a header that is not ASCII as an empty one.
+        raise Invalid("Idempotency-Key: is empty or not ASCII; send 1 to 255 ASCII characters, such as a UUID.")
     return str(checked(Label, key, name="Idempotency-Key"))
 
 

@@ -4,6 +4,7 @@ import signal
 import httpx
 import pytest
 
+from memoryportal.client import Client
 from tests.installation import PROGRAM, eventually
 
 
@@ -46,6 +47,12 @@ def test_a_running_server_with_commands_beside_it(installation):
     chunks = iter([b'{"only_this', b'_version": true}'])
     receipt = odile.post(f"/v1/memory/{first.json()['record']['id']}/delete", content=chunks).json()
     assert (receipt["primary_deleted"], receipt["versions_deleted"]) == (0, 1)
+
+    refused = odile.post("/v1/recall", json={"cue": "B"}, headers={b"Idempotency-Key": "clé".encode()})
+    assert "not ASCII" in refused.json()["detail"]
+    with Client(server.url, odile.headers["Authorization"].split()[1]) as client:
+        asked = [client.recall("B", idempotency_key=key).request_id for key in ("clé", "clé", "clè")]
+    assert asked[0] == asked[1] != asked[2]
 
     os.kill(int((installation.cluster.data / "postmaster.pid").read_text().split()[0]), signal.SIGKILL)
     answer = eventually(lambda: (found := odile.get("/v1/memory", params={"q": "B"})).status_code != 503 and found)
