@@ -50,10 +50,12 @@ def undo_import(import_id: str, org: Org, as_json: Json = False) -> None:
 
         receipts = undo_for_everyone(get_organisation(org), import_id)
         records = sum(receipt.primary_deleted for receipt in receipts)
+        versions = sum(receipt.versions_deleted for receipt in receipts)
+        turns = sum(receipt.turns_deleted for receipt in receipts)
         answer(
             as_json,
             {"records": records, "receipts": [receipt.receipt_id for receipt in receipts]},
-            f"Records deleted: {records:,}.",
+            f"Undone. Records deleted: {records:,}; other versions: {versions:,}; turns: {turns:,}.",
         )
 
 

@@ -15,7 +15,7 @@ def show_until_caught_up(total: int, still_running: Callable[[], bool]) -> None:
     from rich.progress import MofNCompleteColumn, Progress
 
     console = Console(stderr=True, highlight=False, soft_wrap=True)
-    console.print(f"Semantic recall is reading {total:,} records. Until each has been read, only its words find it.")
+    console.print(f"Records for semantic recall to read: {total:,}. Until one is read, only its words find it.")
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as bar:
         task, left, next_look = bar.add_task("Reading", total=total), total, 0.0
         while left:
