@@ -29,10 +29,11 @@ _OF_THE_LEAD = ("derivation", "channel", "act", "typed", "written_by", "source_t
 _UNCHANGING = ("text", "data_json", "scope", "namespace", "change", "import_id")
 
 
-def save(person: Person, holdings: Holdings, now: datetime, *, keys: Sequence[Keys] = ()) -> None:
+def save(person: Person, holdings: Holdings, now: datetime, *, keys: Sequence[Keys] = ()) -> list[int]:
+    """Returns the keys of the versions that it added."""
     changes, holdings.changes = holdings.changes, Changes()
     if not changes.versions:
-        return
+        return []
     added = [version for version in changes.versions if version.row is None]
     # What gives up being current, or a key, comes before what takes it.
     altered = sorted(
@@ -65,6 +66,7 @@ def save(person: Person, holdings: Holdings, now: datetime, *, keys: Sequence[Ke
     if retired := [version.row for version in altered if not version.is_current]:
         send_sql("memories_unindex", retired)
     finish_indexing()
+    return [version.row or 0 for version in added]
 
 
 def _give_keys(added: Sequence[HeldVersion], unused: Sequence[Keys]) -> list[HeldRecord]:

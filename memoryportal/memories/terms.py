@@ -38,6 +38,7 @@ _ARABIC_ENDINGS = regex.compile("(?<=...)(?:ها|ان|ات|ون|ين|يه|ه|ي|
 _GERMAN_ENDING = re.compile("(?<=....)(?:en|[ens])$")
 # Käse, Wagen, Wein, Haus and Ball are too short to lose an ending alone, but lose it at the end of a compound.
 _SHORT_LAST_PART = re.compile("[a-z]{3,}?([a-z]{3}e(?=n?$)|[a-z]{2}(?:ll|[^e]n|[aiou]s)$)")
+# What a word's other forms have for the vowel before its last к or ц: й after a vowel, ь after л, or else nothing.
 _FLEETING_VOWELS = {
     regex.compile(f"(?<={before})[ео](?=[кц]$)"): in_its_place
     for before, in_its_place in (("[аеоу]", "й"), ("[аеиоуыя]л(?=е)", "ь"), ("[аеиоуыэюя][^аеиоуыэюя]{1,3}", ""))

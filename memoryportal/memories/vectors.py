@@ -75,10 +75,12 @@ def sweep(now: datetime, *, seconds: float) -> None:
     VectorSweep.objects.exclude(model=model.name if model else "", started_at__gt=now - timedelta(days=1)).delete()
     if model is None:
         return
-    progress, _ = VectorSweep.objects.get_or_create(model=model.name, defaults={"started_at": now})
     has_vector = Exists(Vector.objects.filter(version_id=OuterRef("pk"), model=model.name))
     versions = Version.objects.for_housekeeping().annotate(has_vector=has_vector).order_by("pk")
-    while time.monotonic() < deadline and (step := list(versions.filter(pk__gt=progress.through)[:VERSIONS_A_STEP])):
+    while time.monotonic() < deadline:
+        progress, _ = VectorSweep.objects.get_or_create(model=model.name, defaults={"started_at": now})
+        if not (step := list(versions.filter(pk__gt=progress.through)[:VERSIONS_A_STEP])):
+            return
         by_person: dict[int, dict[Document, list[float]]] = defaultdict(dict)
         for version in step:
             if version.is_current and not version.has_vector:
@@ -87,9 +89,7 @@ def sweep(now: datetime, *, seconds: float) -> None:
             with transaction.atomic():
                 lock_person(person)
                 _store(model, by_person[person.pk])
-        progress.through = step[-1].pk
-        if not VectorSweep.objects.filter(pk=progress.pk, rewinds=progress.rewinds).update(through=progress.through):
-            progress, _ = VectorSweep.objects.get_or_create(model=model.name, defaults={"started_at": now})
+        VectorSweep.objects.filter(pk=progress.pk, rewinds=progress.rewinds).update(through=step[-1].pk)
 
 
 def _store(model: Embedder, vectors: Mapping[Document, list[float]]) -> None:

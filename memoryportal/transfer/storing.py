@@ -135,9 +135,8 @@ class Importer:
     def _store_memories(self, person: Person, lines: list[tuple[Place, MemoryLine]]) -> None:
         unsaved = Unsaved.of(person)
         results = self._memories.write(unsaved, [line for _, line in lines])
-        added = [version for version in unsaved.holdings.changes.versions if version.row is None]
-        save(person, unsaved.holdings, timezone.now())
-        leave_to_sweep([version.row or 0 for version in added])
+        added = save(person, unsaved.holdings, timezone.now())
+        leave_to_sweep(added)
         insert_all(list(unsaved.rows.values()))
         for counters in unsaved.counters:
             _carry(person, counters)

@@ -164,7 +164,7 @@ def test_an_interrupted_import_resumes_under_one_id_and_is_undone_whole(load, he
     save, calls = storing.save, iter(range(2, -1, -1))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(importing, "LINES_A_BATCH", 3)
-        patch.setattr(storing, "save", lambda *changes: (save(*changes), 1 / next(calls)))
+        patch.setattr(storing, "save", lambda *changes: (save(*changes), 1 / next(calls))[0])
         load(lines)
     other = load([{"person": "odile", "text": "From another file."}])
 
@@ -177,7 +177,7 @@ def test_an_interrupted_import_resumes_under_one_id_and_is_undone_whole(load, he
 
 
 def test_counts_are_read_back_from_the_database(load, monkeypatch):
-    monkeypatch.setattr(storing, "save", lambda *changes: None)
+    monkeypatch.setattr(storing, "save", lambda *changes: [])
 
     assert load([LINES[-1]]).imported == 0
 
