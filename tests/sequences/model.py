@@ -14,6 +14,7 @@ class Turn:
     text: str | None = None
     at: int = 0
     imported_by: str | None = None
+    day: int = 0
     deleted: bool = False
 
 
@@ -27,12 +28,14 @@ class Said:
     until: float = float("inf")  # A day's number.
     typed: bool = False
     imported_by: str | None = None
+    day: int | None = None  # On which it was written, where that is known.
 
 
 @dataclass(eq=False)
 class Version:
     text: str
     said: list[Said]
+    day: int
     id: str = ""
     key: str | None = None
     pinned: bool = False
@@ -69,6 +72,24 @@ class Memory:
     def held_turns(self):
         return {place for place, turn in self.turns.items() if turn.text}
 
+    @property
+    def chats_heard_of(self):
+        return {chat for (chat, _), turn in self.turns.items() if turn.role} | self.deleted_chats
+
+    def unused(self, days):
+        """Nothing is recalled here, so only writes count as use."""
+        return [
+            record
+            for record in self.records
+            if not record[-1].pinned
+            and max(record[-1].day, *(said.day or 0 for said in record[-1].said)) <= self.day - days
+        ]
+
+    def expire_turns(self, days):
+        old = [place for place in self.held_turns if self.turns[place].day < self.day - days]
+        self.turns |= {place: replace(self.turns[place], text=None) for place in old}
+        return old
+
     def is_deleted(self, place):
         return place[0] in self.deleted_chats or self.turns.get(place, Turn()).deleted
 
@@ -93,13 +114,14 @@ class Memory:
     def say(self, place, role, text, imported_by=None):
         if place[0] in self.deleted_chats:
             raise Refused("conversation_deleted")
-        if self.turns.setdefault(place, Turn(role, text, self.tick(), imported_by)).text not in (None, text):
+        if self.turns.setdefault(place, Turn(role, text, self.tick(), imported_by, self.day)).text not in (None, text):
             raise Refused("turn_conflict")
 
     def write(self, text, said, *, key=None, replacing=None):
         """The outcome, and the version that holds the text."""
         if said.cites and all(self.is_deleted(place) for place in said.cites):
             raise Refused("suppressed")
+        said = replace(said, day=self.day)
         record = replacing or next((each for each in self.live if key and each[-1].key == key), None)
         same = (record if record[-1].text == text else None) if record else None if key else self._twin(text)
         if same:
@@ -110,7 +132,7 @@ class Memory:
         if record and record[-1].pinned and said.derivation != "stated":
             raise Refused("pinned")
         self.guards.pop(text, None)
-        new = Version(text, [said], key=record[-1].key if record else key, pinned=said.typed)
+        new = Version(text, [said], self.day, key=record[-1].key if record else key, pinned=said.typed)
         if record:
             new.replaces = record[-1]
             record.append(new)
@@ -176,7 +198,7 @@ class Memory:
     def withdraw(self, import_id):
         """What is left of an import, once the versions that rested on it alone have gone."""
         self.imports_with_rows.discard(import_id)
-        self.turns = {at: turn for at, turn in self.turns.items() if turn.imported_by != import_id or turn.deleted}
+        self.turns = {at: turn for at, turn in self.turns.items() if turn.imported_by != import_id or not turn.text}
         for record in self.records:
             for version in record:
                 others = [said for said in version.said if said.imported_by != import_id]
@@ -200,16 +222,13 @@ class Memory:
             twin[:0] = record
             self.records = [each for each in self.records if each is not record]
             return twin[-1]
-        record.append(Version(text, said, key=old.key, pinned=True, replaces=old))
+        record.append(Version(text, said, self.day, key=old.key, pinned=True, replaces=old))
         return record[-1]
 
     def _pass_guard(self, text, said):
         turns = [self.turns.get(place, Turn()) for place in said.cites]
         since = max((self.guards[mark] for mark in (text, *said.cites) if mark in self.guards), default=0)
-        says_it_again = (
-            said.derivation == "stated"
-            and not said.imported_by
-            and any(turn.role == "user" and turn.text and not turn.imported_by and turn.at > since for turn in turns)
-        )
+        own = [turn for turn in turns if turn.role == "user" and not (turn.deleted or turn.imported_by)]
+        says_it_again = said.derivation == "stated" and not said.imported_by and any(turn.at > since for turn in own)
         if since and not (said.typed or says_it_again):
             raise Refused("suppressed")

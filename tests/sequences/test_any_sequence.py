@@ -4,6 +4,7 @@ The long version: ./run test tests/sequences --steps 100000 -n 0 -s
 """
 
 import json
+import sys
 from collections import Counter
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
@@ -15,15 +16,22 @@ from django.db import connection, transaction
 from django.utils import timezone
 from hypothesis import seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from memoryportal.accounts.credentials import BEARER_KINDS, resolve
-from memoryportal.accounts.models import Kind
+from memoryportal.accounts.models import Kind, Organisation
 from memoryportal.conversations.lookup import held_turns
 from memoryportal.core.drafts import Draft
 from memoryportal.core.errors import Refusal
 from memoryportal.core.turns import NewTurns
-from memoryportal.deletion.ageing import expire_records
+from memoryportal.deletion.ageing import expire_records, expire_turns, prune, prune_unused, unused_legacy
 from memoryportal.deletion.models import Receipt
 from memoryportal.deletion.of_conversations import OneConversation, SomeTurns
 from memoryportal.deletion.of_records import Matching, Namespace, OneRecord, Selection
@@ -41,6 +49,7 @@ from memoryportal.web.origins import origin_of
 from memoryportal.web.pages import SESSION_COOKIE
 from tests.clients import signed_in
 from tests.sequences.deletions import what_it_takes
+from tests.sequences.endings import Backup, erase
 from tests.sequences.model import Memory, Refused, Said
 
 STEPS_A_RUN = 50
@@ -74,14 +83,37 @@ class Life(RuleBasedStateMachine):
         self.app, self.portal, self.person, self.folder, self.seen = app, portal, app.person, folder, seen
         self.memory, self.names = Memory(), (f"writer-{number}" for number in count())
         self.imports, self.receipts, self.on_screen = {}, {}, None
+        self.backup, self.leaves = None, False
         self.stack = ExitStack()
         self.stack.enter_context(transaction.atomic())
         self.clock = self.stack.enter_context(time_machine.travel(FIRST_DAY))
 
+    @initialize(stays=mostly)
+    def begin(self, stays):
+        self.leaves = not stays
+
     def teardown(self):
-        connection.check_constraints()
-        transaction.set_rollback(True)
-        self.stack.close()
+        with self.stack:
+            try:
+                if not sys.exception():
+                    self.come_to_an_end()
+                connection.check_constraints()
+            finally:
+                transaction.set_rollback(True)
+
+    def come_to_an_end(self):
+        if self.leaves:
+            erase(self.app, self.memory)
+            self.seen["erasure"] += 1
+        if self.backup:
+            connection.check_constraints()
+            self.seen["backup restored"] += 1
+            self.seen["deleted again by a restore"] += self.backup.restore(self.person, self.memory)
+
+    @precondition(lambda self: self.memory.records and not self.backup)
+    @rule()
+    def back_up(self):
+        self.backup = Backup(self.memory)
 
     def on_both(self, name, on_server, in_model):
         """Both refuse it for the same reason, or neither does."""
@@ -169,7 +201,7 @@ class Life(RuleBasedStateMachine):
             for name, (text, derivation, cites) in zip(names, facts, strict=True)
         ]
         for line in lines[1:]:
-            line |= {"key": key, "event_time": timezone.now().isoformat()}
+            line |= {"key": key, "written_at": timezone.now().isoformat()}
         import_id = self.load(lines).import_id
         self.imports[import_id] = settled = lines[1:]
         if "imported" not in self.memory.deleted_chats:
@@ -216,6 +248,31 @@ class Life(RuleBasedStateMachine):
             expired = [record for record in self.memory.records if record[-1].until <= self.memory.day]
             self.memory.remove(expired)
             self.seen["expiry"] += bool(expired)
+
+    @precondition(lambda self: self.memory.records)
+    @rule(days=st.integers(1, 2), kind=st.sampled_from(["unused", "turns", "legacy"]))
+    def apply_retention_tomorrow(self, days, kind):
+        self.wait_a_day(sweeps=False)
+        memory, now, pellam = self.memory, timezone.now(), Organisation.objects.filter(pk=self.person.organisation_id)
+        earlier = list(Receipt.objects.of(self.person).values_list("pk", flat=True))
+        records, turns = [], []
+        if kind == "turns":
+            pellam.update(conversation_days=days)
+            expire_turns(now)
+            turns = memory.expire_turns(days)
+        elif kind == "unused":
+            pellam.update(unused_days=days, pruned_on=None)
+            prune_unused(now)
+            records = memory.unused(days)
+        else:
+            prune(unused_legacy(pellam.get(), unused_days=days, now=now))
+            leads = [(record, *memory.lead(record[-1])) for record in memory.unused(days)]
+            records = [record for record, said, place in leads if said.derivation == "unknown" and not place]
+        memory.remove(records)
+        issued = Receipt.objects.of(self.person).exclude(pk__any=earlier)
+        counts = [(receipt.primary_deleted, receipt.turns_deleted) for receipt in issued]
+        assert counts == [(len(records), len(turns))] * bool(records or turns)
+        self.seen[f"retention of {kind}"] += len(counts)
 
     @precondition(lambda self: self.memory.records)
     @rule(choice=choices, kind=st.integers(0, 2), guard=flags, more=flags, at_once=mostly)
@@ -300,9 +357,6 @@ class Life(RuleBasedStateMachine):
             "others": [each for each in others if each not in twins and any(code in each.text for code in codes)],
         }
 
-    def chats_heard_of(self):
-        return {chat for (chat, _), turn in self.memory.turns.items() if turn.role} | self.memory.deleted_chats
-
     @invariant()
     def holds_what_the_model_holds_and_nothing_that_was_deleted(self):
         keys = Version.objects.of(self.person).values_list("pk", flat=True)
@@ -347,7 +401,7 @@ class Life(RuleBasedStateMachine):
         for receipt in show_receipts(self.portal, list(rows)) if newest else []:
             then, held = self.receipts[receipt.receipt_id], {chat for chat, _ in memory.held_turns}
             expected = then["fixed"] | {
-                "source_conversation": then["cited"] & held or then["cited"] - self.chats_heard_of(),
+                "source_conversation": then["cited"] & held or then["cited"] - memory.chats_heard_of,
                 "other_conversations": {chat for chat, _ in then["turns"] & memory.held_turns} - then["cited"],
                 "same_wording": set(then["twins"]) & set(memory.versions),
                 "other_memories": set(then["others"]) & set(memory.versions),
