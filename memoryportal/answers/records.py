@@ -47,6 +47,7 @@ class Assertion(Answer):
     evidence: list[Evidence]
     act: Literal["written", "corrected", "restored", "also_cited", "kept"]
     typed: bool
+    event_time: Time | None
     expires_at: Time | None
     import_id: str | None
 

@@ -62,6 +62,7 @@ class Assertion(Answer):
     typed: bool = False
     expires_at: datetime | None = None
     import_id: str | None = None
+    event_time: datetime | None = None
 
 
 class Record(Answer):

@@ -191,7 +191,7 @@ class Account:
         return self._last_moment
 
     def _store(self, asked: Asked) -> Stored:
-        self._holdings.turns = self._turns.cited(asked.places)
+        self._holdings.turns = self._turns.cited(asked.new.places)
         return self._holdings.write(asked, self._last_moment)
 
     def _is_readable(self, id_: str) -> bool:

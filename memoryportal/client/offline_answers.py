@@ -83,6 +83,7 @@ def assertions_answer(version: HeldVersion, quote: Quoter) -> list[Json]:
         {
             **{name: getattr(each, name) for name in ("derivation", "written_by", "act", "typed", "import_id")},
             "written_at": _time(each.written_at),
+            "event_time": _time(each.event_time),
             "expires_at": _time(each.expires_at),
             "source": _source(each),
             "evidence": list(map(quote, each.references)),

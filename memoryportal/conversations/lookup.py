@@ -2,7 +2,7 @@ from collections.abc import Collection, Iterable
 from functools import reduce
 from operator import or_
 
-from django.db.models import F, QuerySet, TextField, Value
+from django.db.models import F, Q, QuerySet, TextField, Value
 from django.db.models.functions import Concat
 
 from memoryportal.accounts.models import Person
@@ -52,6 +52,17 @@ def losing_text(
     chosen += [held.filter(conversation__external_id__any=conversations)] if conversations else []
     chosen += [held.filter(import_id=import_id)] if import_id else []
     return reduce(or_, chosen, held.none())
+
+
+def brought_by(
+    import_id: str, turns: QuerySet[Turn], conversations: QuerySet[Conversation]
+) -> tuple[QuerySet[Turn], QuerySet[Conversation]]:
+    """What undoing takes whole: the import's turns, and the tombstones that came in its file.
+
+    Once a conversation has lost a turn here, all its tombstones stay, since release 0.1.0 did not tell the two apart.
+    """
+    own = turns.filter(Q(state=TurnState.AVAILABLE) | Q(conversation__title_cleared=False), import_id=import_id)
+    return own, conversations.filter(import_id=import_id, receipt_id=None, turns=None)
 
 
 def no_such_conversation() -> NotFound:

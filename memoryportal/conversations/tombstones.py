@@ -1,7 +1,4 @@
-"""Takes the text out of turns and conversations. The caller holds the person's lock and writes the receipt.
-
-Each function returns how many turns had text.
-"""
+"""Takes the text out of turns and conversations. The caller holds the person's lock and writes the receipt."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -10,8 +7,8 @@ from django.db.models import Value
 from django.db.models.functions import Coalesce
 
 from memoryportal.accounts.models import Person
-from memoryportal.conversations.lookup import losing_text
-from memoryportal.conversations.models import Conversation, TurnState
+from memoryportal.conversations.lookup import brought_by, losing_text
+from memoryportal.conversations.models import Conversation, Turn, TurnState
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.db.calls import run_sql
 
@@ -34,10 +31,10 @@ WHERE excluded.state = 'deleted' AND turn.receipt_id IS NULL
 
 def remove_turns(
     person: Person, turns: Collection[TurnPlace], *, state: TurnState, receipt_id: str | None = None, now: datetime
-) -> int:
+) -> None:
     if not turns:
-        return 0
-    had_text = losing_text(person, places=turns).update(state=state, **_NO_TEXT)
+        return
+    losing_text(person, places=turns).update(state=state, **_NO_TEXT)
     conversation_ids, numbers = zip(*set(turns), strict=True)
     _ensure_rows(person, set(conversation_ids), now)
     Conversation.objects.of(person).filter(external_id__any=set(conversation_ids)).update(**_NO_TITLE)
@@ -51,26 +48,34 @@ def remove_turns(
         "now": now,
     }
     run_sql(_MARK_TURNS, parameters)
-    return had_text
 
 
-def remove_conversations(person: Person, conversation_ids: Collection[str], *, receipt_id: str, now: datetime) -> int:
+def remove_conversations(person: Person, conversation_ids: Collection[str], *, receipt_id: str, now: datetime) -> None:
     if not conversation_ids:
-        return 0
+        return
     _ensure_rows(person, conversation_ids, now)
     conversations = Conversation.objects.of(person).filter(external_id__any=conversation_ids)
     # It may have been imported as deleted, or be losing its memories now. A repeat gets the newest receipt.
     conversations.update(deleted_at=Coalesce("deleted_at", Value(now)), receipt_id=receipt_id, **_NO_TITLE)
-    return losing_text(person, conversations=conversation_ids).update(state=TurnState.DELETED, **_NO_TEXT)
+    losing_text(person, conversations=conversation_ids).update(state=TurnState.DELETED, **_NO_TEXT)
 
 
-def remove_imported_turns(person: Person, import_id: str) -> int:
-    """They leave no tombstones. What has been deleted since keeps its own."""
-    imported, conversations = losing_text(person, import_id=import_id), Conversation.objects.of(person)
-    conversations.filter(pk__in=imported.values("conversation")).update(title=None)
-    had_text, _ = imported.delete()
-    conversations.filter(import_id=import_id, deleted_at=None, turns=None).delete()
-    return had_text
+def remove_imported_turns(person: Person, import_id: str) -> list[str]:
+    """They leave no tombstones, and a conversation that has nothing else goes too. Returns those that lost turns."""
+    conversations = Conversation.objects.of(person)
+    turns, bare = brought_by(import_id, Turn.objects.of(person).filter(conversation__person=person), conversations)
+    names = list(turns.values_list("conversation__external_id", flat=True).distinct())
+    conversations.filter(pk__in=losing_text(person, import_id=import_id).values("conversation")).update(title=None)
+    turns.delete()
+    conversations.filter(external_id__any=names, receipt_id=None, turns=None).delete()
+    bare.delete()
+    return names
+
+
+def remove_every_conversation(person: Person) -> None:
+    """Even their ids go, since an erased account stays shut."""
+    Turn.objects.of(person).filter(conversation__person=person).delete()
+    Conversation.objects.of(person).delete()
 
 
 def _ensure_rows(person: Person, conversation_ids: Collection[str], now: datetime) -> None:

@@ -47,10 +47,6 @@ class Asked:
         return list(self.new.origin.assertions.values())
 
     @property
-    def places(self) -> list[Place]:
-        return list(self.new.origin.first_citers)
-
-    @property
     def is_typed_now(self) -> bool:
         return self.new.change != Change.RESTORED and self.new.origin.lead.assertion.channel == Channel.PORTAL
 
@@ -77,6 +73,7 @@ def ask_to_correct(current: HeldVersion, text: str, writer: Writer, now: datetim
         written_by=writer.name,
         source_type="direct_user_input",
         written_at=now,
+        event_time=now,
     )
     new = _revision(current, Change.CORRECTED, text, [assertion], writer, now)
     new.metadata, new.external_ids = current.metadata, current.external_ids[:1]
@@ -91,7 +88,7 @@ def ask_to_restore(
         raise Conflict("id: this version is the current one; name an earlier version.", code="already_current")
     until = longest([current.origin.expires_at, earlier.origin.expires_at])
     lead = assertions[earlier.origin.lead.number]
-    restoring = replace(lead, act=Act.RESTORED, written_by=writer.name, written_at=now)
+    restoring = replace(lead, act=Act.RESTORED, written_by=writer.name, written_at=now, event_time=now)
     again = [replace(each, expires_at=until) for each in (restoring, *assertions.values())]  # First, so that it leads.
     new = _revision(current, Change.RESTORED, earlier.text, again, writer, now)
     new.metadata, new.data_json = earlier.metadata, earlier.data_json
@@ -115,6 +112,7 @@ def assertion_in(draft: Draft, channel: Channel, *, written_at: datetime | None)
         written_at=written_at,
         expires_at=draft.expires_at,
         references=draft.references,
+        event_time=draft.event_time or written_at,
     )
 
 

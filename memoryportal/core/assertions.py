@@ -80,6 +80,7 @@ class Assertion:
     import_id: str | None = None
     references: Sequence[Reference] = ()
     external_id: str | None = None  # Under which the writer may keep a copy.
+    event_time: datetime | None = None  # As of when it was so: by default, when it was written.
 
     @property
     def never_expires(self) -> bool:

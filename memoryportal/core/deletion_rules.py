@@ -42,6 +42,28 @@ def guards_after(marks: Marks, wordings: Iterable[bytes], cited_by_whole_records
     return list(dict.fromkeys([*wordings, *marks.of_turns(cited_by_whole_records)]))
 
 
+class Undone(NamedTuple):
+    """What undoing an import does to one version, if the import has asserted it."""
+
+    stays: bool
+    lasts: bool  # It would not have expired as the current version.
+    needs_stand_in: bool  # If it stays: an assertion of unknown origin, by which it lasts as long as it did.
+    loses_confirmation: bool  # If it stays.
+
+
+def after_undoing(
+    until: datetime, others_until: datetime | None, now: datetime, *, is_vouched: bool, is_pinned_by_file: bool
+) -> Undone:
+    """`until` is the version's expiry, and `others_until` that of its assertions from elsewhere, if it has any."""
+    is_held_up = others_until is not None and others_until > now
+    return Undone(
+        stays=is_held_up or is_vouched,
+        lasts=is_held_up or (is_vouched and until > now),
+        needs_stand_in=not is_held_up or (is_vouched and others_until != until),
+        loses_confirmation=is_pinned_by_file and not is_vouched,
+    )
+
+
 class Standing(NamedTuple):
     """A version of a record that loses its current one."""
 

@@ -158,7 +158,7 @@ class Holdings:
             new.replaces = None  # Any history that came with it is left out, since the record has its own.
             return new
         self._settle_key(new, existing.now)
-        earlier = history_to_keep(asked, self.guards, self.refused)
+        earlier = history_to_keep(existing, asked)
         for each in earlier:
             each.record, each.scope, each.namespace, each.key = new.record, new.scope, new.namespace, new.key
             self._note(each)
@@ -175,10 +175,7 @@ class Holdings:
             holder.replaces = displaced
         if (merged := displaced.record) is not holder.record:
             holder.key = holder.key or displaced.key
-            holder.record.use_count += merged.use_count
-            holder.record.last_used_at = max(
-                filter(None, [holder.record.last_used_at, merged.last_used_at]), default=None
-            )
+            holder.record.absorb(merged)
             for version in self.versions.values():
                 version.record = holder.record if version.record is merged else version.record
             self.changes.merges.append((merged, holder.record))

@@ -35,6 +35,10 @@ class HeldRecord:
     counted_since: datetime | None = None
     row: int | None = None  # Its key in the database, once it has one.
 
+    def absorb(self, merged: "HeldRecord") -> None:
+        self.use_count += merged.use_count
+        self.last_used_at = max(filter(None, [self.last_used_at, merged.last_used_at]), default=None)
+
 
 @dataclass(eq=False, slots=True)
 class Origin:
@@ -45,6 +49,7 @@ class Origin:
     assertion_count: int = 0
     last_number: int = 0
     source_count: int = 0  # How many places are cited.
+    last_event_time: datetime | None = None
     # These two hold only what is in memory. The server loads no assertion, and only the places that it must compare.
     assertions: dict[int, Assertion] = field(default_factory=dict)
     first_citers: dict[Place, int] = field(default_factory=dict)
@@ -63,6 +68,7 @@ class Origin:
         self.assertion_count += 1
         self.lead = lead_of([self.lead, candidate(number, assertion, turns)])
         self.expires_at = longest([self.expires_at, assertion.lasts_until])
+        self.last_event_time = max(filter(None, [self.last_event_time, assertion.event_time]), default=None)
         for reference in assertion.references:
             if reference.place not in self.first_citers:
                 self.first_citers[reference.place] = number
@@ -95,8 +101,17 @@ class HeldVersion:
     replaces_row: int | None = None  # and that of a predecessor which has not been loaded.
 
     @property
+    def places(self) -> list[Place]:
+        return list(self.origin.first_citers)
+
+    @property
     def happened_at(self) -> datetime:
         return self.event_time or self.written_at or UNDATED
+
+    @property
+    def last_happened_at(self) -> datetime:
+        """A repeat says that it was still so."""
+        return max(self.happened_at, self.origin.last_event_time or UNDATED)
 
     def is_live(self, now: datetime) -> bool:
         return self.is_current and not self.has_expired(now)

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
-from typing import Any
+from enum import Enum, StrEnum, auto
+from typing import Any, NamedTuple
 
 from memoryportal.core.asking import Asked, Marks, require_current
-from memoryportal.core.assertions import Assertion, Channel, Derivation, Place, Turns
+from memoryportal.core.assertions import Assertion, Channel, CitedTurn, Derivation, Place, Turns
 from memoryportal.core.drafts import Amendment
 from memoryportal.core.errors import Conflict, Forbidden, Invalid
 from memoryportal.core.hints.flags import flags_of
@@ -28,6 +28,19 @@ class Outcome(StrEnum):
     def may_ignore_fields(self) -> bool:
         """The version that answers was perhaps there already, with metadata and an expiry of its own."""
         return self in (Outcome.DUPLICATE, Outcome.HISTORY)
+
+
+class Fate(Enum):
+    HELD = auto()
+    DELETED = auto()
+
+
+class Precedent(NamedTuple):
+    """What has become of what an imported line has in common with earlier ones. None if it has not been met."""
+
+    row: Fate | None  # The very same row.
+    version: Fate | None = None  # The version, and the record, whose ids an export gives.
+    record: Fate | None = None
 
 
 @dataclass(frozen=True)
@@ -74,7 +87,7 @@ def decide(existing: Existing, asked: Asked) -> Decision:
 
     if current and asked.is_another_export and _has_come_in(current, existing, new):
         raise Conflict("An earlier import brought this version in, with its assertions.", code="already_imported")
-    if asked.places and all(_is_deleted(place, existing, asked) for place in asked.places):
+    if _cites_only_what_is_deleted(new, existing):
         raise Conflict("evidence: cites only what has been deleted; cite a later turn.", code="suppressed")
     if same := _already_saying_it(existing, new):  # Typing what is already there is a way to say "that's right".
         metadata = _metadata_for(same, asked, is_named=current is not None)
@@ -82,9 +95,9 @@ def decide(existing: Existing, asked: Asked) -> Decision:
     _pass_guard(existing, asked)
     if current is None:
         return Decision(Outcome.CREATED, lifts_guard=True)
-    if (new.key or asked.is_another_export) and new.happened_at < current.happened_at:
+    if (new.key or asked.is_another_export) and new.last_happened_at < current.last_happened_at:
         return Decision(Outcome.HISTORY, joins=existing.in_history, lifts_guard=True)
-    if new.import_id and new.has_expired(existing.now):
+    if new.has_expired(existing.now) and (new.import_id or current.pinned):
         raise Conflict("This has expired, and would take the record that it replaces with it.", code="expired")
     if current.pinned and new.origin.lead.assertion.derivation != Derivation.STATED:
         detail = "This record has been corrected or confirmed, so only a stated write may replace it."
@@ -95,9 +108,19 @@ def decide(existing: Existing, asked: Asked) -> Decision:
     return Decision(Outcome.SUPERSEDED, displaces=current, lifts_guard=True)
 
 
-def history_to_keep(asked: Asked, guards: Collection[bytes], refused: Collection[str]) -> list[HeldVersion]:
-    """Of the earlier versions that an import brings with a new record."""
-    return [each for each in asked.earlier if each.wording not in guards and not refused_in(each.text, refused)]
+def history_to_keep(existing: Existing, asked: Asked) -> list[HeldVersion]:
+    """Of the earlier versions that an import brings with a new record, those that could be written by themselves."""
+    return [
+        each
+        for each in asked.earlier
+        if not (refused_in(each.text, existing.refused) or _cites_only_what_is_deleted(each, existing))
+        if not _guarded_since(each, existing)
+    ]
+
+
+def settled_by(precedent: Precedent) -> Fate | None:
+    """Before `decide`: an import stores no row twice, and what was deleted stays out however it has changed since."""
+    return Fate.DELETED if Fate.DELETED in precedent else precedent.row or precedent.version
 
 
 def require_amendable(version: HeldVersion, amendment: Amendment, assertions: Iterable[Assertion]) -> None:
@@ -163,19 +186,23 @@ def _pass_guard(existing: Existing, asked: Asked) -> None:
     """What was deleted is not learned again from the same words or the same turn, until the person says it again."""
     if asked.is_typed_now:
         return
-    marks = [asked.new.wording, *existing.marks.of_turns(asked.places)]
-    deleted_at = max((existing.guards[mark] for mark in marks if mark in existing.guards), default=None)
-    if deleted_at and not any(_says_it_again(place, deleted_at, existing, asked) for place in asked.places):
+    deleted_at = _guarded_since(asked.new, existing)
+    if deleted_at and not any(_says_it_again(place, deleted_at, existing, asked) for place in asked.new.places):
         raise Conflict(
             "This was deleted or corrected, so it is not learned again until the person says it in a later turn.",
             code="suppressed",
         )
 
 
-def _is_deleted(place: Place, existing: Existing, asked: Asked) -> bool:
+def _guarded_since(version: HeldVersion, existing: Existing) -> datetime | None:
+    marks = [version.wording, *existing.marks.of_turns(version.places)]
+    return max((existing.guards[mark] for mark in marks if mark in existing.guards), default=None)
+
+
+def _cites_only_what_is_deleted(version: HeldVersion, existing: Existing) -> bool:
     """An export may bring a memory together with the gap that its deleted turn left."""
-    turn = existing.turns.get(place)
-    return turn is not None and (turn.has_receipt if asked.new.import_id else turn.is_deleted)
+    turns = [existing.turns.get(place, CitedTurn()) for place in version.places]
+    return bool(turns) and all(turn.has_receipt if version.import_id else turn.is_deleted for turn in turns)
 
 
 def _says_it_again(place: Place, deleted_at: datetime, existing: Existing, asked: Asked) -> bool:

@@ -12,14 +12,19 @@ from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import add_to_ledger, log_access
 from memoryportal.audit.models import Action
-from memoryportal.conversations.lookup import losing_text
 from memoryportal.conversations.models import TurnState
-from memoryportal.conversations.tombstones import remove_conversations, remove_imported_turns, remove_turns
+from memoryportal.conversations.tombstones import (
+    remove_conversations,
+    remove_every_conversation,
+    remove_imported_turns,
+    remove_turns,
+)
 from memoryportal.core.ids import new_id
 from memoryportal.core.records import Scope
 from memoryportal.core.retained import in_order
 from memoryportal.db.calls import send_sql
 from memoryportal.deletion.models import DeletionKind, Receipt, Stage
+from memoryportal.deletion.of_imports import undoing
 from memoryportal.deletion.plan import Going, Plan, Target, load, records_of
 from memoryportal.deletion.stages import start
 from memoryportal.deletion.stores.registry import KINDS
@@ -29,7 +34,7 @@ from memoryportal.memories.idempotency import drop_keys_marked, namespace_mark
 from memoryportal.memories.models import Version
 from memoryportal.memories.origins import remove_imported_assertions
 from memoryportal.memories.removing import remove_versions
-from memoryportal.memories.returning import bring_back, close_gaps, successors_after_undoing, successors_in_backup
+from memoryportal.memories.returning import bring_back, close_gaps, successors_in_backup
 from memoryportal.memories.search_index import reindex_citing
 
 Deletion = dict[str, Any]  # As the ledger holds it: ids and counts, in JSON.
@@ -57,10 +62,10 @@ def carry_out_again(owner: Person, deletion: Deletion, at: datetime) -> Target:
         import_id=deletion["import_id"],
     )
     if target.import_id:
-        successors = successors_after_undoing(owner, target.import_id, target.versions, at)
+        target = undoing(owner, target.import_id, at, as_receipted=target)
     else:
-        successors = successors_in_backup(owner, target.versions, guards=set(map(bytes.fromhex, deletion["guards"])))
-    target = target.with_successors(successors)
+        guards = set(map(bytes.fromhex, deletion["guards"]))
+        target = target.with_successors(successors_in_backup(owner, target.versions, guards=guards))
     versions = load(owner, target).versions
     remove_rows(owner, target, versions, deletion, at)
     issue_receipt(owner, versions, deletion, timezone.now())
@@ -94,10 +99,12 @@ def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deleti
     reindex_citing(owner, [name for name, _ in deletion["turns"]], [turn for _, turn in deletion["turns"]])
     reindex_citing(owner, target.conversations)
     if target.import_id:
-        imported = losing_text(owner, import_id=target.import_id)
-        talks = list(imported.values_list("conversation__external_id", flat=True).distinct())
-        remove_imported_turns(owner, target.import_id)
-        remove_imported_assertions(owner, target.import_id, at, from_conversations=talks)
+        talks = remove_imported_turns(owner, target.import_id)
+        remove_imported_assertions(
+            owner, target.import_id, talks, standing_in=target.standing_in, unconfirmed=target.unconfirmed
+        )
+    if target.kind == DeletionKind.ERASURE:
+        remove_every_conversation(owner)
     if mark := deletion.get("namespace_mark"):  # Entries of 0.2.0 and before have none.
         drop_keys_marked(owner, bytes.fromhex(mark))
 

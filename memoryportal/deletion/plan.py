@@ -46,6 +46,8 @@ class Target:
     memories_kept: int | None = None
     uploads: int | None = None
     import_id: str | None = None  # Its assertions go, and its turns, which leave no tombstones.
+    standing_in: Collection[int] = ()  # Of the versions that stay without them: see core.deletion_rules.Undone.
+    unconfirmed: Collection[int] = ()
     namespace: str | None = None  # Its idempotency keys go.
     cited_earlier: Collection[str] = ()  # Conversations, by the record that it names, which has gone already.
     # Where a record's current version is among `versions`: see `with_successors`.
@@ -170,6 +172,8 @@ class Plan:
             shown.append([f"{name}/{number}" for name, number in turns])
         if guarded := self.target.returning_guarded:
             shown.append([f"{guarded} guarded"])
+        if unconfirmed := self.target.unconfirmed:
+            shown.append([f"{len(unconfirmed)} unconfirmed"])
         return " ".join(fingerprint("shown", *part).hex()[:16] for part in shown)
 
     def is_within(self, seal: str) -> bool:

@@ -13,7 +13,6 @@ from memoryportal.accounts.models import Credential, Impersonation, Person, Reas
 from memoryportal.accounts.people import find_person, lock_membership
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import add_to_ledger
-from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.core.errors import Forbidden, NotFound
 from memoryportal.core.limits import Explanation, Input, Label, checked_ticket
 from memoryportal.deletion.carrying_out import carry_out, log_deletion
@@ -25,15 +24,13 @@ from memoryportal.deletion.stages import try_caches
 from memoryportal.departures.access import begin_departure
 from memoryportal.departures.models import Case
 from memoryportal.departures.shared_records import shared_by
-from memoryportal.learning.models import Learning
 from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.authorless import disown
 from memoryportal.memories.models import Guard, IdempotencyKey, Scope, Version
 from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Event, Operation
-from memoryportal.review.overview import forget_reviews
-from memoryportal.transfer.models import ImportedRow, Upload
-from memoryportal.transfer.uploads import discard, pending_uploads
+from memoryportal.transfer.leftovers import remove_leftovers
+from memoryportal.transfer.uploads import pending_uploads
 
 
 class ErasureRequest(Input):
@@ -77,6 +74,7 @@ def erase(principal: Principal, person: Person, case: Case, *, keep: Collection[
     receipt = carry_out(principal, make_plan(person, target))
     add_to_ledger(EntryKind.ERASURE, person, kept=sorted(keep), receipt_id=receipt.public_id, ticket=case.reason.ticket)
     log_deletion(principal, receipt, subject=person, reason_id=case.pk)
+    remove_leftovers(person, target)
     clear_account(person, kept=kept, receipt_id=receipt.public_id)
     return receipt
 
@@ -97,14 +95,11 @@ def split_records(person: Person, keep: Collection[str]) -> tuple[Target, list[i
 
 
 def clear_account(person: Person, *, kept: Collection[int], receipt_id: str) -> None:
-    """Everything but the records, which have gone by now. Even conversations' ids go, as the account stays shut."""
+    """What is left once the erasure's plan has been carried out, and its leftovers removed."""
     now = timezone.now()
     disown(person, kept)
-    Turn.objects.of(person).filter(conversation__person=person).delete()
-    for model in (Conversation, Guard, IdempotencyKey, ImportedRow, Learning, Exposure):
+    for model in (Guard, IdempotencyKey, Exposure):
         model.objects.of(person).delete()
-    discard(Upload.objects.of(person))
-    forget_reviews(person)
     Receipt.objects.of(person).update(places=None)
     Credential.objects.filter(person=person).delete()
     Impersonation.objects.filter(subject=person, ended_at=None).update(ended_at=now)

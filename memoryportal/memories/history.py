@@ -39,6 +39,7 @@ class ShownAssertion:
     written_by: str | None
     source: SourceClaim | None
     written_at: datetime | None
+    event_time: datetime | None
     expires_at: datetime | None
     import_id: str | None
     evidence: list[Quote]
@@ -146,6 +147,7 @@ def _shown(principal: Principal, version_key: int, assertions: list[Assertion]) 
             each.written_by,
             SourceClaim(each.source_type, each.source_id) if each.source_type else None,
             each.written_at,
+            each.event_time,
             each.expires_at,
             each.import_id,
             quotes[each.number],

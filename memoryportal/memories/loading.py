@@ -116,6 +116,7 @@ def _held(row: Any, record: HeldRecord) -> HeldVersion:
         row.assertion_count,
         row.last_number,
         row.source_count,
+        _time(row.last_event_time),
     )
     return HeldVersion(
         row.public_id,

@@ -143,6 +143,7 @@ class Version(Personal, Citation):
     assertion_count = models.IntegerField(db_default=1)
     last_number = models.IntegerField(db_default=1)
     source_count = models.IntegerField(db_default=0)
+    last_event_time = models.DateTimeField(null=True)
 
     # The author's list is sorted by the time, and a colleague's by the day, which is all that they may see.
     listed_at = models.GeneratedField(
@@ -226,6 +227,7 @@ class Assertion(Personal):
     expires_at = models.DateTimeField(null=True)
     import_id = models.TextField(null=True)
     external_id = models.TextField(null=True)
+    event_time = models.DateTimeField(null=True)
 
     unscoped = models.Manager["Assertion"]()
     objects = Scoped["Assertion"]()

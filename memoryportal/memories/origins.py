@@ -4,20 +4,23 @@ The caller holds the person's lock.
 """
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import UTC, datetime
 
-from django.db.models import Exists, F, Min, OuterRef, Q
+from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
 from memoryportal.core.assertions import Act, Channel, Derivation, Place
+from memoryportal.core.deletion_rules import Undone, after_undoing
 from memoryportal.core.records import Origin
 from memoryportal.memories.loading import assertions_of, cited_turns, holdings_of, load
-from memoryportal.memories.models import Assertion, Evidence, Version, unexpired
+from memoryportal.memories.models import Assertion, Evidence, Version
 from memoryportal.memories.saving import save
 from memoryportal.memories.search_index import reindex, reindex_citing
 
 VERSIONS_A_STEP = 2_000
+_FOR_EVER = datetime(9999, 1, 1, tzinfo=UTC)  # Later than any time that input may carry.
 
 
 def note_own_turns(person: Person, places: Collection[Place]) -> None:
@@ -34,23 +37,32 @@ def note_own_turns(person: Person, places: Collection[Place]) -> None:
     _settle(person, set(sources.filter(may_lead, Exists(stated)).values_list("version", flat=True)))
 
 
-def surviving(person: Person, import_id: str, now: datetime) -> Q:
-    """Of the versions that an import has asserted, those that stay when it is undone."""
-    return _held_up_by_more_than(person, import_id, now) | Q(vouched=True)
+def if_undone(person: Person, versions: QuerySet[Version], import_id: str, now: datetime) -> dict[int, Undone]:
+    """By the version's key."""
+    until = Coalesce("expires_at", Value(_FOR_EVER))
+    others = Assertion.objects.of(person).filter(version=OuterRef("pk")).exclude(import_id=import_id)
+    longest_other = Subquery(others.values(until=until).order_by("-until")[:1])
+    rows = versions.values_list("pk", until, longest_other, "vouched", "pinned", "import_id")
+    return {
+        key: after_undoing(ours, theirs, now, is_vouched=vouched, is_pinned_by_file=pinned and made_by == import_id)
+        for key, ours, theirs, vouched, pinned, made_by in rows
+    }
 
 
-def outlasting(person: Person, import_id: str, now: datetime) -> Q:
-    """Versions that would be live without the import, if they were current."""
-    return surviving(person, import_id, now) & (_held_up_by_more_than(person, import_id, now) | unexpired(now))
+def asserted_by(person: Person, import_id: str) -> QuerySet[Version]:
+    imported = Assertion.objects.of(person).filter(import_id=import_id)
+    return Version.objects.of(person).filter(pk__in=imported.values("version"))
 
 
 def remove_imported_assertions(
-    person: Person, import_id: str, now: datetime, *, from_conversations: Collection[str]
+    person: Person,
+    import_id: str,
+    from_conversations: Collection[str],
+    *,
+    standing_in: Collection[int],
+    unconfirmed: Collection[int],
 ) -> None:
-    """Takes an import's assertions out of the versions that stay. Its turns in those conversations have gone.
-
-    A replay keeps those that the receipt kept, though the backup may lack what held them up.
-    """
+    """Takes an import's assertions out of the versions that stay. Its turns in those conversations have gone."""
     imported = Assertion.objects.of(person).filter(import_id=import_id)
     affected = set(imported.values_list("version", flat=True))
     evidence = Evidence.objects.of(person).filter(version__any=affected)
@@ -60,10 +72,10 @@ def remove_imported_assertions(
     evidence.filter(pk__in=firsts, is_first=False).update(is_first=True)
 
     versions = Version.objects.of(person)
-    versions.filter(import_id=import_id, vouched=False).update(confirmed_at=None, pinned=False)  # The file's claims.
+    versions.filter(pk__any=unconfirmed).update(confirmed_at=None, pinned=False)
     versions.filter(import_id=import_id).update(import_id=None)
     unknown = {"derivation": Derivation.UNKNOWN, "channel": Channel.IMPORT, "act": Act.KEPT, "typed": False}
-    bare = versions.filter(~_held_up_by_more_than(person, import_id, now), pk__any=affected)
+    bare = versions.filter(pk__any=standing_in)
     Assertion.objects.add(
         person, [Assertion.standing_in(each, number=each.last_number + 1, **unknown) for each in bare]
     )
@@ -71,12 +83,6 @@ def remove_imported_assertions(
     _settle(person, affected | set(quoting.values_list("pk", flat=True)))
     reindex(person, affected)
     reindex_citing(person, from_conversations)
-
-
-def _held_up_by_more_than(person: Person, import_id: str, now: datetime) -> Q:
-    """Versions with an unexpired assertion from elsewhere."""
-    others = Assertion.objects.of(person).filter(version=OuterRef("pk")).exclude(import_id=import_id)
-    return Q(Exists(others.filter(unexpired(now))))
 
 
 def _settle(person: Person, version_keys: Collection[int]) -> None:

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef, Q, Value
+from django.db.models import Exists, OuterRef, QuerySet
 
 from memoryportal.accounts.models import Person
 from memoryportal.core.deletion_rules import Standing, before_those_going, newest_unreplaced, successor_in
 from memoryportal.memories.loading import holdings_of, load
 from memoryportal.memories.models import Guard, Version
-from memoryportal.memories.origins import outlasting
+from memoryportal.memories.origins import if_undone
 from memoryportal.memories.saving import save
 from memoryportal.memories.search_index import document_of, index_documents
 from memoryportal.memories.vectors import add_vectors, leave_to_sweep
@@ -19,7 +19,8 @@ Successors = dict[int, Standing | None]  # For each record that loses its curren
 
 
 def successors_after_undoing(person: Person, import_id: str, going: Collection[int], now: datetime) -> Successors:
-    histories = _histories(person, going, lasts=outlasting(person, import_id, now))
+    undone = if_undone(person, _of_losing_records(person, going), import_id, now)
+    histories = _histories(person, going, expired={key for key, each in undone.items() if not each.lasts})
     return {record: successor_in(history) for record, history in histories.items()}
 
 
@@ -28,7 +29,7 @@ def successors_in_backup(person: Person, going: Collection[int], *, guards: Coll
 
     Unlike an import, it may have been a correction, whose predecessor must not return unasked.
     """
-    histories = _histories(person, going, lasts=Value(True), guards=guards)
+    histories = _histories(person, going, guards=guards)
     return {record: newest_unreplaced(history) for record, history in histories.items()}
 
 
@@ -57,15 +58,18 @@ def bring_back(person: Person, version_keys: Collection[int], now: datetime) -> 
     index_documents(documents)
 
 
+def _of_losing_records(person: Person, going: Collection[int]) -> QuerySet[Version]:
+    """All the versions of the records whose current one goes."""
+    own = Version.objects.of(person)
+    return own.filter(record__in=own.filter(pk__any=going, is_current=True).values("record")) if going else own.none()
+
+
 def _histories(
-    person: Person, going: Collection[int], *, lasts: Q | Value, guards: Collection[bytes] = ()
+    person: Person, going: Collection[int], *, expired: Collection[int] = (), guards: Collection[bytes] = ()
 ) -> dict[int, list[Standing]]:
-    own, going_keys = Version.objects.of(person), set(going)
-    losing = own.filter(pk__any=going, is_current=True).values("record")
     is_guarded = Exists(Guard.objects.of(person).filter(fingerprint=OuterRef("wording")))
-    histories = defaultdict(list)
-    versions = own.filter(record__in=losing).annotate(lasts=lasts, is_guarded=is_guarded)
-    for each in versions if going else ():
-        facts = each.pk in going_keys, each.lasts, each.is_guarded or bytes(each.wording) in guards
+    histories, going_keys = defaultdict(list), set(going)
+    for each in _of_losing_records(person, going).annotate(is_guarded=is_guarded):
+        facts = each.pk in going_keys, each.pk not in expired, each.is_guarded or bytes(each.wording) in guards
         histories[each.record_id].append(Standing(each.happened_at, each.pk, each.replaces_id, each.is_current, *facts))
     return histories

@@ -6,9 +6,6 @@ from datetime import datetime
 from itertools import zip_longest
 from typing import Any
 
-from django.db.models import DateTimeField, F, Value
-from django.db.models.functions import Greatest
-
 from memoryportal.accounts.models import Person
 from memoryportal.core.assertions import Assertion
 from memoryportal.core.holdings import Changes, Holdings
@@ -26,6 +23,7 @@ Row = dict[str, Any]
 
 _OF_AN_ASSERTION = [field.name for field in fields(Assertion) if field.name != "references"]
 _OF_THE_LEAD = ("derivation", "channel", "act", "typed", "written_by", "source_type", "source_id")
+_OF_ALL_ASSERTIONS = ("expires_at", "assertion_count", "last_number", "source_count", "last_event_time")
 _UNCHANGING = ("text", "data_json", "scope", "namespace", "change", "import_id")
 
 
@@ -117,7 +115,7 @@ def origin_columns(origin: Origin) -> Row:
         "cites_own_words": lead.cites_own_words,
         **{name: getattr(lead.assertion, name) for name in _OF_THE_LEAD},
         **dict(zip_longest(CITATION_FIELDS, lead.reference or ())),
-        **{name: getattr(origin, name) for name in ("expires_at", "assertion_count", "last_number", "source_count")},
+        **{name: getattr(origin, name) for name in _OF_ALL_ASSERTIONS},
     }
 
 
@@ -158,16 +156,15 @@ def _document(person: Person, holdings: Holdings, version: HeldVersion, *, is_ne
 
 
 def _merge(person: Person, merged: HeldRecord, survivor: HeldRecord) -> None:
-    """Counters are added in the database, because a recall changes them without the person's lock."""
+    """The counters are read afresh and locked, because a recall changes them without the person's lock."""
     records = Record.objects.of(person)
     both = records.filter(pk__any=[merged.row, survivor.row]).order_by("pk").select_for_update()
     locked = {record.pk: record for record in both}
     gone, kept = locked[merged.row or 0], locked[survivor.row or 0]
+    total, more = (HeldRecord(each.public_id, each.use_count, each.last_used_at) for each in (kept, gone))
+    total.absorb(more)
     Version.objects.of(person).filter(record=gone).update(record=kept)
     move_investigation(person, gone, kept)
     call_sql("deletion_follow_merge", person.pk, gone.pk, kept.pk)
-    records.filter(pk=kept.pk).update(
-        use_count=F("use_count") + gone.use_count,
-        last_used_at=Greatest("last_used_at", Value(gone.last_used_at, DateTimeField())),
-    )
+    records.filter(pk=kept.pk).update(use_count=total.use_count, last_used_at=total.last_used_at)
     records.filter(pk=gone.pk).delete()

@@ -9,6 +9,7 @@ from memoryportal.accounts.hold_changes import set_hold
 from memoryportal.accounts.models import Credential, Organisation, Person, Reason, Role, Status
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import OF_ROLE
+from memoryportal.conversations.tombstones import remove_every_conversation
 from memoryportal.core.errors import Conflict
 from memoryportal.deletion.carrying_out import carry_out_again
 from memoryportal.deletion.plan import load
@@ -95,6 +96,8 @@ def _erase(person: Person, entry: Entry) -> None:
     """The erasure's own deletion entry came first. Whatever else the backup holds of them goes now."""
     target, kept = split_records(person, entry.facts["kept"])
     remove_versions([version.key for version in load(person, target).versions], records=target.records)
+    remove_every_conversation(person)
+    remove_leftovers(person, target)
     clear_account(person, kept=kept, receipt_id=entry.facts["receipt_id"])
 
 

@@ -17,3 +17,8 @@ def remove_leftovers(owner: Person, target: Target) -> None:
         discard(pending_uploads(owner))
         forget_reviews(owner)
         Learning.objects.of(owner).update(options={})
+    if target.kind == DeletionKind.ERASURE:
+        discard(Upload.objects.of(owner))
+        forget_reviews(owner)
+        for model in (ImportedRow, Learning):
+            model.objects.of(owner).delete()

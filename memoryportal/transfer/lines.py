@@ -79,6 +79,7 @@ class AssertionLine(Input):
     written_at: FileMoment | None = None
     written_by: Label | None = None
     source: Source | None = None
+    event_time: FileMoment | None = None
     expires_at: FileMoment | None = None
     evidence: Annotated[list[EvidenceRef], BeforeValidator(as_list)] = []
 

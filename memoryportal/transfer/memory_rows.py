@@ -13,6 +13,7 @@ from memoryportal.core.asking import Asked, scope_in
 from memoryportal.core.errors import Refusal
 from memoryportal.core.holdings import Holdings
 from memoryportal.core.records import HeldRecord
+from memoryportal.core.write_rules import Fate, Precedent, settled_by
 from memoryportal.deletion.models import DeletedVersion
 from memoryportal.memories.loading import holdings_of, load
 from memoryportal.memories.models import Version
@@ -31,6 +32,9 @@ class Result(Enum):
     NEW = auto()
     DUPLICATE = auto()
     SUPPRESSED = auto()
+
+
+_RESULTS = {Fate.HELD: Result.DUPLICATE, Fate.DELETED: Result.SUPPRESSED}
 
 
 class Counters(NamedTuple):
@@ -68,7 +72,7 @@ class MemoryRows:
     def write(self, unsaved: Unsaved, lines: Sequence[MemoryLine]) -> list[Result | Refusal]:
         person = unsaved.person
         rows = [self._row(person, line) for line in lines]
-        settled = list(_settled_earlier(person, lines, rows))
+        settled = list(map(settled_by, _stored_precedents(person, lines, rows)))
         asks = {number: self._ask(unsaved, line) for number, line in enumerate(lines) if not settled[number]}
         labels = {number: label_of(person, name) for number in asks if (name := _named_by(lines[number]))}
         if unknown := set(labels.values()) - unsaved.labelled.keys():
@@ -79,8 +83,8 @@ class MemoryRows:
         if asks:
             load(person, unsaved.holdings, list(asks.values()), ids=named)
         return [
-            settled[number] or self._write(unsaved, line, rows[number], asks[number], labels.get(number))
-            for number, line in enumerate(lines)
+            _RESULTS[fate] if fate else self._write(unsaved, line, rows[number], asks[number], labels.get(number))
+            for number, (line, fate) in enumerate(zip(lines, settled, strict=True))
         ]
 
     def _row(self, person: Person, line: MemoryLine) -> ImportedRow:
@@ -114,13 +118,12 @@ class MemoryRows:
         self, unsaved: Unsaved, line: MemoryLine, row: ImportedRow, asked: Asked, label: bytes | None
     ) -> Result | Refusal:
         holdings, given, mark = unsaved.holdings, asked.new.record, bytes(row.fingerprint)
-        if mark in unsaved.rows:
-            return Result.DUPLICATE
         came_to = unsaved.labelled.get(label or b"", [])
         named = next(filter(None, map(holdings.versions.get, reversed(came_to))), None)
-        # A deleted record stays out, however it has changed elsewhere. A line that `supersedes` one starts its own.
-        if came_to and not named and line.record_id:
-            return Result.SUPPRESSED
+        # These two depend on the lines before it. A line that `supersedes` a deleted record starts its own.
+        record = _fate(is_held=bool(named)) if came_to and line.record_id else None
+        if fate := settled_by(Precedent(row=Fate.HELD if mark in unsaved.rows else None, record=record)):
+            return _RESULTS[fate]
         if named and line.record_id:
             asked = replace(asked, named=holdings.current_of(named).id, is_another_export=True)
         elif named:
@@ -147,8 +150,11 @@ def _named_by(line: MemoryLine) -> str | None:
     return line.record_id or line.supersedes
 
 
-def _settled_earlier(person: Person, lines: Sequence[MemoryLine], rows: list[ImportedRow]) -> Iterator[Result | None]:
-    """A row that an import has dealt with is never stored again. An export may name versions that are here, or were."""
+def _fate(*, is_held: bool) -> Fate:
+    return Fate.HELD if is_held else Fate.DELETED
+
+
+def _stored_precedents(person: Person, lines: Sequence[MemoryLine], rows: list[ImportedRow]) -> Iterator[Precedent]:
     met = ImportedRow.objects.of(person).filter(fingerprint__any=[row.fingerprint for row in rows])
     seen = {bytes(mark): version_id for mark, version_id in met.values_list("fingerprint", "version_id")}
     exported = [line.id for line in lines if line.record_id]
@@ -157,7 +163,7 @@ def _settled_earlier(person: Person, lines: Sequence[MemoryLine], rows: list[Imp
     gone = set(DeletedVersion.objects.of(person).filter(public_id__any=exported).values_list("pk", flat=True))
     for line, row in zip(lines, rows, strict=True):
         mark, own_id = bytes(row.fingerprint), line.id if line.record_id else None
-        if (mark in seen and seen[mark] not in held) or own_id in gone:
-            yield Result.SUPPRESSED
-        else:
-            yield Result.DUPLICATE if mark in seen or own_id in held else None
+        yield Precedent(
+            row=_fate(is_held=seen[mark] in held) if mark in seen else None,
+            version=_fate(is_held=own_id not in gone) if own_id in gone or own_id in held else None,
+        )

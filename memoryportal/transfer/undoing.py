@@ -1,26 +1,23 @@
 """Takes back what an import brought in. It guards nothing, and the same file can be imported again."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.principal import Principal
-from memoryportal.conversations.lookup import losing_text
-from memoryportal.conversations.models import Turn, TurnState
+from memoryportal.conversations.lookup import brought_by
+from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.core.errors import Conflict, NotFound, OnHold
 from memoryportal.core.ids import is_id
-from memoryportal.deletion.models import DeletionKind
+from memoryportal.deletion.of_imports import undoing
 from memoryportal.deletion.on_request import Request, delete
 from memoryportal.deletion.plan import Target
 from memoryportal.deletion.receipts import ReceiptView
-from memoryportal.memories.lookup import sources_of
-from memoryportal.memories.models import Assertion, Version
-from memoryportal.memories.origins import surviving
-from memoryportal.memories.returning import successors_after_undoing
+from memoryportal.memories.models import Assertion
 from memoryportal.transfer.leftovers import remove_leftovers
 from memoryportal.transfer.models import ImportedRow, UnfinishedImport, Upload, UploadState
 
@@ -30,18 +27,12 @@ class OneImport(Request):
     import_id: str
 
     def target(self, principal: Principal, owner: Person) -> Target:
-        wanted, now = self.import_id if is_id(self.import_id) else "", timezone.now()
+        wanted = self.import_id if is_id(self.import_id) else ""
         if not any(each.exists() for each in _traces(wanted, lambda rows: rows.of(owner))):
             raise NotFound("import_id: nothing of yours came from such an import; check the id.")
         if Upload.objects.of(owner).filter(public_id=wanted, state=UploadState.IMPORTING).exists():
             raise Conflict("import_id: this import is still running; let it finish.", code="still_importing")
-        asserted = Assertion.objects.of(owner).filter(import_id=wanted).values("version")
-        touched = Version.objects.of(owner).filter(pk__in=asserted)
-        going = list(touched.exclude(surviving(owner, wanted, now)).values_list("pk", flat=True))
-        target = Target(DeletionKind.IMPORT, versions=going, import_id=wanted)
-        target = target.with_successors(successors_after_undoing(owner, wanted, going, now))
-        affected = {*touched.values_list("record", flat=True), *_quoting(owner, wanted)}
-        return replace(target, memories_kept=len(affected.difference(target.records)))
+        return undoing(owner, wanted, timezone.now())
 
     def finish(self, owner: Person, target: Target) -> None:
         remove_leftovers(owner, target)
@@ -49,17 +40,8 @@ class OneImport(Request):
 
 def _traces(import_id: str, whose: Callable[[Any], QuerySet[Any]]) -> list[QuerySet[Any]]:
     """All that shows that something of the import is still here."""
-    held_turns = whose(Turn.objects).filter(state=TurnState.AVAILABLE)
-    found = whose(ImportedRow.objects), whose(Assertion.objects), held_turns
-    return [rows.filter(import_id=import_id) for rows in found]
-
-
-def _quoting(owner: Person, import_id: str) -> set[int]:
-    """The records that cite one of its turns, whoever wrote them."""
-    turn = losing_text(owner, import_id=import_id).filter(
-        conversation__external_id=OuterRef("cited_conversation"), number=OuterRef("cited_turn")
-    )
-    return set(sources_of(owner).filter(Exists(turn)).values_list("version__record", flat=True))
+    marks_and_assertions = (whose(model.objects).filter(import_id=import_id) for model in (ImportedRow, Assertion))
+    return [*marks_and_assertions, *brought_by(import_id, whose(Turn.objects), whose(Conversation.objects))]
 
 
 def undo_import(principal: Principal, import_id: str) -> ReceiptView:

@@ -70,4 +70,5 @@ def _as_given(given: AssertionLine) -> Assertion:
         given.written_at,
         given.expires_at,
         references=references_in(given.evidence),
+        event_time=given.event_time,
     )

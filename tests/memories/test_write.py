@@ -1,4 +1,5 @@
 import re
+from itertools import permutations
 
 import pytest
 
@@ -207,3 +208,22 @@ def test_a_late_write_sent_twice_is_kept_once(hers):
     first, again = (hers.write("Lives in York.", key="city", event_time="2020-01-01T00:00:00Z") for _ in range(2))
 
     assert [version["id"] for version in hers.record(current)["versions"]] == [first["id"]] == [again["id"]]
+
+
+@pytest.mark.parametrize("moves", list(permutations([("Leeds.", 1), ("Porto.", 3), ("Leeds.", 6)])))
+def test_a_key_ends_at_what_was_last_so_in_whatever_order_that_arrives(hers, moves):
+    for text, month in moves:
+        assert hers.try_write(text, key="city", event_time=f"2024-0{month}-01T00:00:00Z").status_code in (200, 201)
+
+    assert hers.texts() == ["Leeds."]
+
+
+@pytest.mark.parametrize("named_by", ["key", "supersedes"])
+def test_a_write_that_has_already_expired_does_not_take_a_confirmed_record_with_it(hers, named_by):
+    record = hers.write("Leeds.", key="city")
+    ok(hers.post(f"/memory/{record['id']}/confirm"))
+    named = {named_by: record["key" if named_by == "key" else "id"]}
+
+    answer = hers.try_write("Porto.", derivation="stated", expires_at="2020-01-01T00:00:00Z", **named)
+
+    assert (refusal(answer), hers.texts()) == ((409, "expired"), ["Leeds."])

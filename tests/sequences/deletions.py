@@ -18,12 +18,17 @@ class Takes:
     guard: bool = False
     kept: int = 0
     guarded: int = 0  # Records that go back to guarded words.
+    unconfirmed: int = 0  # Versions that stay, without the pin that a file gave them.
     searches: bool = False
     import_id: str | None = None
 
     @property
     def going(self):
         return [*self.versions, *(version for record in self.records for version in record)]
+
+    @property
+    def warnings(self):
+        return self.guarded, self.unconfirmed
 
     def all_turns(self, memory):
         """With those that are only cited."""
@@ -94,12 +99,14 @@ def _import(memory, import_id):
     takes = Takes(import_id=import_id)
     for record in memory.records:
         touched = [each for each in record if any(said.imported_by == import_id for said in each.said)]
-        going = [each for each in touched if not each.pinned and memory.rests_on(import_id, each)]
+        going = [each for each in touched if not each.vouched and memory.rests_on(import_id, each)]
         successor = record[-1] in going and memory.successor(record, going, import_id)
         takes.guarded += bool(successor) and successor.text in memory.guards
         if successor is None:
             takes.records.append(record)
         else:
             takes.versions += going
+            staying = [each for each in record if each not in going]
+            takes.unconfirmed += sum(each.pinned_by == import_id and not each.vouched for each in staying)
             takes.kept += bool(touched) or any(takes.text_of_turns(memory) & set(each.cites) for each in record)
     return takes if import_id in memory.imports_with_rows or takes.text_of_turns(memory) else None

@@ -29,6 +29,7 @@ class Said:
     typed: bool = False
     imported_by: str | None = None
     day: int | None = None  # On which it was written, where that is known.
+    as_of: int | None = None  # Days before the first if it is negative, or else the tick at which it was written.
 
 
 @dataclass(eq=False)
@@ -38,9 +39,19 @@ class Version:
     day: int
     id: str = ""
     key: str | None = None
-    pinned: bool = False
+    as_of: int = 0
+    vouched: bool = False
+    pinned_by: str | None = None  # The import whose file says so.
     replaces: "Version | None" = None
     born: int = field(default_factory=count().__next__)
+
+    @property
+    def pinned(self):
+        return self.vouched or bool(self.pinned_by)
+
+    @property
+    def last_so(self):
+        return max(self.as_of, *(self.as_of if each.as_of is None else each.as_of for each in self.said))
 
     @property
     def until(self):
@@ -117,22 +128,29 @@ class Memory:
         if self.turns.setdefault(place, Turn(role, text, self.tick(), imported_by, self.day)).text not in (None, text):
             raise Refused("turn_conflict")
 
-    def write(self, text, said, *, key=None, replacing=None):
+    def write(self, text, said, *, key=None, replacing=None, pinned_by=None):
         """The outcome, and the version that holds the text."""
         if said.cites and all(self.is_deleted(place) for place in said.cites):
             raise Refused("suppressed")
-        said = replace(said, day=self.day)
+        said = replace(said, day=self.day, as_of=said.as_of or self.tick())
         record = replacing or next((each for each in self.live if key and each[-1].key == key), None)
         same = (record if record[-1].text == text else None) if record else None if key else self._twin(text)
         if same:
             same[-1].said.append(said)
-            same[-1].pinned |= said.typed
+            same[-1].vouched |= said.typed
             return "duplicate", same[-1]
         self._pass_guard(text, said)
+        new = Version(text, [said], self.day, "", record[-1].key if record else key, said.as_of, said.typed, pinned_by)
+        if record and key and said.as_of < record[-1].last_so:
+            self.guards.pop(text, None)
+            if known := [each for each in record[:-1] if (each.text, each.as_of) == (text, said.as_of)]:
+                (joined := min(known, key=lambda each: each.born)).said.append(said)
+                return "history", joined
+            record.insert(-1, new)
+            return "history", new
         if record and record[-1].pinned and said.derivation != "stated":
             raise Refused("pinned")
         self.guards.pop(text, None)
-        new = Version(text, [said], self.day, key=record[-1].key if record else key, pinned=said.typed)
         if record:
             new.replaces = record[-1]
             record.append(new)
@@ -144,13 +162,20 @@ class Memory:
 
     def correct(self, record, text):
         if text == record[-1].text:
-            record[-1].pinned = True
+            record[-1].vouched = True
             return record[-1]
-        return self._revise(record, text, [Said("portal", "stated", typed=True)])
+        return self._revise(record, text, [Said("portal", "stated", typed=True, as_of=self.tick())])
 
     def restore(self, record, earlier):
-        restoring, until = replace(self.lead(earlier)[0], by="portal"), max(record[-1].until, earlier.until)
+        restoring = replace(self.lead(earlier)[0], by="portal", as_of=self.tick())
+        until = max(record[-1].until, earlier.until)
         return self._revise(record, earlier.text, [replace(each, until=until) for each in (restoring, *earlier.said)])
+
+    def amend(self, version, until):
+        is_protected = version.vouched or any(said.typed for said in version.said)
+        if is_protected and until < version.until:
+            raise Refused("pinned")
+        version.said = [replace(said, until=until) for said in version.said]
 
     def remove(self, records=(), versions=(), turns=(), chats=(), guard=False, import_id=None):
         whole = [version for record in records for version in record]
@@ -183,7 +208,7 @@ class Memory:
         def lasts(version):
             others = [said for said in version.said if said.imported_by != import_id]
             return any(said.typed or said.until > self.day for said in others) or (
-                version.pinned and version.until > self.day
+                version.vouched and version.until > self.day
             )
 
         before = record[-1]
@@ -193,7 +218,7 @@ class Memory:
             return before if lasts(before) else None
         left = [each for each in record if each not in going]
         free = [each for each in left if each.text not in self.guards and all(it.replaces is not each for it in left)]
-        return max(filter(lasts, free), key=lambda each: each.born, default=None)
+        return max(filter(lasts, free), key=lambda each: (each.as_of, each.born), default=None)
 
     def withdraw(self, import_id):
         """What is left of an import, once the versions that rested on it alone have gone."""
@@ -202,8 +227,10 @@ class Memory:
         for record in self.records:
             for version in record:
                 others = [said for said in version.said if said.imported_by != import_id]
-                if others != version.said and self.rests_on(import_id, version):
+                is_cut_short = version.vouched and replace(version, said=others or version.said).until < version.until
+                if others != version.said and (is_cut_short or self.rests_on(import_id, version)):
                     others.append(Said(None, "unknown", until=version.until))
+                version.pinned_by = None if version.pinned_by == import_id else version.pinned_by
                 version.said = others
 
     def _twin(self, text, but=None):
@@ -217,12 +244,12 @@ class Memory:
             self.guards.pop(text, None)
         if twin and not (twin[-1].key and old.key):
             twin[-1].said += said
-            twin[-1].pinned, twin[-1].key = True, twin[-1].key or old.key
+            twin[-1].vouched, twin[-1].key = True, twin[-1].key or old.key
             twin[-1].replaces = twin[-1].replaces if twin[-1].replaces in twin else old
             twin[:0] = record
             self.records = [each for each in self.records if each is not record]
             return twin[-1]
-        record.append(Version(text, said, self.day, key=old.key, pinned=True, replaces=old))
+        record.append(Version(text, said, self.day, key=old.key, as_of=said[0].as_of, vouched=True, replaces=old))
         return record[-1]
 
     def _pass_guard(self, text, said):

@@ -28,7 +28,7 @@ from hypothesis.stateful import (
 from memoryportal.accounts.credentials import BEARER_KINDS, resolve
 from memoryportal.accounts.models import Kind, Organisation
 from memoryportal.conversations.lookup import held_turns
-from memoryportal.core.drafts import Draft
+from memoryportal.core.drafts import Amendment, Draft
 from memoryportal.core.errors import Refusal
 from memoryportal.core.turns import NewTurns
 from memoryportal.deletion.ageing import expire_records, expire_turns, prune, prune_unused, unused_legacy
@@ -41,7 +41,7 @@ from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.models import Version
 from memoryportal.memories.turns import add_turns
 from memoryportal.memories.visibility import show_all_own
-from memoryportal.memories.write import confirm_record, correct_record, restore_version, write_memory
+from memoryportal.memories.write import amend_record, confirm_record, correct_record, restore_version, write_memory
 from memoryportal.transfer.everything import Everything
 from memoryportal.transfer.importing import Files, import_files
 from memoryportal.transfer.undoing import OneImport
@@ -62,6 +62,7 @@ CHATS = ["a", "b", "imported"]
 texts, derivations = st.sampled_from(TEXTS), st.sampled_from(["stated", "inferred", "unknown"])
 places = st.tuples(st.sampled_from(CHATS), st.integers(1, 3))
 citations = st.lists(places, max_size=2, unique=True).map(tuple)
+lives, times = st.sampled_from([float("inf"), 1, 2]), st.sampled_from([None, None, -1, -2, -3])
 choices, flags, mostly = st.integers(0, 59), st.booleans(), st.sampled_from([True, True, True, False])
 
 
@@ -131,7 +132,7 @@ class Life(RuleBasedStateMachine):
     def store(self, principal, text, said, key=None, replacing=None):
         fields = {"text": text, "derivation": said.derivation, "written_by": said.by, "evidence": evidence(said.cites)}
         named = {"supersedes": replacing[-1].id} if replacing else {"key": key}
-        draft = Draft(**fields, **named, expires_at=moment(said.until))
+        draft = Draft(**fields, **named, expires_at=moment(said.until), event_time=said.as_of and moment(said.as_of))
         written, expected = self.on_both(
             "write",
             lambda: write_memory(principal, draft),
@@ -150,10 +151,18 @@ class Life(RuleBasedStateMachine):
             "say", lambda: add_turns(self.app, place[0], batch), lambda: self.memory.say(place, role, f"It is {code}")
         )
 
-    @rule(text=texts, derivation=derivations, cites=citations, days=st.sampled_from([float("inf"), 1, 2]), keyed=flags)
-    def write(self, text, derivation, cites, days, keyed):
-        self.store(
-            self.app, text, Said(next(self.names), derivation, cites, self.memory.day + days), "k" * keyed or None
+    @rule(text=texts, derivation=derivations, cites=citations, days=lives, keyed=flags, as_of=times)
+    def write(self, text, derivation, cites, days, keyed, as_of):
+        said = Said(next(self.names), derivation, cites, self.memory.day + days, as_of=as_of)
+        self.store(self.app, text, said, "k" * keyed or None)
+
+    @precondition(lambda self: self.memory.live)
+    @rule(choice=choices, days=lives)
+    def amend(self, choice, days):
+        version, until = one_of(self.memory.live, choice)[-1], self.memory.day + days
+        amendment = Amendment(expires_at=moment(until))
+        self.on_both(
+            "amend", lambda: amend_record(self.app, version.id, amendment), lambda: self.memory.amend(version, until)
         )
 
     @precondition(lambda self: self.memory.live)
@@ -188,9 +197,11 @@ class Life(RuleBasedStateMachine):
         facts=st.lists(st.tuples(texts, derivations, citations), min_size=1, max_size=2),
         turn=st.integers(1, 3),
         keyed=flags,
+        days=lives,
+        pinned=flags,
     )
-    def import_a_file(self, facts, turn, keyed):
-        key = "k" if keyed else None
+    def import_a_file(self, facts, turn, keyed, days=float("inf"), pinned=False):
+        key, until = "k" if keyed else None, self.memory.day + days
         turn_text = getattr(self.memory.turns.get(("imported", turn)), "text", None) or f"It is {CODES[1]}"
         names = [next(self.names) for _ in facts]
         lines = [
@@ -201,14 +212,15 @@ class Life(RuleBasedStateMachine):
             for name, (text, derivation, cites) in zip(names, facts, strict=True)
         ]
         for line in lines[1:]:
-            line |= {"key": key, "written_at": timezone.now().isoformat()}
+            line |= {"key": key, "written_at": timezone.now(), "expires_at": moment(until), "pinned": pinned}
         import_id = self.load(lines).import_id
         self.imports[import_id] = settled = lines[1:]
         if "imported" not in self.memory.deleted_chats:
             self.memory.say(("imported", turn), "user", turn_text, import_id)
         for name, (text, derivation, cites) in zip(names, facts, strict=True):
             try:
-                _, version = self.memory.write(text, Said(name, derivation, cites, imported_by=import_id), key=key)
+                said = Said(name, derivation, cites, until, imported_by=import_id)
+                _, version = self.memory.write(text, said, key=key, pinned_by=import_id if pinned else None)
             except Refused as refused:
                 if str(refused) != "suppressed":  # It leaves no mark, so it may come in later.
                     settled[:] = [line for line in settled if line["id"] != name]
@@ -234,7 +246,7 @@ class Life(RuleBasedStateMachine):
         self.ask(OneImport(one_of(list(filter(None, ids)), choice)), at_once)
 
     def load(self, lines):
-        (self.folder / "lines").write_text("\n".join(map(json.dumps, lines)))
+        (self.folder / "lines").write_text("\n".join(json.dumps(line, default=datetime.isoformat) for line in lines))
         return import_files(
             self.person.organisation, Files([self.folder / "lines"], owner=self.person.subject), skip_invalid=True
         )
@@ -308,8 +320,9 @@ class Life(RuleBasedStateMachine):
             plan = plan_deletion(self.portal, request)
             shown = {each.id for each in plan.versions}, {*plan.turns, *plan.held_turns}
             assert shown == ({each.id for each in takes.going}, takes.all_turns(memory))
-            assert plan.target.returning_guarded == takes.guarded
-            self.on_screen = request, plan.seal, *shown, takes.guarded
+            assert (plan.target.returning_guarded, len(plan.target.unconfirmed)) == takes.warnings
+            self.on_screen = request, plan.seal, *shown, takes.warnings
+            self.seen["losing a file's pin"] += takes.unconfirmed
             self.seen["reverting"] += plan.reverting
             self.seen["without return"] += plan.without_return if takes.import_id else 0
             self.seen["reverting to guarded words"] += plan.target.returning_guarded
@@ -326,10 +339,11 @@ class Life(RuleBasedStateMachine):
         try:
             receipt = delete(self.portal, request, seal=seal)
         except PlanChanged:
-            assert (versions, turns, takes.guarded) != (shown_versions, shown_turns, warned_of)
+            assert (versions, turns, takes.warnings) != (shown_versions, shown_turns, warned_of)
             self.seen["asked again"] += 1
             return
-        assert versions <= shown_versions and turns <= shown_turns and takes.guarded <= warned_of
+        assert versions <= shown_versions and turns <= shown_turns
+        assert all(now <= then for now, then in zip(takes.warnings, warned_of, strict=True))
         assert receipt.primary_deleted == len(takes.records)
         assert receipt.turns_deleted == len(takes.text_of_turns(self.memory))
         assert receipt.primary_deleted + receipt.versions_deleted == len(versions)

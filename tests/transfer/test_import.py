@@ -1,17 +1,12 @@
 import json
-from datetime import timedelta
 
 import pytest
-import time_machine
-from django.utils import timezone
 
 from memoryportal.accounts.models import Person
-from memoryportal.accounts.principal import Principal
 from memoryportal.core.errors import Invalid
-from memoryportal.deletion.on_request import PlanChanged, delete, plan_deletion
 from memoryportal.transfer import importing, storing
 from memoryportal.transfer.importing import BadRows
-from memoryportal.transfer.undoing import OneImport, undo_for_everyone, undo_import
+from memoryportal.transfer.undoing import undo_for_everyone
 from tests.clients import ok, refusal, signed_in, words_of
 
 TURN = {"turn": 1, "role": "user", "text": "Rents on Skarrow?", "at": "2026-01-22T14:06:02Z"}
@@ -253,87 +248,6 @@ def test_what_was_typed_or_corrected_elsewhere_cannot_be_given_an_expiry(load, h
     assert refusal(answer) == (409, "pinned")
 
 
-def test_what_was_typed_elsewhere_outlasts_the_undoing_of_a_repeat(load, hers):
-    load([exported("Rows.", None, assertions=[{"typed": True, "expires_at": "2020-01-01"}])])
-    repeat = load([{"person": "odile", "id": "again", "text": "Rows."}])
-
-    ok(hers.post("/memory/delete", {"import_id": repeat.import_id}))
-
-    assert hers.texts() == ["Rows."]
-
-
-def moves(load, *texts):
-    now, line = timezone.now(), {"person": "odile", "key": "home", "derivation": "stated"}
-    times = [(now + timedelta(microseconds=later)).isoformat() for later in range(len(texts))]
-    return load([line | {"text": text, "event_time": at} for text, at in zip(texts, times, strict=True)]).import_id
-
-
-@pytest.mark.parametrize("relearn", ["block", "allow"])
-def test_undoing_an_import_loses_no_record_to_the_deletion_of_another(load, hers, odile, relearn):
-    hers.write("Leeds.", key="home")
-    moved = moves(load, "York.", "Hull.")
-    hers.delete(hers.write("Leeds."), relearn=relearn)
-    asked = words_of(signed_in(odile).get(f"/import/{moved}/undo"))
-
-    receipt = ok(hers.post("/memory/delete", {"import_id": moved}))
-
-    assert (hers.texts(), receipt["primary_deleted"], receipt["memories_kept"]) == (["Leeds."], 0, 1)
-    assert ("words that you have deleted or corrected elsewhere" in asked) == (relearn == "block")
-
-
-@pytest.mark.parametrize("repeated_first", [[], ["Leeds."]])
-def test_undoing_an_import_does_not_revive_what_has_expired(load, hers, odile, repeated_first):
-    hers.write("Leeds.", key="home", expires_at=(timezone.now() + timedelta(hours=1)).isoformat())
-    moved = moves(load, *repeated_first, "York.")
-
-    with time_machine.travel(timezone.now() + timedelta(hours=2)):
-        receipt = undo_import(Principal.operator(odile), moved)
-
-    assert (hers.export()["records"], receipt.primary_deleted, receipt.memories_kept) == ([], 1, 0)
-
-
-def test_undoing_an_import_does_not_go_back_past_a_deleted_correction(load, hers):
-    corrected = ok(hers.post(f"/memory/{hers.write('Leeds.', key='home')['id']}/correct", {"text": "Hull."}))["record"]
-    moved = moves(load, "York.")
-    hers.delete(corrected, only_this_version=True)
-
-    receipt = ok(hers.post("/memory/delete", {"import_id": moved}))
-
-    assert (hers.export()["records"], receipt["primary_deleted"]) == ([], 1)
-
-
-def test_undoing_says_what_stays_of_the_import_and_counts_a_memory_that_loses_its_quote(load, hers, odile):
-    imported = load([LINES[1], {"person": "odile", "text": "Has a bank.", "data": {"iban": "XX00"}}]).import_id
-    repeated = ok(hers.try_write("Has a bank."))["record"]
-    hers.write("Asks about rents.", evidence=CITED)
-    browser = signed_in(odile)
-    asked = words_of(browser.get(f"/import/{imported}/undo"))
-
-    receipt = ok(hers.post("/memory/delete", {"import_id": imported}))
-
-    assert (receipt["memories_kept"], hers.record(repeated)["data"]) == (2, {"iban": "XX00"})
-    for page in (asked, words_of(browser.get(f"/receipts/{receipt['receipt_id']}"))):
-        assert "attached data that came with the import stay" in page
-
-
-@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
-@pytest.mark.parametrize("meanwhile", ["a guard", "a repeat that lapses"])
-def test_two_imports_can_be_undone_in_either_order(load, hers, odile, order, meanwhile):
-    hers.write("Leeds.", key="home")
-    imports = [moves(load, "York.")]
-    if meanwhile == "a guard":
-        hers.delete(hers.write("Leeds."))
-    else:
-        ok(hers.try_write("York.", key="home", expires_at=(timezone.now() + timedelta(hours=1)).isoformat()))
-    imports.append(moves(load, "Hull."))
-
-    with time_machine.travel(timezone.now() + timedelta(hours=2)):
-        for place in order:
-            undo_import(Principal.operator(odile), imports[place])
-
-    assert [each["text"] for each in hers.export()["records"]] == ["Leeds."]
-
-
 def test_a_row_that_has_expired_replaces_nothing(load, hers):
     hers.write("Leeds.", key="home", event_time="2020-01-01T00:00:00Z")
     line = {"person": "odile", "text": "York.", "key": "home", "written_at": "2021-01-01", "expires_at": "2022-01-01"}
@@ -343,27 +257,14 @@ def test_a_row_that_has_expired_replaces_nothing(load, hers):
     assert (hers.texts(), [each.code for each in report.errors]) == (["Leeds."], ["expired"])
 
 
-def test_undoing_asks_again_if_what_returns_has_been_deleted_meanwhile(load, hers, odile):
-    hers.write("Leeds.", key="home")
-    request, principal = OneImport(moves(load, "York.")), Principal.operator(odile)
-    seal = plan_deletion(principal, request).seal
-    hers.delete(hers.write("Leeds."))
+def test_an_earlier_version_stays_out_where_it_could_not_be_written_by_itself(load, hers):
+    guarded, gone = hers.say("c", 1, "I keep bees."), hers.say("d", 1, "I keep goats.")
+    hers.delete(hers.write("Keeps bees.", evidence=guarded))
+    ok(hers.post("/conversations/d/delete", {}))
+    line = {"person": "odile", "record_id": "r"}
+    history = [("Has hives.", guarded), ("Has goats.", gone), ("Has hens.", [])]
+    earlier = [line | {"text": text, "evidence": cited, "is_current": False} for text, cited in history]
 
-    with pytest.raises(PlanChanged):
-        delete(principal, request, seal=seal)
+    load([*earlier, line | {"text": "Has a farm."}])
 
-    assert hers.texts() == ["York."]
-
-
-@pytest.mark.parametrize("confirmed_here", [False, True])
-def test_a_confirmation_that_only_the_import_claimed_goes_with_it(load, hers, confirmed_here):
-    imported = load([{"person": "odile", "text": "York.", "key": "home", "confirmed_at": "2024-02-01"}]).import_id
-    record = ok(hers.try_write("York.", key="home"))["record"]
-    if confirmed_here:
-        ok(hers.post(f"/memory/{record['id']}/confirm"))
-
-    ok(hers.post("/memory/delete", {"import_id": imported}))
-
-    kept = hers.record(record)
-    assert (bool(kept.get("confirmed_at")), bool(kept.get("pinned"))) == (confirmed_here, confirmed_here)
-    assert hers.try_write("Hull.", key="home", derivation="inferred").status_code == (409 if confirmed_here else 201)
+    assert [each["text"] for each in hers.export()["records"]] == ["Has hens.", "Has a farm."]

@@ -84,3 +84,13 @@ def test_two_records_with_one_text_stay_two(hers, load, api):
     load(content_of(hers.get("/export")), into=elsewhere)
 
     assert api(elsewhere.person_set.get()).texts() == ["Lives in Leeds."] * 2
+
+
+def test_the_time_of_a_repeat_travels_with_it(hers, load, user_token):
+    for month in (1, 6):
+        hers.try_write("Leeds.", key="city", event_time=f"2024-0{month}-01T00:00:00Z")
+
+    load(json.dumps(hers.export()), person="newcomer")
+
+    moved = user_token("newcomer").try_write("Porto.", key="city", event_time="2024-03-01T00:00:00Z")
+    assert ok(moved, 201)["outcome"] == "history"

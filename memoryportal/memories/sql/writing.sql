@@ -72,11 +72,12 @@ BEGIN
         SET (record_id, replaces_id, is_current, key, external_id, more_external_ids, confirmed_at, pinned, vouched,
              lead_number, derivation, channel, act, typed, written_by, source_type, source_id, asserted_at,
              cites_own_words, cited_conversation, cited_turn, quote_start, quote_end,
-             expires_at, assertion_count, last_number, source_count, metadata)
+             expires_at, assertion_count, last_number, source_count, last_event_time, metadata)
           = (v.record_id, v.replaces_id, v.is_current, v.key, v.external_id, v.more_external_ids, v.confirmed_at,
              v.pinned, v.vouched, v.lead_number, v.derivation, v.channel, v.act, v.typed, v.written_by, v.source_type,
              v.source_id, v.asserted_at, v.cites_own_words, v.cited_conversation, v.cited_turn, v.quote_start,
-             v.quote_end, v.expires_at, v.assertion_count, v.last_number, v.source_count, v.metadata)
+             v.quote_end, v.expires_at, v.assertion_count, v.last_number, v.source_count, v.last_event_time,
+             v.metadata)
         WHERE id = v.id;
         PERFORM memories_set_expiry_in_indexes(v.id, v.expires_at);
     END LOOP;
@@ -89,18 +90,19 @@ BEGIN
         record_id, replaces_id, is_current, key, external_id, more_external_ids, confirmed_at, pinned, vouched,
         lead_number, derivation, channel, act, typed, written_by, source_type, source_id, asserted_at,
         cites_own_words, cited_conversation, cited_turn, quote_start, quote_end,
-        expires_at, assertion_count, last_number, source_count)
+        expires_at, assertion_count, last_number, source_count, last_event_time)
     SELECT organisation, person, id, public_id, text, wording, data_json, metadata, scope, namespace, change,
         import_id, written_at, event_time,
         record_id, replaces_id, is_current, key, external_id, more_external_ids, confirmed_at, pinned, vouched,
         lead_number, derivation, channel, act, typed, written_by, source_type, source_id, asserted_at,
         cites_own_words, cited_conversation, cited_turn, quote_start, quote_end,
-        expires_at, assertion_count, last_number, source_count
+        expires_at, assertion_count, last_number, source_count, last_event_time
     FROM jsonb_populate_recordset(NULL::memories_version, rows -> 'added');
     INSERT INTO memories_assertion (organisation_id, person_id, version_id, number, derivation, channel, act, typed,
-                                    written_by, source_type, source_id, written_at, expires_at, import_id, external_id)
+                                    written_by, source_type, source_id, written_at, expires_at, import_id, external_id,
+                                    event_time)
     SELECT organisation, person, version_id, number, derivation, channel, act, typed,
-           written_by, source_type, source_id, written_at, expires_at, import_id, external_id
+           written_by, source_type, source_id, written_at, expires_at, import_id, external_id, event_time
     FROM jsonb_populate_recordset(NULL::memories_assertion, rows -> 'assertions');
 END $$;
 

@@ -27,7 +27,7 @@ _OF_A_VERSION = (
     *("event_time", "expires_at", "confirmed_at", "pinned", "metadata", "data", "is_current"),
 )
 _OF_A_VISIT = ("at", "action", "actor", "actor_name", "via", "records_returned", "reason", "ticket", "details")
-_OF_AN_ASSERTION = ("derivation", "act", "typed", "written_at", "written_by", "expires_at")
+_OF_AN_ASSERTION = ("derivation", "act", "typed", "written_at", "written_by", "event_time", "expires_at")
 
 
 class Export:
