@@ -156,6 +156,11 @@ class Life(RuleBasedStateMachine):
         said = Said(next(self.names), derivation, cites, self.memory.day + days, as_of=as_of)
         self.store(self.app, text, said, "k" * keyed or None)
 
+    @rule(moves=st.lists(st.tuples(st.sampled_from(TEXTS[:2]), st.integers(-3, -1)), min_size=3, max_size=3))
+    def write_out_of_order(self, moves):
+        for text, as_of in moves:
+            self.write(text, "stated", (), float("inf"), keyed=True, as_of=as_of)
+
     @precondition(lambda self: self.memory.live)
     @rule(choice=choices, days=lives)
     def amend(self, choice, days):
@@ -245,6 +250,15 @@ class Life(RuleBasedStateMachine):
         ids = [record[-1].said[0].imported_by for record in self.memory.records if record[1:]]
         self.ask(OneImport(one_of(list(filter(None, ids)), choice)), at_once)
 
+    @rule(text=texts, days=lives, pinned=flags, confirms=flags, at_once=mostly)
+    def import_repeat_and_undo(self, text, days, pinned, confirms, at_once):
+        self.import_a_file([(text, "inferred", ())], turn=1, keyed=False, pinned=pinned)
+        self.write(text, "inferred", (), days, keyed=False, as_of=None)
+        for choice, record in enumerate(self.memory.live):
+            if confirms and record[-1].text == text:
+                self.confirm_or_correct(choice, None)
+        self.ask(OneImport(list(self.imports)[-1]), at_once)
+
     def load(self, lines):
         (self.folder / "lines").write_text("\n".join(json.dumps(line, default=datetime.isoformat) for line in lines))
         return import_files(
@@ -262,9 +276,11 @@ class Life(RuleBasedStateMachine):
             self.seen["expiry"] += bool(expired)
 
     @precondition(lambda self: self.memory.records)
-    @rule(days=st.integers(1, 2), kind=st.sampled_from(["unused", "turns", "legacy"]))
-    def apply_retention_tomorrow(self, days, kind):
+    @rule(days=st.integers(1, 2), kind=st.sampled_from(["unused", "turns", "legacy"]), repeated=st.none() | texts)
+    def apply_retention_tomorrow(self, days, kind, repeated):
         self.wait_a_day(sweeps=False)
+        if repeated:
+            self.write(repeated, "unknown", (), float("inf"), keyed=False, as_of=None)
         memory, now, pellam = self.memory, timezone.now(), Organisation.objects.filter(pk=self.person.organisation_id)
         earlier = list(Receipt.objects.of(self.person).values_list("pk", flat=True))
         records, turns = [], []
