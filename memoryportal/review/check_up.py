@@ -23,6 +23,7 @@ from memoryportal.deletion.on_request import delete
 from memoryportal.deletion.receipts import ReceiptView, get_receipt
 from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.models import Version
+from memoryportal.memories.visibility import OwnRecord
 from memoryportal.memories.write import confirm_records, correct_record
 from memoryportal.review.models import CheckUp
 from memoryportal.review.overview import survey_and_keep
@@ -106,13 +107,14 @@ def skip(principal: Principal, ids: Sequence[str]) -> None:
     _note(principal, Step(Choice.SKIPPED, ids))
 
 
-def change(principal: Principal, version_id: str, text: str) -> None:
+def change(principal: Principal, version_id: str, text: str) -> OwnRecord:
     """The person has just written the new wording, so it is not asked about again, unless it may hold a secret."""
     _require_as_shown(principal, [version_id])
     changed = correct_record(principal, version_id, text=text, evidence_limit=0)
     if Flag.SECRET not in changed.flags:
         confirm_records(principal, [changed.id])
     _note(principal, Step(Choice.RIGHT if changed.id == version_id else Choice.CHANGED, [version_id]))
+    return changed
 
 
 def delete_one(principal: Principal, asked: OneRecord, *, keeping: Sequence[str], seal: str | None) -> None:

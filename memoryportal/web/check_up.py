@@ -25,6 +25,7 @@ from memoryportal.web.forms import TextForm
 from memoryportal.web.lines import Line
 from memoryportal.web.offers import as_ticked, offer_with
 from memoryportal.web.pages import PortalRequest, page
+from memoryportal.web.records import what_correcting_did
 
 
 @dataclass(frozen=True)
@@ -79,14 +80,14 @@ def _change(request: PortalRequest, ids: list[str]) -> HttpResponse | None:
     form = TextForm(request.POST)
     if form.is_valid():
         try:
-            check_up.change(request.principal, ids[0], form.cleaned_data["text"])
+            changed = check_up.change(request.principal, ids[0], form.cleaned_data["text"])
         except (Conflict, Forbidden, Invalid) as refusal:
             if refusal.code == "moved_on":
                 typed = _("You had typed: %(words)s") % {"words": form.cleaned_data["text"]}
                 return _ask(request, [], notice=f"{explain(refusal)} {typed}", status=409)
             form.add_error("text", explain(refusal))
         else:
-            messages.success(request, _("Memory changed."))
+            messages.success(request, what_correcting_did(ids[0], changed))
             return None
     return _ask(request, ids, form=form, status=422)
 

@@ -4,7 +4,6 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.text import capfirst
-from django.utils.translation import gettext as _
 
 from memoryportal.deletion.models import Stage, StageStatus
 from memoryportal.deletion.receipts import Progress, ReceiptView, get_receipt, list_receipts, retry_receipt
@@ -27,9 +26,8 @@ class Step:
     @property
     def when_purged(self) -> str:
         kind = KINDS[self.stage.kind]
-        if kind.holds_only_memories and not (self.receipt.primary_deleted or self.receipt.versions_deleted):
-            return _("It holds only memories, so there was nothing to remove.")
-        return str(kind.when_purged)
+        is_of_memories = self.receipt.primary_deleted or self.receipt.versions_deleted
+        return str(kind.when_purged if is_of_memories else kind.when_no_memory_went or kind.when_purged)
 
     @property
     def is_failing(self) -> bool:

@@ -56,10 +56,16 @@ def correct(request: PortalRequest, id: str) -> HttpResponse:
                 raise
             form.add_error("text", explain(refusal))  # In the form, so that what was typed is not lost.
         else:
-            if corrected.id == id:
-                return _changed(request, corrected, _("Nothing was changed, so it is marked as right."))
-            return _changed(request, corrected, _("Memory changed."))
+            return _changed(request, corrected, what_correcting_did(id, corrected))
     return _show(request, _history(request, id), panel="correct", form=form)
+
+
+def what_correcting_did(version_id: str, corrected: OwnRecord) -> str:
+    if corrected.id == version_id:
+        return _("Nothing was changed, so it is marked as right.")
+    if corrected.assertion_count > 1:  # A new version has only the correction's.
+        return _("Another memory already said that, so the two are now one, and share their earlier wordings.")
+    return _("Memory changed.")
 
 
 @page("POST")

@@ -175,3 +175,23 @@ def test_lines_that_quote_a_deleted_turn_are_drawn_again(hers, her_pages, door):
     form = OpenForm(her_pages, f"/memories/{door['id']}/delete", "Delete memory")
 
     assert form.send("turns", headers={"HX-Request": "true"})["HX-Refresh"] == "true"
+
+
+def test_a_receipt_does_not_say_that_words_are_out_of_reach_which_another_memory_quotes(hers, her_pages):
+    said = hers.say("c", 1, "I am ill and I have a dog.")
+    hers.write("Has a dog.", evidence=said)
+
+    receipt = hers.delete(hers.write("Is ill.", evidence=said))
+
+    page = words_of(her_pages.get(f"/receipts/{receipt['receipt_id']}"))
+    assert hers.recalled("ill") == ["Has a dog."]
+    assert "unless another memory says or quotes it" in page and "any other memory that quotes it" in page
+
+
+def test_a_turns_receipt_says_that_its_words_have_left_the_index(hers, her_pages):
+    hers.write("Has a stash.", evidence=hers.say("c", 1, "My quokkazine stash."))
+
+    receipt = ok(hers.post("/conversations/c/turns/delete", {"turns": [1]}))
+
+    assert hers.recalled("quokkazine") == []
+    assert "those were taken out" in words_of(her_pages.get(f"/receipts/{receipt['receipt_id']}"))

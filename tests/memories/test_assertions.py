@@ -313,3 +313,12 @@ def test_the_story_of_a_restored_version_quotes_its_source_once(hers, her_pages,
 
     assert story.count("I row.") == 1
     assert ("Made current again You said I row." in story) == by_an_earlier_release
+
+
+@pytest.mark.parametrize(("text", "is_joined"), [("Has a dog.", True), ("Has a hen.", False)])
+def test_the_page_says_when_a_correction_makes_two_memories_one(hers, her_pages, text, is_joined):
+    cat, _ = hers.write("Has a cat."), hers.write("Has a dog.")
+
+    page = words_of(her_pages.post(f"/memories/{cat['id']}/correct", {"text": text}, follow=True))
+
+    assert ("the two are now one" in page, "Memory changed." in page) == (is_joined, not is_joined)

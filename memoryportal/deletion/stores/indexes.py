@@ -15,7 +15,7 @@ class SearchIndex(Kind):
     name, rank = "search_index", 0
     title = _("Search index")
     when_purged = _("Its search entries are gone. We checked and found none.")
-    holds_only_memories = True
+    when_no_memory_went = _("If a memory was found by the words of a deleted message, those were taken out.")
 
     def is_reached(self, store: Store, loss: Loss) -> bool:
         return True

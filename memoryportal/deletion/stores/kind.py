@@ -64,7 +64,7 @@ class Kind:
     optional_flags: tuple[str, ...] = ()
     title: "StrOrPromise" = ""  # For a receipt, in place of the store's name.
     when_purged: "StrOrPromise" = ""
-    holds_only_memories = False
+    when_no_memory_went: "StrOrPromise" = ""  # In place of that, if it differs.
 
     def declare(self, flags: dict[str, Any]) -> dict[str, Any]:
         """Checks the flags, and returns the fields of a `Store`."""
