@@ -33,7 +33,9 @@ _OPTIONAL_MARKS = regex.compile(
 _STANDS_ALONE = regex.compile(r"\p{Han}|^\p{Hangul}")
 _SPELT_AS_A_NAME = re.compile(r"\b[A-Z]{2,}\b|(?<=[a-z] )[A-Z][a-z]+\b")  # Works in IT; is called Will.
 _ARABIC_ARTICLE = regex.compile(r"^(?:[وبكف]?ال|لل)(?=..)")
-_ARABIC_CLITICS = "وبلفك"  # Each may also be a word's own first letter, so a word is kept with it and without.
+# Each may also be a word's own first letter, so a word is kept with it and without.
+_ARABIC_CLITICS = "وبلفك"
+_HEBREW_CLITICS = "ובלכמשה"
 _ARABIC_ENDINGS = regex.compile("(?<=...)(?:ها|ان|ات|ون|ين|يه|ه|ي|ا)$")  # Snowball's for Arabic also cuts into roots.
 _GERMAN_ENDING = re.compile("(?<=....)(?:en|[ens])$")
 # Käse, Wagen, Wein, Haus and Ball are too short to lose an ending alone, but lose it at the end of a compound.
@@ -154,7 +156,7 @@ def _readings(text: str, words: list[str]) -> Iterator[tuple[str, str]]:
         others += map("".join, _HYPHENATED.findall(_folded(text)))
     if not text.isascii():
         words = [word.translate(_AS_TYPED) for word in words]
-        others += [word[1:] for word in words if word[0] in _ARABIC_CLITICS and len(word) > 3]
+        others += [word[1:] for word in words if word[0] in _ARABIC_CLITICS + _HEBREW_CLITICS and len(word) > 3]
         with_umlauts = _WITH_UMLAUT.findall(unicodedata.normalize("NFC", text).casefold())
         others += [_folded(word.translate(_UMLAUTS_SPELT_OUT)) for word in with_umlauts]
     return ((word, _stem(word)) for word in (*words, *others))

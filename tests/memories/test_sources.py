@@ -183,9 +183,9 @@ def test_during_a_rebuild_part_of_a_word_does_not_outrank_an_older_records_whole
 def test_the_terms_are_those_of_the_last_migration_that_rebuilds_the_index():
     """If this fails, add a migration like memories 0009, and then put the new digest here."""
     sample = "Łódź Ziegenkäse Kinderwagen Rotwein Rathaus Fußball running C++ Казани وقهوة ٣٤٥ کتاب 爬山 ışık"
-    sample += " кошек e-mail"
+    sample += " кошек e-mail בירושלים"
 
-    assert sha256(" ".join(sorted(count_terms(sample).terms)).encode()).hexdigest()[:12] == "0a49afffc615"
+    assert sha256(" ".join(sorted(count_terms(sample).terms)).encode()).hexdigest()[:12] == "71696a852a1f"
 
 
 def test_of_a_long_turn_the_words_around_the_quote_count(hers):
