@@ -94,6 +94,7 @@ def assertions_answer(version: HeldVersion, quote: Quoter) -> list[Json]:
 
 @dataclass(frozen=True, eq=False)
 class Receipt:
+    requested_at: datetime
     records: int
     versions: int
     turns: int
@@ -101,7 +102,6 @@ class Receipt:
     retained: list[Retained]  # Apart from what `places` come to.
     places: Places
     id: str = field(default_factory=lambda: new_id("del"))
-    requested_at: str = field(default_factory=now)
 
 
 def receipt_answer(receipt: Receipt, person_id: str, held: StillHeld) -> Json:
@@ -109,14 +109,14 @@ def receipt_answer(receipt: Receipt, person_id: str, held: StillHeld) -> Json:
     removed = {"private_memory_removed": any_removed, "operational_history_retained": False}
     return {
         "receipt_id": receipt.id,
-        "requested_at": receipt.requested_at,
+        "requested_at": _time(receipt.requested_at),
         "requested_by": person_id,
         "primary_deleted": receipt.records,
         "versions_deleted": receipt.versions,
         "turns_deleted": receipt.turns,
         **({} if receipt.memories_kept is None else {"memories_kept": receipt.memories_kept}),
         "status": "complete",
-        "gone_everywhere_by": receipt.requested_at[:10],
+        "gone_everywhere_by": receipt.requested_at.date().isoformat(),
         "derived": [],
         "retained": in_order([*receipt.retained, *held.retained]),
         "still_held": {

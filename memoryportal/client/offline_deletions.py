@@ -10,7 +10,9 @@ from memoryportal.core.assertions import Place, TurnPlace
 from memoryportal.core.deletion_options import GUARDS, BulkDeletion, ConversationDeletion, RecordDeletion, TurnsDeletion
 from memoryportal.core.deletion_rules import (
     Citing,
+    answer_to_repeat,
     going_with_conversation,
+    going_with_turns,
     guards_after,
     not_yet_deleted,
     quoted_turns,
@@ -29,7 +31,7 @@ class Deletions:
     ) -> None:
         self._person_id, self._holdings, self._turns = person_id, holdings, turns
         self._replays, self._moment = replays, moment
-        self._receipts: dict[str, Receipt] = {}  # Oldest first.
+        self._receipts: dict[str, Receipt] = {}
         self._of_version: dict[str, Receipt] = {}
         self._of_turn: dict[Place, Receipt] = {}
         self._of_conversation: dict[str, Receipt] = {}
@@ -42,17 +44,17 @@ class Deletions:
         quoted = quoted_turns(_cited_by(self._versions_of(records))) if options.evidence == "delete" else []
         turns = self._not_yet_deleted([*options.places, *quoted])
         earlier = self._of_version.get(id_)
-        if not (records or turns):
-            return self._newest_of([earlier, *self._receipts_of_turns(options.places)])
+        if receipt := answer_to_repeat([records, turns], [earlier, *self._receipts_of_turns(options.places)]):
+            return self._shown(receipt)
         return self._delete(records, turns=turns, guard=options.guards, cited=earlier.places.cited if earlier else ())
 
     def delete_many(self, given: Json) -> Json:
         require_imitated(given, {"ids", "namespace", "all", "relearn"})
         options = checked(BulkDeletion, given)
         if options.ids:
-            if records := self._records_named(options.ids):
-                return self._delete(records, guard=options.guards)
-            return self._newest_of([self._of_version[id_] for id_ in options.ids])
+            records = self._records_named(options.ids)
+            receipt = answer_to_repeat([records], map(self._of_version.get, options.ids))
+            return self._shown(receipt) if receipt else self._delete(records, guard=options.guards)
         if options.namespace:
             self._replays.drop_keys_of(options.namespace)
         versions = self._holdings.versions.values()
@@ -60,18 +62,13 @@ class Deletions:
         return self._delete(records, guard=options.guards)
 
     def delete_conversation(self, given: Json, conversation: str) -> Json:
-        # Only the portal's pages make a typed version, and the fixture has none.
-        citing = [
-            Citing(each, each.record, each.is_current, is_typed=False, record_is_typed=False)
-            for each in self._holdings.versions.values()
-            if any(name == conversation for name, _ in each.origin.first_citers)
-        ]
+        citing = self._citing(lambda place: place[0] == conversation)
         earlier = self._of_conversation.get(conversation)
         if not (citing or earlier or self._turns.of(conversation)):
             raise NotFound("There is no such conversation; check the id.")
         going = going_with_conversation(citing, with_memories=checked(ConversationDeletion, given).memories == "delete")
-        if earlier and not (going.records or going.versions):
-            return self._shown(earlier)
+        if receipt := answer_to_repeat([going.records, going.versions], [earlier]):
+            return self._shown(receipt)
         return self._delete(
             going.records, going.versions, conversations=[conversation], guard=GUARDS, memories_kept=len(going.kept)
         )
@@ -80,16 +77,20 @@ class Deletions:
         places = [(conversation, number) for number in checked(TurnsDeletion, given).turns]
         self._require_own(places)
         turns = self._not_yet_deleted(places)
-        if not turns:
-            return self._newest_of(self._receipts_of_turns(places))
-        versions = self._holdings.versions.values()
-        quoting = {each.record for each in versions if not each.origin.first_citers.keys().isdisjoint(places)}
-        return self._delete(set(), turns=turns, guard=False, memories_kept=len(quoting))
+        if receipt := answer_to_repeat([turns], self._receipts_of_turns(places)):
+            return self._shown(receipt)
+        going = going_with_turns(self._citing(set(places).__contains__))
+        return self._delete(set(), turns=turns, guard=False, memories_kept=len(going.kept))
 
     def receipt(self, given: Json, id_: str) -> Json:
         if id_ not in self._receipts:
             raise NotFound("There is no such receipt; check the id.")
         return self._shown(self._receipts[id_])
+
+    def _citing(self, is_meant: Callable[[Place], bool]) -> list[Citing[HeldVersion, HeldRecord]]:
+        """Only the portal's pages make a typed version, and the fixture has none."""
+        versions = (each for each in self._holdings.versions.values() if any(map(is_meant, each.places)))
+        return [Citing(each, each.record, each.is_current, is_typed=False, record_is_typed=False) for each in versions]
 
     def _require_own(self, places: Sequence[Place]) -> None:
         require_own_turns(places, {*self._turns.known, *_cited_by(self._holdings.versions.values())})
@@ -132,6 +133,7 @@ class Deletions:
         holdings.remove(versions)
         turns_removed = self._turns.remove(turns, conversations)
         receipt = Receipt(
+            requested_at=self._moment(),
             records=len(records),
             versions=len(versions) - len(records),
             turns=turns_removed,
@@ -149,9 +151,6 @@ class Deletions:
         self._of_conversation |= dict.fromkeys(conversations, receipt)
         return self._shown(receipt)
 
-    def _newest_of(self, earlier: Collection[Receipt | None]) -> Json:
-        return self._shown(next(each for each in reversed(self._receipts.values()) if each in earlier))
-
     def _shown(self, receipt: Receipt) -> Json:
         conversations = {name: self._turns.state_of(name) for name in receipt.places.cited}
         held = Held(conversations, self._turns.texts, self._holdings.versions)
@@ -159,4 +158,4 @@ class Deletions:
 
 
 def _cited_by(versions: Iterable[HeldVersion]) -> list[Place]:
-    return [place for version in versions for place in version.origin.first_citers]
+    return [place for version in versions for place in version.places]

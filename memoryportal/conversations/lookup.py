@@ -2,7 +2,7 @@ from collections.abc import Collection, Iterable
 from functools import reduce
 from operator import or_
 
-from django.db.models import F, Q, QuerySet, TextField, Value
+from django.db.models import F, QuerySet, TextField, Value
 from django.db.models.functions import Concat
 
 from memoryportal.accounts.models import Person
@@ -30,6 +30,11 @@ def held_turns(person: Person) -> QuerySet[Turn]:
     return Turn.objects.of(person).filter(conversation__person=person, state=TurnState.AVAILABLE)
 
 
+def imported_turns(person: Person, import_id: str) -> QuerySet[Turn]:
+    """With the gaps that came in its file."""
+    return Turn.objects.of(person).filter(conversation__person=person, import_id=import_id)
+
+
 def at_places(turns: QuerySet[Turn], places: Iterable[TurnPlace]) -> QuerySet[Turn]:
     """Of one person's turns. It takes one parameter however many places there are."""
     places = list(places)
@@ -50,19 +55,8 @@ def losing_text(
     held = held_turns(person)
     chosen = [at_places(held, places)] if places else []
     chosen += [held.filter(conversation__external_id__any=conversations)] if conversations else []
-    chosen += [held.filter(import_id=import_id)] if import_id else []
+    chosen += [held & imported_turns(person, import_id)] if import_id else []
     return reduce(or_, chosen, held.none())
-
-
-def brought_by(
-    import_id: str, turns: QuerySet[Turn], conversations: QuerySet[Conversation]
-) -> tuple[QuerySet[Turn], QuerySet[Conversation]]:
-    """What undoing takes whole: the import's turns, and the tombstones that came in its file.
-
-    Once a conversation has lost a turn here, all its tombstones stay, since release 0.1.0 did not tell the two apart.
-    """
-    own = turns.filter(Q(state=TurnState.AVAILABLE) | Q(conversation__title_cleared=False), import_id=import_id)
-    return own, conversations.filter(import_id=import_id, receipt_id=None, turns=None)
 
 
 def no_such_conversation() -> NotFound:

@@ -22,10 +22,8 @@ def store_turns(
 
     if conversation is None:
         conversation = Conversation(**owner, external_id=conversation_id, import_id=import_id)
-    # An import's title comes with turns, so that it goes when they are undone, and it replaces none.
-    may_entitle = not import_id or (fresh and not conversation.title)
-    if title and may_entitle and not conversation.title_cleared:
-        conversation.title = title
+    if title and not conversation.title_cleared and not (import_id and conversation.title):
+        conversation.title, conversation.import_id = title, import_id
     times = [turn.at or now for turn in fresh]
     conversation.last_turn_at = max([conversation.last_turn_at, *times] if conversation.pk else times)
     conversation.save()

@@ -83,13 +83,13 @@ def ask_to_correct(current: HeldVersion, text: str, writer: Writer, now: datetim
 def ask_to_restore(
     current: HeldVersion, earlier: HeldVersion, assertions: Mapping[int, Assertion], writer: Writer, now: datetime
 ) -> Asked:
-    """The words come back with their own assertions, and last as long as they or the record would have."""
+    """The words come back as of now, with their own assertions, and last as long as they or the record would have."""
     if earlier.is_current:
         raise Conflict("id: this version is the current one; name an earlier version.", code="already_current")
     until = longest([current.origin.expires_at, earlier.origin.expires_at])
     lead = assertions[earlier.origin.lead.number]
-    restoring = replace(lead, act=Act.RESTORED, written_by=writer.name, written_at=now, event_time=now)
-    again = [replace(each, expires_at=until) for each in (restoring, *assertions.values())]  # First, so that it leads.
+    restoring = replace(lead, act=Act.RESTORED, written_by=writer.name, written_at=now)  # First, so that it leads.
+    again = [replace(each, expires_at=until, event_time=now) for each in (restoring, *assertions.values())]
     new = _revision(current, Change.RESTORED, earlier.text, again, writer, now)
     new.metadata, new.data_json = earlier.metadata, earlier.data_json
     new.external_ids = (earlier.external_ids or current.external_ids)[:1]
@@ -112,7 +112,7 @@ def assertion_in(draft: Draft, channel: Channel, *, written_at: datetime | None)
         written_at=written_at,
         expires_at=draft.expires_at,
         references=draft.references,
-        event_time=draft.event_time or written_at,
+        event_time=draft.event_time,
     )
 
 

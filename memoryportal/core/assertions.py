@@ -52,7 +52,7 @@ class CitedTurn:
     is_imported: bool = False
     said_at: datetime | None = None  # The earlier of its own time and its first receipt.
     is_deleted: bool = False  # Alone or with its conversation. One that expired is not.
-    has_receipt: bool = False  # It was deleted here, and did not merely arrive so in an import.
+    is_deleted_here: bool = False  # It did not merely arrive so in an import.
 
     @property
     def is_persons_own(self) -> bool:
@@ -80,7 +80,7 @@ class Assertion:
     import_id: str | None = None
     references: Sequence[Reference] = ()
     external_id: str | None = None  # Under which the writer may keep a copy.
-    event_time: datetime | None = None  # As of when it was so: by default, when it was written.
+    event_time: datetime | None = None  # As of when it was so, if the writer said.
 
     @property
     def never_expires(self) -> bool:

@@ -1,13 +1,21 @@
 """The rules of deletion that the server and the offline fixture have in common. Nothing here does any I/O."""
 
-from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Sequence, Sized
 from datetime import datetime
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from memoryportal.core.asking import Marks
 from memoryportal.core.assertions import Place, TurnPlace
 from memoryportal.core.errors import NotFound
+from memoryportal.core.records import is_over
 
+
+class _Dated(Protocol):
+    @property
+    def requested_at(self) -> datetime: ...
+
+
+Issued = TypeVar("Issued", bound=_Dated)
 V = TypeVar("V", bound=Hashable)
 R = TypeVar("R", bound=Hashable)
 
@@ -37,37 +45,50 @@ def going_with_conversation(citing: Collection[Citing[V, R]], *, with_memories: 
     return Division(records, versions, kept)
 
 
+def going_with_turns(citing: Collection[Citing[V, R]]) -> Division[V, R]:
+    return going_with_conversation(citing, with_memories=False)
+
+
 def guards_after(marks: Marks, wordings: Iterable[bytes], cited_by_whole_records: Sequence[Place]) -> list[bytes]:
     """A version that goes alone guards its wording only, since its record may still rest on the same turns."""
     return list(dict.fromkeys([*wordings, *marks.of_turns(cited_by_whole_records)]))
 
 
-class Undone(NamedTuple):
-    """What undoing an import does to one version, if the import has asserted it."""
+class Asserted(NamedTuple):
+    """A version, as the undoing of one import sees it."""
 
+    until: datetime  # Its expiry,
+    others_until: datetime | None  # and that of its assertions from elsewhere, if it has any.
+    is_current: bool
+    is_vouched: bool
+    was_written_here: bool  # Before any import repeated it.
+    is_pinned_by_file: bool
+
+
+class Undone(NamedTuple):
     stays: bool
     lasts: bool  # It would not have expired as the current version.
+    ends_record: bool  # Only the import has kept it from expiring. What it replaced does not return.
     needs_stand_in: bool  # If it stays: an assertion of unknown origin, by which it lasts as long as it did.
     loses_confirmation: bool  # If it stays.
 
 
-def after_undoing(
-    until: datetime, others_until: datetime | None, now: datetime, *, is_vouched: bool, is_pinned_by_file: bool
-) -> Undone:
-    """`until` is the version's expiry, and `others_until` that of its assertions from elsewhere, if it has any."""
-    is_held_up = others_until is not None and others_until > now
+def after_undoing(version: Asserted, now: datetime) -> Undone:
+    is_held_up = version.others_until is not None and not is_over(version.others_until, now)
+    stays = is_held_up or version.is_vouched or (version.was_written_here and not version.is_current)
     return Undone(
-        stays=is_held_up or is_vouched,
-        lasts=is_held_up or (is_vouched and until > now),
-        needs_stand_in=not is_held_up or (is_vouched and others_until != until),
-        loses_confirmation=is_pinned_by_file and not is_vouched,
+        stays,
+        lasts=is_held_up or (version.is_vouched and not is_over(version.until, now)),
+        ends_record=version.was_written_here and not stays,
+        needs_stand_in=not stays or (version.is_vouched and version.others_until != version.until),
+        loses_confirmation=version.is_pinned_by_file and not version.is_vouched,
     )
 
 
 class Standing(NamedTuple):
     """A version of a record that loses its current one."""
 
-    happened_at: datetime
+    last_happened_at: datetime
     key: int
     replaces: int | None
     is_current: bool
@@ -100,6 +121,13 @@ def newest_unreplaced(history: Collection[Standing]) -> Standing | None:
     left = [each for each in history if not each.goes]
     replaced = {each.replaces for each in left}
     return max((each for each in left if each.lasts and not each.is_guarded and each.key not in replaced), default=None)
+
+
+def answer_to_repeat(left_to_take: Iterable[Sized], earlier: Iterable[Issued | None]) -> Issued | None:
+    """A request with nothing left to take is answered with the newest of the receipts that took it, if there is one."""
+    if any(map(len, left_to_take)):
+        return None
+    return max(filter(None, earlier), key=lambda receipt: receipt.requested_at, default=None)
 
 
 def quoted_turns(cited: Iterable[Place]) -> list[TurnPlace]:

@@ -14,6 +14,15 @@ from memoryportal.core.canonical import canonical
 UNDATED = datetime(1800, 1, 1, tzinfo=UTC)
 
 
+def time_of(event_time: datetime | None, written_at: datetime | None, repeated: datetime | None = None) -> datetime:
+    """As of when a version's words were so. A repeat with a later `event_time` says that they still were."""
+    return max(event_time or written_at or UNDATED, repeated or UNDATED)
+
+
+def is_over(until: datetime | None, now: datetime) -> bool:
+    return until is not None and until <= now
+
+
 class Scope(StrEnum):
     USER = "user"
     ORG = "org"
@@ -106,18 +115,17 @@ class HeldVersion:
 
     @property
     def happened_at(self) -> datetime:
-        return self.event_time or self.written_at or UNDATED
+        return time_of(self.event_time, self.written_at)
 
     @property
     def last_happened_at(self) -> datetime:
-        """A repeat says that it was still so."""
-        return max(self.happened_at, self.origin.last_event_time or UNDATED)
+        return time_of(self.event_time, self.written_at, self.origin.last_event_time)
 
     def is_live(self, now: datetime) -> bool:
         return self.is_current and not self.has_expired(now)
 
     def has_expired(self, now: datetime) -> bool:
-        return self.origin.expires_at is not None and self.origin.expires_at <= now
+        return is_over(self.origin.expires_at, now)
 
     def says_the_same_as(self, other: "HeldVersion") -> bool:
         if self.wording != other.wording:

@@ -1,7 +1,8 @@
 """The rules of a write, a correction and a restore, in the order in which they apply. Nothing here does any I/O."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from memoryportal.core.asking import Asked, Marks, require_current
 from memoryportal.core.assertions import Assertion, Channel, CitedTurn, Derivation, Place, Turns
 from memoryportal.core.drafts import Amendment
-from memoryportal.core.errors import Conflict, Forbidden, Invalid
+from memoryportal.core.errors import Conflict, Forbidden, Invalid, Refusal
 from memoryportal.core.hints.flags import flags_of
 from memoryportal.core.limits import Metadata, checked
 from memoryportal.core.records import Change, HeldVersion, Scope
@@ -97,11 +98,11 @@ def decide(existing: Existing, asked: Asked) -> Decision:
         return Decision(Outcome.CREATED, lifts_guard=True)
     if (new.key or asked.is_another_export) and new.last_happened_at < current.last_happened_at:
         return Decision(Outcome.HISTORY, joins=existing.in_history, lifts_guard=True)
-    if new.has_expired(existing.now) and (new.import_id or current.pinned):
-        raise Conflict("This has expired, and would take the record that it replaces with it.", code="expired")
     if current.pinned and new.origin.lead.assertion.derivation != Derivation.STATED:
         detail = "This record has been corrected or confirmed, so only a stated write may replace it."
         raise Conflict(detail, code="pinned")
+    if new.has_expired(existing.now) and (new.import_id or current.pinned):
+        raise Conflict("This has expired, and would take the record that it replaces with it.", code="expired")
     if current.pinned and asked.are_related and not asked.are_related(new.text, current.text):
         raise Conflict("This record has been corrected or confirmed, and is about something else.", code="unrelated")
     require_current(existing.named or current, "supersedes")
@@ -110,12 +111,12 @@ def decide(existing: Existing, asked: Asked) -> Decision:
 
 def history_to_keep(existing: Existing, asked: Asked) -> list[HeldVersion]:
     """Of the earlier versions that an import brings with a new record, those that could be written by themselves."""
-    return [
-        each
-        for each in asked.earlier
-        if not (refused_in(each.text, existing.refused) or _cites_only_what_is_deleted(each, existing))
-        if not _guarded_since(each, existing)
-    ]
+    alone, kept = replace(existing, named=None, current=None, twin=None, in_history=None, may_share=True), []
+    for each in asked.earlier:
+        with suppress(Refusal):
+            decide(alone, Asked(each))
+            kept.append(each)
+    return kept
 
 
 def settled_by(precedent: Precedent) -> Fate | None:
@@ -125,7 +126,7 @@ def settled_by(precedent: Precedent) -> Fate | None:
 
 def require_amendable(version: HeldVersion, amendment: Amendment, assertions: Iterable[Assertion]) -> None:
     require_current(version, "id")
-    is_protected = version.vouched or any(each.never_expires for each in assertions)
+    is_protected = version.pinned or any(each.never_expires for each in assertions)
     if amendment.expires_at and is_protected and not _lasts_beyond(amendment.expires_at, version.origin.expires_at):
         detail = "expires_at: this record has been typed, corrected or confirmed, so its life cannot be shortened."
         raise Conflict(detail, code="pinned")
@@ -186,7 +187,8 @@ def _pass_guard(existing: Existing, asked: Asked) -> None:
     """What was deleted is not learned again from the same words or the same turn, until the person says it again."""
     if asked.is_typed_now:
         return
-    deleted_at = _guarded_since(asked.new, existing)
+    marks = [asked.new.wording, *existing.marks.of_turns(asked.new.places)]
+    deleted_at = max((existing.guards[mark] for mark in marks if mark in existing.guards), default=None)
     if deleted_at and not any(_says_it_again(place, deleted_at, existing, asked) for place in asked.new.places):
         raise Conflict(
             "This was deleted or corrected, so it is not learned again until the person says it in a later turn.",
@@ -194,15 +196,10 @@ def _pass_guard(existing: Existing, asked: Asked) -> None:
         )
 
 
-def _guarded_since(version: HeldVersion, existing: Existing) -> datetime | None:
-    marks = [version.wording, *existing.marks.of_turns(version.places)]
-    return max((existing.guards[mark] for mark in marks if mark in existing.guards), default=None)
-
-
 def _cites_only_what_is_deleted(version: HeldVersion, existing: Existing) -> bool:
     """An export may bring a memory together with the gap that its deleted turn left."""
     turns = [existing.turns.get(place, CitedTurn()) for place in version.places]
-    return bool(turns) and all(turn.has_receipt if version.import_id else turn.is_deleted for turn in turns)
+    return bool(turns) and all(turn.is_deleted_here if version.import_id else turn.is_deleted for turn in turns)
 
 
 def _says_it_again(place: Place, deleted_at: datetime, existing: Existing, asked: Asked) -> bool:

@@ -11,9 +11,15 @@ from memoryportal.conversations.lookup import at_places, named, no_such_conversa
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.deletion_options import GUARDS
-from memoryportal.core.deletion_rules import Citing, going_with_conversation, require_own_turns
+from memoryportal.core.deletion_rules import (
+    Citing,
+    answer_to_repeat,
+    going_with_conversation,
+    going_with_turns,
+    require_own_turns,
+)
 from memoryportal.deletion.models import DeletionKind, Receipt
-from memoryportal.deletion.on_request import Request, newest_of
+from memoryportal.deletion.on_request import Request
 from memoryportal.deletion.plan import Target
 from memoryportal.memories.lookup import citing, sources_of
 from memoryportal.memories.models import Version
@@ -26,15 +32,13 @@ class OneConversation(Request):
 
     def target(self, principal: Principal, owner: Person) -> Target | Receipt:
         conversation = named(Conversation.objects.of(owner), self.conversation_id).first()
-        own = Version.objects.of(owner)
-        record_is_typed = Exists(own.filter(record=OuterRef("record"), is_current=True, typed=True))
-        rows = own.filter(citing(owner, self.conversation_id))
-        versions = [Citing(*row) for row in rows.values_list("pk", "record", "is_current", "typed", record_is_typed)]
+        versions = _citing(owner, citing(owner, self.conversation_id))
         if conversation is None and not versions:
             raise no_such_conversation()
         going = going_with_conversation(versions, with_memories=self.with_memories)
-        if conversation and conversation.receipt_id and not (going.records or going.versions):
-            return Receipt.objects.of(owner).get(public_id=conversation.receipt_id)
+        earlier = Receipt.objects.of(owner).filter(public_id=conversation.receipt_id) if conversation else []
+        if receipt := answer_to_repeat([going.records, going.versions], earlier):
+            return receipt
         return Target(
             DeletionKind.CONVERSATION,
             conversations=[self.conversation_id],
@@ -53,12 +57,19 @@ class SomeTurns(Request):
     def target(self, principal: Principal, owner: Person) -> Target | Receipt:
         name = possible_id(self.conversation_id)
         places = [(name, number) for number in self.numbers]
-        if not (turns := turns_not_yet_deleted(owner, places)):
-            return newest_of(receipts_of_turns(owner, places))
+        turns = turns_not_yet_deleted(owner, places)
+        if receipt := answer_to_repeat([turns], receipts_of_turns(owner, places)):
+            return receipt
         quoting = sources_of(owner).filter(cited_conversation=name, cited_turn__any=self.numbers)
-        return Target(
-            DeletionKind.TURNS, turns=turns, memories_kept=quoting.values("version__record").distinct().count()
-        )
+        going = going_with_turns(_citing(owner, Q(pk__in=quoting.values("version"))))
+        return Target(DeletionKind.TURNS, turns=turns, memories_kept=len(going.kept))
+
+
+def _citing(owner: Person, which: Q) -> list[Citing[int, int]]:
+    own = Version.objects.of(owner)
+    record_is_typed = Exists(own.filter(record=OuterRef("record"), is_current=True, typed=True))
+    rows = own.filter(which).values_list("pk", "record", "is_current", "typed", record_is_typed)
+    return [Citing(*row) for row in rows]
 
 
 def turns_not_yet_deleted(owner: Person, places: Sequence[TurnPlace]) -> list[TurnPlace]:
@@ -81,7 +92,7 @@ def receipts_of_turns(owner: Person, places: Sequence[TurnPlace]) -> QuerySet[Re
 
 
 def all_conversations(owner: Person) -> set[str]:
-    """Those held here, and those that are only cited, unless they are deleted already."""
-    known = dict(Conversation.objects.of(owner).values_list("external_id", "deleted_at"))
+    """Those held here, and those that are only cited, unless a receipt covers them already."""
+    known = dict(Conversation.objects.of(owner).values_list("external_id", "receipt_id"))
     cited = set(sources_of(owner).values_list("cited_conversation", flat=True).distinct())
     return {name for name in cited | known.keys() if name and not known.get(name)}

@@ -19,8 +19,12 @@ def undoing(owner: Person, import_id: str, now: datetime, *, as_receipted: Targe
     """A replay takes what the receipt took and keeps the rest, though the backup may lack what held that up."""
     asserted = asserted_by(owner, import_id)
     record_of, undone = dict(asserted.values_list("pk", "record")), if_undone(owner, asserted, import_id, now)
-    unsupported = [key for key, each in undone.items() if not each.stays]
-    target = as_receipted or Target(DeletionKind.IMPORT, versions=unsupported, import_id=import_id)
+    target = as_receipted or Target(
+        DeletionKind.IMPORT,
+        records={record_of[key] for key, each in undone.items() if each.ends_record},
+        versions=[key for key, each in undone.items() if not (each.stays or each.ends_record)],
+        import_id=import_id,
+    )
     target = target.with_successors(successors_after_undoing(owner, import_id, target.versions, now))
     going, whole = set(target.versions), set(target.records)
     staying = {key: each for key, each in undone.items() if key not in going and record_of[key] not in whole}

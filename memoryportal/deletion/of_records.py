@@ -9,12 +9,13 @@ from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.deletion_options import GUARDS, NAMESPACE_GUARDS
+from memoryportal.core.deletion_rules import answer_to_repeat
 from memoryportal.core.errors import Conflict, Forbidden, NotFound
 from memoryportal.core.ids import is_id
 from memoryportal.db.calls import call_sql
 from memoryportal.deletion.models import DeletedVersion, DeletionKind, Receipt
 from memoryportal.deletion.of_conversations import receipts_of_turns, turns_not_yet_deleted
-from memoryportal.deletion.on_request import Request, newest_of
+from memoryportal.deletion.on_request import Request
 from memoryportal.deletion.plan import Target
 from memoryportal.deletion.plan import records_of as records_of
 from memoryportal.deletion.receipts import readable_receipts
@@ -59,8 +60,9 @@ class OneRecord(Request):
             raise no_such_record()
         surviving = [] if self.only_this_version else _surviving_records(owner, [deleted])
         rest = self._with_extras(principal, owner, [], surviving)
-        if not (rest.records or rest.turns):
-            return newest_of([deleted.receipt, *receipts_of_turns(owner, self.turns)])
+        earlier = [deleted.receipt, *receipts_of_turns(owner, self.turns)]
+        if receipt := answer_to_repeat([rest.records, rest.turns], earlier):
+            return receipt
         cited = (deleted.receipt.places or {}).get("cited", ())
         return replace(rest, kind=rest.kind if rest.records else DeletionKind.TURNS, cited_earlier=cited)
 
@@ -86,9 +88,8 @@ class Selection(Request):
 
     def target(self, principal: Principal, owner: Person) -> Target | Receipt:
         records, deleted = _records_named(principal, owner, self.ids)
-        if deleted and not records:
-            return newest_of(gone.receipt for gone in deleted)
-        return Target(DeletionKind.SELECTION, records=records, guard=self.guard)
+        earlier = answer_to_repeat([records], (gone.receipt for gone in deleted))
+        return earlier or Target(DeletionKind.SELECTION, records=records, guard=self.guard)
 
 
 @dataclass(frozen=True)

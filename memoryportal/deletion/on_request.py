@@ -1,7 +1,5 @@
 """Every deletion that someone asks for. A page gives one request first to `plan_deletion`, and then to `delete`."""
 
-from collections.abc import Iterable
-
 from memoryportal.accounts.holds import require_no_hold
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.people import lock_person
@@ -30,11 +28,6 @@ class Request:
 
 class PlanChanged(Conflict):
     code = "matches_changed"
-
-
-def newest_of(receipts: Iterable[Receipt]) -> Receipt:
-    """What a request is answered with when earlier deletions have taken all of it."""
-    return max(receipts, key=lambda receipt: receipt.requested_at)
 
 
 def plan_deletion(principal: Principal, request: Request) -> Plan:

@@ -205,10 +205,6 @@ class Version(Personal, Citation):
     def external_ids(self) -> list[str]:
         return [self.external_id, *self.more_external_ids] if self.external_id else []
 
-    @property
-    def happened_at(self) -> datetime:
-        return self.event_time or self.written_at or UNDATED
-
 
 class Assertion(Personal):
     """One occasion on which a version's words were written: see core.assertions. Only its expiry can change."""

@@ -6,13 +6,13 @@ The caller holds the person's lock.
 from collections.abc import Collection
 from datetime import UTC, datetime
 
-from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models import Case, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
 from memoryportal.core.assertions import Act, Channel, Derivation, Place
-from memoryportal.core.deletion_rules import Undone, after_undoing
+from memoryportal.core.deletion_rules import Asserted, Undone, after_undoing
 from memoryportal.core.records import Origin
 from memoryportal.memories.loading import assertions_of, cited_turns, holdings_of, load
 from memoryportal.memories.models import Assertion, Evidence, Version
@@ -41,12 +41,16 @@ def if_undone(person: Person, versions: QuerySet[Version], import_id: str, now: 
     """By the version's key."""
     until = Coalesce("expires_at", Value(_FOR_EVER))
     others = Assertion.objects.of(person).filter(version=OuterRef("pk")).exclude(import_id=import_id)
-    longest_other = Subquery(others.values(until=until).order_by("-until")[:1])
-    rows = versions.values_list("pk", until, longest_other, "vouched", "pinned", "import_id")
-    return {
-        key: after_undoing(ours, theirs, now, is_vouched=vouched, is_pinned_by_file=pinned and made_by == import_id)
-        for key, ours, theirs, vouched, pinned, made_by in rows
-    }
+    rows = versions.values_list(
+        "pk",
+        until,
+        Subquery(others.values(until=until).order_by("-until")[:1]),
+        "is_current",
+        "vouched",
+        Exists(others.filter(number=1, import_id=None)),
+        Case(When(import_id=import_id, then="pinned"), default=False),
+    )
+    return {key: after_undoing(Asserted(*facts), now) for key, *facts in rows}
 
 
 def asserted_by(person: Person, import_id: str) -> QuerySet[Version]:

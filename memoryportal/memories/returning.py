@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from memoryportal.accounts.models import Person
 from memoryportal.core.deletion_rules import Standing, before_those_going, newest_unreplaced, successor_in
+from memoryportal.core.records import time_of
 from memoryportal.memories.loading import holdings_of, load
 from memoryportal.memories.models import Guard, Version
 from memoryportal.memories.origins import if_undone
@@ -71,5 +72,6 @@ def _histories(
     histories, going_keys = defaultdict(list), set(going)
     for each in _of_losing_records(person, going).annotate(is_guarded=is_guarded):
         facts = each.pk in going_keys, each.pk not in expired, each.is_guarded or bytes(each.wording) in guards
-        histories[each.record_id].append(Standing(each.happened_at, each.pk, each.replaces_id, each.is_current, *facts))
+        last_so = time_of(each.event_time, each.written_at, each.last_event_time)
+        histories[each.record_id].append(Standing(last_so, each.pk, each.replaces_id, each.is_current, *facts))
     return histories

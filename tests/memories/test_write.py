@@ -219,11 +219,28 @@ def test_a_key_ends_at_what_was_last_so_in_whatever_order_that_arrives(hers, mov
 
 
 @pytest.mark.parametrize("named_by", ["key", "supersedes"])
-def test_a_write_that_has_already_expired_does_not_take_a_confirmed_record_with_it(hers, named_by):
+@pytest.mark.parametrize(("derivation", "code"), [("stated", "expired"), ("inferred", "pinned")])
+def test_a_write_that_has_expired_does_not_take_a_confirmed_record_with_it(hers, named_by, derivation, code):
     record = hers.write("Leeds.", key="city")
     ok(hers.post(f"/memory/{record['id']}/confirm"))
     named = {named_by: record["key" if named_by == "key" else "id"]}
 
-    answer = hers.try_write("Porto.", derivation="stated", expires_at="2020-01-01T00:00:00Z", **named)
+    answer = hers.try_write("Porto.", derivation=derivation, expires_at="2020-01-01T00:00:00Z", **named)
 
-    assert (refusal(answer), hers.texts()) == ((409, "expired"), ["Leeds."])
+    assert (refusal(answer), hers.texts()) == ((409, code), ["Leeds."])
+
+
+@pytest.mark.parametrize("its_key", [None, "city"])
+def test_a_repeat_that_gives_no_time_holds_no_change_back(hers, its_key):
+    hers.write("Leeds.", key="city", event_time="2024-01-01T00:00:00Z")
+    ok(hers.try_write("Leeds.", key=its_key))
+
+    assert ok(hers.try_write("Porto.", key="city", event_time="2024-03-01T00:00:00Z"), 201)["outcome"] == "superseded"
+
+
+def test_a_restored_wording_is_as_of_its_restoring(hers):
+    first = hers.write("Leeds.", key="city", event_time="2099-01-01T00:00:00Z")
+    ok(hers.post(f"/memory/{first['id']}/correct", {"text": "Hull."}))
+    ok(hers.post(f"/memory/{first['id']}/restore"))
+
+    assert ok(hers.try_write("Porto.", key="city", derivation="stated"), 201)["outcome"] == "superseded"

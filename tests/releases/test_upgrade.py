@@ -16,6 +16,7 @@ from tests.installation import Installation, stop_waiting_for_the_disk
 from tests.releases.keep import SECRET_KEY
 
 HERE = Path(__file__).parent
+IMPORTED = {"turn": 1, "role": "user", "text": "My PIN is 7731."}
 PRAM = "Which pram fits on a bus?"
 
 # For each text: its derivation, the quote beside it, and the quotes that are only "also cited".
@@ -76,6 +77,18 @@ def fill(server, odile):
     return post(f"/memory/{secret['id']}/delete", {"evidence": "delete"})
 
 
+def import_and_delete_a_turn(path, run, tamsin):
+    lines = [
+        {"type": "conversation", "id": "b", "turns": [IMPORTED]},
+        {"text": "Has a PIN.", "evidence": {"conversation_id": "b", "turn": 1}},
+    ]
+    path.write_text("\n".join(map(json.dumps, lines)))
+    import_id = run("import", path, "--org", "pellam", "--person", "tamsin")["import_id"]
+    (record,) = tamsin.get("/v1/memory").json()["records"]
+    assert tamsin.post(f"/v1/memory/{record['id']}/delete", json={"evidence": "delete"}).json()["turns_deleted"] == 1
+    return import_id
+
+
 @pytest.fixture(scope="session")
 def old(tmp_path_factory):
     folder = tmp_path_factory.mktemp("0.1.0")
@@ -95,10 +108,17 @@ def old(tmp_path_factory):
         odile = server.acting_for("odile", key)
         receipt, export = fill(server, odile), odile.get("/v1/export").json()
         usage = odile.get("/v1/usage").json()
+        import_id = import_and_delete_a_turn(folder / "lines", run, server.acting_for("tamsin", key))
         server.stop()
         run("backup", folder / "backup.zip")
     return SimpleNamespace(
-        folder=folder, key=key, receipt=receipt, export=export, usage=usage, environment=home.environment
+        folder=folder,
+        key=key,
+        receipt=receipt,
+        export=export,
+        usage=usage,
+        import_id=import_id,
+        environment=home.environment,
     )
 
 
@@ -154,6 +174,9 @@ def test_it_opens_whole_and_claims_no_more_than_was_known(old, kept_as, tmp_path
         assert odile.post("/v1/memory", json=said).json()["record"]["evidence"]["quote"] == "Yes I am vegan."
         again = odile.post("/v1/memory", json={"text": "The door code is 48213.", "derivation": "inferred"})
         assert again.json()["code"] == "suppressed"
+        tamsin = server.acting_for("tamsin", old.key)
+        tamsin.post("/v1/memory/delete", json={"import_id": old.import_id}).raise_for_status()
+        assert tamsin.post("/v1/conversations/b/turns", json={"turns": [IMPORTED]}).json()["stored"] == 0
         if kept_as == "home":
             script = [sys.executable, "-P", HERE / "use_client.py", server.url, old.key, old.folder / "code"]
             subprocess.run(script, env=old.environment, check=True)

@@ -99,8 +99,9 @@ def _import(memory, import_id):
     takes = Takes(import_id=import_id)
     for record in memory.records:
         touched = [each for each in record if any(said.imported_by == import_id for said in each.said)]
-        going = [each for each in touched if not each.vouched and memory.rests_on(import_id, each)]
-        successor = record[-1] in going and memory.successor(record, going, import_id)
+        lapsed = [each for each in touched if not each.vouched and memory.rests_on(import_id, each)]
+        going = [each for each in lapsed if not each.is_own]
+        successor = record[-1] in lapsed and (None if record[-1].is_own else memory.successor(record, going, import_id))
         takes.guarded += bool(successor) and successor.text in memory.guards
         if successor is None:
             takes.records.append(record)
@@ -109,4 +110,4 @@ def _import(memory, import_id):
             staying = [each for each in record if each not in going]
             takes.unconfirmed += sum(each.pinned_by == import_id and not each.vouched for each in staying)
             takes.kept += bool(touched) or any(takes.text_of_turns(memory) & set(each.cites) for each in record)
-    return takes if import_id in memory.imports_with_rows or takes.text_of_turns(memory) else None
+    return takes if memory.has_left_a_trace(import_id) else None

@@ -29,7 +29,7 @@ class Said:
     typed: bool = False
     imported_by: str | None = None
     day: int | None = None  # On which it was written, where that is known.
-    as_of: int | None = None  # Days before the first if it is negative, or else the tick at which it was written.
+    as_of: int | None = None  # Days before the first if it is negative, or else a tick. None unless the writer said.
 
 
 @dataclass(eq=False)
@@ -41,6 +41,7 @@ class Version:
     key: str | None = None
     as_of: int = 0
     vouched: bool = False
+    is_own: bool = False  # A write made it, and no import.
     pinned_by: str | None = None  # The import whose file says so.
     replaces: "Version | None" = None
     born: int = field(default_factory=count().__next__)
@@ -101,6 +102,10 @@ class Memory:
         self.turns |= {place: replace(self.turns[place], text=None) for place in old}
         return old
 
+    def has_left_a_trace(self, import_id):
+        turns = [turn for turn in self.turns.values() if turn.imported_by == import_id and not turn.deleted]
+        return import_id in self.imports_with_rows or bool(turns)
+
     def is_deleted(self, place):
         return place[0] in self.deleted_chats or self.turns.get(place, Turn()).deleted
 
@@ -132,7 +137,7 @@ class Memory:
         """The outcome, and the version that holds the text."""
         if said.cites and all(self.is_deleted(place) for place in said.cites):
             raise Refused("suppressed")
-        said = replace(said, day=self.day, as_of=said.as_of or self.tick())
+        said, as_of = replace(said, day=self.day), said.as_of or self.tick()
         record = replacing or next((each for each in self.live if key and each[-1].key == key), None)
         same = (record if record[-1].text == text else None) if record else None if key else self._twin(text)
         if same:
@@ -140,10 +145,11 @@ class Memory:
             same[-1].vouched |= said.typed
             return "duplicate", same[-1]
         self._pass_guard(text, said)
-        new = Version(text, [said], self.day, "", record[-1].key if record else key, said.as_of, said.typed, pinned_by)
-        if record and key and said.as_of < record[-1].last_so:
+        new = Version(text, [said], self.day, "", record[-1].key if record else key, as_of, said.typed)
+        new.is_own, new.pinned_by = not said.imported_by, pinned_by
+        if record and key and as_of < record[-1].last_so:
             self.guards.pop(text, None)
-            if known := [each for each in record[:-1] if (each.text, each.as_of) == (text, said.as_of)]:
+            if known := [each for each in record[:-1] if (each.text, each.as_of) == (text, as_of)]:
                 (joined := min(known, key=lambda each: each.born)).said.append(said)
                 return "history", joined
             record.insert(-1, new)
@@ -167,12 +173,13 @@ class Memory:
         return self._revise(record, text, [Said("portal", "stated", typed=True, as_of=self.tick())])
 
     def restore(self, record, earlier):
-        restoring = replace(self.lead(earlier)[0], by="portal", as_of=self.tick())
-        until = max(record[-1].until, earlier.until)
-        return self._revise(record, earlier.text, [replace(each, until=until) for each in (restoring, *earlier.said)])
+        restoring = replace(self.lead(earlier)[0], by="portal")
+        as_of, until = self.tick(), max(record[-1].until, earlier.until)
+        again = [replace(each, until=until, as_of=as_of) for each in (restoring, *earlier.said)]
+        return self._revise(record, earlier.text, again)
 
     def amend(self, version, until):
-        is_protected = version.vouched or any(said.typed for said in version.said)
+        is_protected = version.pinned or any(said.typed for said in version.said)
         if is_protected and until < version.until:
             raise Refused("pinned")
         version.said = [replace(said, until=until) for said in version.said]
@@ -218,17 +225,17 @@ class Memory:
             return before if lasts(before) else None
         left = [each for each in record if each not in going]
         free = [each for each in left if each.text not in self.guards and all(it.replaces is not each for it in left)]
-        return max(filter(lasts, free), key=lambda each: (each.as_of, each.born), default=None)
+        return max(filter(lasts, free), key=lambda each: (each.last_so, each.born), default=None)
 
     def withdraw(self, import_id):
         """What is left of an import, once the versions that rested on it alone have gone."""
         self.imports_with_rows.discard(import_id)
-        self.turns = {at: turn for at, turn in self.turns.items() if turn.imported_by != import_id or not turn.text}
+        self.turns = {at: turn for at, turn in self.turns.items() if turn.imported_by != import_id or turn.deleted}
         for record in self.records:
             for version in record:
                 others = [said for said in version.said if said.imported_by != import_id]
                 is_cut_short = version.vouched and replace(version, said=others or version.said).until < version.until
-                if others != version.said and (is_cut_short or self.rests_on(import_id, version)):
+                if others != version.said and (is_cut_short or not others):
                     others.append(Said(None, "unknown", until=version.until))
                 version.pinned_by = None if version.pinned_by == import_id else version.pinned_by
                 version.said = others

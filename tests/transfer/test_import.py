@@ -238,9 +238,10 @@ def test_another_export_adds_nothing_to_the_versions_that_have_come_in(load, her
     assert ([each.duplicates for each in reports], hers.export()["records"]) == ([1, 1], before)
 
 
-@pytest.mark.parametrize("lasting", [{"typed": True}, {"act": "corrected"}])
-def test_what_was_typed_or_corrected_elsewhere_cannot_be_given_an_expiry(load, hers, lasting):
-    load([LINES[1], exported("Rows.", None, assertions=[lasting, {"derivation": "stated", "evidence": CITED}])])
+@pytest.mark.parametrize(("first", "pinned"), [({"typed": True}, False), ({"act": "corrected"}, False), ({}, True)])
+def test_what_was_vouched_for_elsewhere_cannot_be_given_an_expiry(load, hers, first, pinned):
+    assertions = [first, {"derivation": "stated", "evidence": CITED}]
+    load([LINES[1], exported("Rows.", None, assertions=assertions, pinned=pinned)])
     (record,) = ok(hers.get("/memory"))["records"]
 
     answer = hers.post(f"/memory/{record['id']}/amend", {"expires_at": "2099-01-01T00:00:00Z"})

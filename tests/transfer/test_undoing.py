@@ -151,24 +151,17 @@ def test_a_memory_that_another_import_keeps_is_not_said_to_have_been_written_her
     assert "One memory stays, because it does not rest on this import alone." in asked
 
 
-@pytest.mark.parametrize("own_title", [None, "Hers"])
-def test_an_import_that_brings_no_turn_gives_no_title(load, hers, own_title):
-    hers.say("c", 1, TURN["text"], title=own_title)
-
-    load([chat("c", TURN, title="The file's")])
-
-    assert ok(hers.get("/conversations/c"))["title"] == own_title
-
-
-@pytest.mark.parametrize("own_title", [None, "Hers"])
-def test_an_imports_title_replaces_none_and_does_not_outlast_its_turns(load, hers, own_title):
-    hers.say("c", 5, "Later.", title=own_title)
-    imported = load([chat("c", TURN, title="The file's")]).import_id
-    assert ok(hers.get("/conversations/c"))["title"] == (own_title or "The file's")
+@pytest.mark.parametrize("number", [1, 5])
+@pytest.mark.parametrize(("before", "after"), [(None, None), ("Hers", None), (None, "Hers")])
+def test_an_imports_title_replaces_none_and_goes_with_it(load, hers, number, before, after):
+    hers.say("c", number, TURN["text"], title=before)
+    imported = load([chat("c", TURN, title="The file's"), {"person": "odile", "text": "Rows."}]).import_id
+    assert ok(hers.get("/conversations/c"))["title"] == (before or "The file's")
+    hers.say("c", 6, "Later.", title=after)
 
     undo(hers, imported)
 
-    assert ok(hers.get("/conversations/c"))["title"] is None
+    assert ok(hers.get("/conversations/c"))["title"] == (before or after)
 
 
 def test_the_tombstones_that_came_in_a_file_go_with_it(load, hers):
@@ -207,3 +200,49 @@ def test_a_conversation_goes_with_the_last_of_the_imports_that_filled_it(load, h
         undo(hers, import_id)
 
     assert hers.get("/conversations/c").status_code == 404
+
+
+def test_deleting_everything_keeps_shut_a_conversation_that_came_in_deleted(load, hers):
+    imported = load([chat("e", GAP, deleted=True), {"person": "odile", "text": "Rows."}]).import_id
+    ok(hers.post("/memory/delete", {"all": True, "conversations": "delete"}))
+
+    undo(hers, imported)
+
+    assert hers.post("/conversations/e/turns", {"turns": [TURN]}).status_code == 410
+
+
+def test_a_files_gap_goes_though_the_turn_beside_it_was_deleted_here(load, hers):
+    imported = load([chat("c", TURN, GAP)]).import_id
+    ok(hers.post("/conversations/c/turns/delete", {"turns": [1]}))
+
+    undo(hers, imported)
+
+    sent = [TURN, TURN | {"turn": 2}]
+    assert ok(hers.post("/conversations/c/turns", {"turns": sent}))["stored"] == 1
+    assert [turn["state"] for turn in ok(hers.get("/conversations/c"))["turns"]] == ["deleted", "available"]
+
+
+@pytest.mark.parametrize(("then", "left"), [([], []), (["Hull."], ["Leeds.", "York.", "Hull."])])
+def test_a_wording_that_an_import_only_repeated_ends_as_it_would_have_without_it(load, hers, odile, then, left):
+    hers.write("Leeds.", key="home")
+    hers.write("York.", key="home", expires_at=(timezone.now() + timedelta(hours=1)).isoformat())
+    repeated = moves(load, "York.")
+    for text in then:
+        hers.write(text, key="home")
+
+    with time_machine.travel(timezone.now() + timedelta(hours=2)):
+        undo_import(Principal.operator(odile), repeated)
+
+    assert [each["text"] for each in hers.export()["records"]] == left
+
+
+def test_what_returns_in_place_of_a_deleted_version_is_what_was_last_so(load, hers):
+    for text, month in [("Leeds.", 1), ("Leeds.", 5), ("Porto.", 3)]:
+        hers.try_write(text, key="home", event_time=f"2024-0{month}-01T00:00:00Z")
+    replaced = hers.write("Hull.", key="home")
+    moved = moves(load, "York.")
+    hers.delete(replaced, only_this_version=True)
+
+    undo(hers, moved)
+
+    assert hers.texts() == ["Leeds."]

@@ -27,13 +27,13 @@ $$;
 -- What the rules need to know of each place that is held here, or was. See core.assertions.CitedTurn.
 CREATE FUNCTION conversations_cited(whose bigint, conversations text[], turns int[])
 RETURNS TABLE (conversation text, turn int, role text, reported boolean, is_imported boolean, said_at timestamptz,
-               is_deleted boolean, has_receipt boolean)
+               is_deleted boolean, is_deleted_here boolean)
 LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
     SELECT place.conversation, place.turn, t.role, t.reported IS TRUE, t.import_id IS NOT NULL, least(t.at, t.received_at),
            c.deleted_at IS NOT NULL OR (t.state = 'deleted') IS TRUE,
-           c.receipt_id IS NOT NULL OR (t.state = 'deleted' AND (t.receipt_id IS NOT NULL OR t.import_id IS NULL)) IS TRUE
+           c.deleted_at IS NOT NULL AND c.import_id IS NULL OR (t.state = 'deleted' AND t.import_id IS NULL) IS TRUE
     FROM unnest(conversations, turns) AS place (conversation, turn),
     LATERAL (SELECT * FROM conversations_conversation
              WHERE (person_id, external_id) = (whose, place.conversation) LIMIT 1) c

@@ -8,7 +8,7 @@ CREATE FUNCTION memories_find(
 DECLARE
     wanted bigint[] := ARRAY(
         SELECT id FROM memories_version
-        WHERE wording = ANY(wordings) AND (is_current OR coalesce(event_time, listed_at) = ANY(times)));
+        WHERE wording = ANY(wordings) AND (is_current OR event_time = ANY(times) OR listed_at = ANY(times)));
 BEGIN
     IF keys <> '{}' THEN
         wanted := wanted || ARRAY(
