@@ -16,6 +16,8 @@ from memoryportal.core.deletion_rules import (
     guards_after,
     not_yet_deleted,
     quoted_turns,
+    records_named,
+    require_own_conversation,
     require_own_turns,
 )
 from memoryportal.core.errors import NotFound
@@ -64,8 +66,7 @@ class Deletions:
     def delete_conversation(self, given: Json, conversation: str) -> Json:
         citing = self._citing(lambda place: place[0] == conversation)
         earlier = self._of_conversation.get(conversation)
-        if not (citing or earlier or self._turns.of(conversation)):
-            raise NotFound("There is no such conversation; check the id.")
+        require_own_conversation(is_known=bool(earlier or self._turns.of(conversation)), citing=citing)
         going = going_with_conversation(citing, with_memories=checked(ConversationDeletion, given).memories == "delete")
         if receipt := answer_to_repeat([going.records, going.versions], [earlier]):
             return self._shown(receipt)
@@ -95,21 +96,18 @@ class Deletions:
     def _require_own(self, places: Sequence[Place]) -> None:
         require_own_turns(places, {*self._turns.known, *_cited_by(self._holdings.versions.values())})
 
-    def _not_yet_deleted(self, places: Iterable[TurnPlace]) -> list[TurnPlace]:
-        return not_yet_deleted(places, deleted_turns=self._of_turn, deleted_conversations=self._of_conversation)
+    def _not_yet_deleted(self, places: Sequence[TurnPlace]) -> list[TurnPlace]:
+        return not_yet_deleted(places, self._turns.cited(places))
 
     def _receipts_of_turns(self, places: Sequence[TurnPlace]) -> list[Receipt | None]:
         return [*map(self._of_turn.get, places), *(self._of_conversation.get(name) for name, _ in places)]
 
-    def _records_named(self, ids: Collection[str]) -> set[HeldRecord]:
-        """Expired ones too. A deleted version's id is no error, and still names its record if that has stayed."""
-        record_of = self._record_of | {id_: version.record for id_, version in self._holdings.versions.items()}
-        if not record_of.keys() >= set(ids):
-            raise NotFound("There is no such record; check the id.")
-        named = {record_of[id_] for id_ in ids}
+    def _records_named(self, ids: Sequence[str]) -> set[HeldRecord]:
+        held = {id_: version.record for id_, version in self._holdings.versions.items()}
         for merged, survivor in self._holdings.changes.merges:
-            named |= {survivor} if merged in named else set()
-        return {version.record for version in self._versions_of(named)}
+            self._record_of |= {id_: survivor for id_, record in self._record_of.items() if record is merged}
+        here = set(held.values())
+        return records_named(ids, held, {id_: each if each in here else None for id_, each in self._record_of.items()})
 
     def _versions_of(self, records: Collection[HeldRecord]) -> list[HeldVersion]:
         return [version for version in self._holdings.versions.values() if version.record in records]

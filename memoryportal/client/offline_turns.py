@@ -23,7 +23,7 @@ class Turns:
         fresh = not_yet_stored({number: self.texts.get((conversation, number)) for number in here}, turns)
         for turn in fresh:
             self.texts[conversation, turn.turn] = turn.text
-            self.known[conversation, turn.turn] = CitedTurn(turn.role, turn.reported, said_at=min(turn.at or now, now))
+            self.known[conversation, turn.turn] = CitedTurn(turn.role, turn.reported, at=turn.at, received_at=now)
         return len(fresh)
 
     def of(self, conversation: str) -> list[Held]:
@@ -34,13 +34,20 @@ class Turns:
         """Returns how many had their text here."""
         whole = set(conversations)
         self.deleted_conversations |= whole
-        going = {*places, *(place for place in self.known if place[0] in whole)}
-        self.known |= {place: replace(self.known.get(place, CitedTurn()), is_deleted=True) for place in going}
+        alone = set(places)
+        self.known |= {
+            place: replace(self.known.get(place, CitedTurn()), turn_deleted=True, turn_has_receipt=True)
+            for place in alone
+        }
+        going = alone | {place for place in self.texts if place[0] in whole}
         return sum(self.texts.pop(place, None) is not None for place in going)
 
     def cited(self, places: Iterable[Place]) -> dict[Place, CitedTurn]:
-        in_whole = {place: CitedTurn(is_deleted=True) for place in places if place[0] in self.deleted_conversations}
-        return in_whole | self.known
+        return self.known | {
+            place: replace(self.known.get(place, CitedTurn()), conversation_deleted=True, conversation_has_receipt=True)
+            for place in places
+            if place[0] in self.deleted_conversations
+        }
 
     def state_of(self, conversation: str) -> ConversationState:
         return ConversationState(
@@ -54,8 +61,9 @@ class Turns:
         turn, text = self.known.get(reference.place), self.texts.get(reference.place)
         places = [place for place in self.known if place[0] == conversation] if number is None else [reference.place]
         meant = self.known.keys() & places
+        asked = {reference.place, *meant}
         is_held = any(place in self.texts for place in meant)
-        is_deleted = conversation in self.deleted_conversations or any(self.known[place].is_deleted for place in meant)
+        is_deleted = any(each.is_deleted for place, each in self.cited(asked).items() if place in asked)
         link = f"/conversations/{conversation}{'' if number is None else f'#turn-{number}'}"
         return {
             "conversation_id": conversation,

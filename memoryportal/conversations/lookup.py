@@ -1,18 +1,22 @@
 from collections.abc import Collection, Iterable
+from dataclasses import fields
 from functools import reduce
 from operator import or_
+from typing import Any
 
-from django.db.models import F, QuerySet, TextField, Value
+from django.db.models import F, Q, QuerySet, TextField, Value
 from django.db.models.functions import Concat
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation, Turn, TurnState
 from memoryportal.core import deletion_rules
-from memoryportal.core.assertions import TurnPlace
+from memoryportal.core.assertions import CitedTurn, Place, TurnPlace
 from memoryportal.core.errors import NotFound
 from memoryportal.core.limits import is_conversation_id
+from memoryportal.db.calls import call_sql
 
 TURNS_A_PAGE = 200
+_OF_A_TURN = [field.name for field in fields(CitedTurn)]
 
 
 def named(conversations: QuerySet[Conversation], conversation_id: str) -> QuerySet[Conversation]:
@@ -30,9 +34,10 @@ def held_turns(person: Person) -> QuerySet[Turn]:
     return Turn.objects.of(person).filter(conversation__person=person, state=TurnState.AVAILABLE)
 
 
-def imported_turns(person: Person, import_id: str) -> QuerySet[Turn]:
-    """With the gaps that came in its file."""
-    return Turn.objects.of(person).filter(conversation__person=person, import_id=import_id)
+def brought_by(import_id: str) -> tuple[Q, Q]:
+    """The turns and the conversations that undoing takes. What was removed here keeps its tombstone."""
+    turns = Q(state=TurnState.AVAILABLE) | Q(arrived_removed=True)
+    return Q(turns, import_id=import_id), Q(import_id=import_id, deleted_at__isnull=False, receipt_id=None)
 
 
 def at_places(turns: QuerySet[Turn], places: Iterable[TurnPlace]) -> QuerySet[Turn]:
@@ -55,7 +60,7 @@ def losing_text(
     held = held_turns(person)
     chosen = [at_places(held, places)] if places else []
     chosen += [held.filter(conversation__external_id__any=conversations)] if conversations else []
-    chosen += [held & imported_turns(person, import_id)] if import_id else []
+    chosen += [held.filter(brought_by(import_id)[0])] if import_id else []
     return reduce(or_, chosen, held.none())
 
 
@@ -64,10 +69,17 @@ def no_such_conversation() -> NotFound:
 
 
 def not_yet_deleted(person: Person, places: Collection[TurnPlace]) -> list[TurnPlace]:
-    if not places:
-        return []
-    alone = at_places(Turn.objects.of(person), places).exclude(receipt_id=None)
-    deleted = set(alone.values_list("conversation__external_id", "number"))
-    whole = Conversation.objects.of(person).filter(external_id__any={name for name, _ in places})
-    in_whole = set(whole.exclude(receipt_id=None).values_list("external_id", flat=True))
-    return deletion_rules.not_yet_deleted(places, deleted_turns=deleted, deleted_conversations=in_whole)
+    return deletion_rules.not_yet_deleted(places, cited_turns(person, places))
+
+
+def cited_turns(person: Person, places: Collection[Place]) -> dict[Place, CitedTurn]:
+    rows = call_sql("conversations_cited", person.pk, *as_columns(places)) if places else []
+    return turns_in(row._asdict() for row in rows)
+
+
+def turns_in(rows: Iterable[dict[str, Any]]) -> dict[Place, CitedTurn]:
+    return {(row["conversation"], row["turn"]): CitedTurn(**{name: row[name] for name in _OF_A_TURN}) for row in rows}
+
+
+def as_columns(places: Collection[Place]) -> tuple[list[str], list[int | None]]:
+    return [conversation for conversation, _ in places], [turn for _, turn in places]

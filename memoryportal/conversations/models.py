@@ -13,7 +13,7 @@ class Conversation(Personal):
     # A title is often drawn from the turns, so once one is removed no title is taken again.
     title_cleared = models.BooleanField(default=False)
     last_turn_at = models.DateTimeField()
-    import_id = models.TextField(null=True)  # Of the import that gave it its title or `deleted_at`, or only its row.
+    import_id = models.TextField(null=True)
     deleted_at = models.DateTimeField(null=True)
     receipt_id = models.TextField(null=True)
 
@@ -49,7 +49,8 @@ class Turn(Personal):
     reported = models.BooleanField(default=False)
     at = models.DateTimeField(null=True)
     received_at = models.DateTimeField()
-    import_id = models.TextField(null=True)  # A deletion clears it, so that undoing the import leaves the tombstone.
+    import_id = models.TextField(null=True)
+    arrived_removed = models.BooleanField(db_default=False, default=False)  # It is a gap in the import's file.
     receipt_id = models.TextField(null=True)  # Of the deletion that took this turn by itself.
     is_learned = models.BooleanField(db_default=False, default=False)
 

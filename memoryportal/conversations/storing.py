@@ -6,7 +6,7 @@ from datetime import datetime
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
-from memoryportal.conversations.models import Conversation, Turn
+from memoryportal.conversations.models import Conversation, Turn, TurnState
 from memoryportal.core.turns import NewTurn, not_yet_stored, require_open
 from memoryportal.db.bulk import insert_all
 
@@ -22,13 +22,22 @@ def store_turns(
 
     if conversation is None:
         conversation = Conversation(**owner, external_id=conversation_id, import_id=import_id)
-    if title and not conversation.title_cleared and not (import_id and conversation.title):
-        conversation.title, conversation.import_id = title, import_id
+    if title and _takes_a_title(conversation, gains_a_turn=bool(fresh), is_imported=bool(import_id)):
+        conversation.title = title
     times = [turn.at or now for turn in fresh]
     conversation.last_turn_at = max([conversation.last_turn_at, *times] if conversation.pk else times)
     conversation.save()
     insert_all(_rows(conversation, fresh, now, import_id))
     return fresh
+
+
+def _takes_a_title(conversation: Conversation, *, gains_a_turn: bool, is_imported: bool) -> bool:
+    """Only beside a turn's text, with which it goes again. An import's needs a turn of its own, and replaces none."""
+    if conversation.title_cleared:
+        return False
+    if is_imported:
+        return gains_a_turn and not conversation.title
+    return gains_a_turn or conversation.turns.filter(state=TurnState.AVAILABLE).exists()
 
 
 def turns_to_store(conversation: Conversation | None, turns: Sequence[NewTurn]) -> list[NewTurn]:

@@ -7,7 +7,7 @@ from django.db.models import Q, Value
 from django.db.models.functions import Coalesce
 
 from memoryportal.accounts.models import Person
-from memoryportal.conversations.lookup import imported_turns, losing_text
+from memoryportal.conversations.lookup import brought_by, losing_text
 from memoryportal.conversations.models import Conversation, Turn, TurnState
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.db.calls import run_sql
@@ -24,7 +24,7 @@ FROM unnest(%(conversations)s::text[], %(numbers)s::int[]) AS place (conversatio
 JOIN conversations_conversation conversation
   ON conversation.person_id = %(person)s AND conversation.external_id = place.conversation
 ON CONFLICT (conversation_id, number) DO UPDATE
-SET state = excluded.state, receipt_id = excluded.receipt_id, import_id = NULL
+SET state = excluded.state, receipt_id = excluded.receipt_id, arrived_removed = false
 WHERE excluded.state = 'deleted' AND turn.receipt_id IS NULL
 """
 
@@ -56,21 +56,20 @@ def remove_conversations(person: Person, conversation_ids: Collection[str], *, r
     _ensure_rows(person, conversation_ids, now)
     conversations = Conversation.objects.of(person).filter(external_id__any=conversation_ids)
     # It may have been imported as deleted, or be losing its memories now. A repeat gets the newest receipt.
-    conversations.update(
-        deleted_at=Coalesce("deleted_at", Value(now)), receipt_id=receipt_id, import_id=None, **_NO_TITLE
-    )
+    conversations.update(deleted_at=Coalesce("deleted_at", Value(now)), receipt_id=receipt_id, **_NO_TITLE)
     losing_text(person, conversations=conversation_ids).update(state=TurnState.DELETED, **_NO_TEXT)
-    Turn.objects.of(person).filter(conversation__in=conversations).exclude(import_id=None).update(import_id=None)
 
 
 def remove_imported_turns(person: Person, import_id: str) -> list[str]:
-    """Takes all that names the import, and then any conversation that has nothing else. Returns those it changed."""
-    conversations, turns = Conversation.objects.of(person), imported_turns(person, import_id)
-    changed = conversations.filter(Q(import_id=import_id) | Q(pk__in=turns.values("conversation")))
+    """They leave no tombstones, and a conversation that has nothing else goes too. Returns those that changed."""
+    (its_turns, arrived_deleted), conversations = brought_by(import_id), Conversation.objects.of(person)
+    turns = Turn.objects.of(person).filter(its_turns, conversation__person=person)
+    changed = conversations.filter(arrived_deleted | Q(pk__in=turns.values("conversation")))
     names = list(changed.values_list("external_id", flat=True))
+    conversations.filter(pk__in=losing_text(person, import_id=import_id).values("conversation")).update(title=None)
     turns.delete()
-    conversations.filter(import_id=import_id).update(title=None, deleted_at=None, import_id=None)
-    conversations.filter(external_id__any=names, title=None, deleted_at=None, turns=None).delete()
+    conversations.filter(arrived_deleted).update(deleted_at=None)
+    conversations.filter(external_id__any=names, deleted_at=None, turns=None).delete()
     return names
 
 

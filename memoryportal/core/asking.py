@@ -88,8 +88,11 @@ def ask_to_restore(
         raise Conflict("id: this version is the current one; name an earlier version.", code="already_current")
     until = longest([current.origin.expires_at, earlier.origin.expires_at])
     lead = assertions[earlier.origin.lead.number]
-    restoring = replace(lead, act=Act.RESTORED, written_by=writer.name, written_at=now)  # First, so that it leads.
-    again = [replace(each, expires_at=until, event_time=now) for each in (restoring, *assertions.values())]
+    restoring = replace(lead, act=Act.RESTORED, written_by=writer.name, written_at=now, event_time=now)
+    again = [
+        replace(each, expires_at=until, event_time=each.event_time and min(each.event_time, now))
+        for each in (restoring, *assertions.values())  # It is first, so that it leads.
+    ]
     new = _revision(current, Change.RESTORED, earlier.text, again, writer, now)
     new.metadata, new.data_json = earlier.metadata, earlier.data_json
     new.external_ids = (earlier.external_ids or current.external_ids)[:1]

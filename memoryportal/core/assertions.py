@@ -50,9 +50,29 @@ class CitedTurn:
     role: str | None = None
     reported: bool = False
     is_imported: bool = False
-    said_at: datetime | None = None  # The earlier of its own time and its first receipt.
-    is_deleted: bool = False  # Alone or with its conversation. One that expired is not.
-    is_deleted_here: bool = False  # It did not merely arrive so in an import.
+    at: datetime | None = None
+    received_at: datetime | None = None
+    turn_deleted: bool = False  # One that expired is not.
+    turn_has_receipt: bool = False  # Release 0.1.0 noted none on a turn.
+    arrived_removed: bool = False  # It is a gap in an imported file.
+    conversation_deleted: bool = False
+    conversation_has_receipt: bool = False  # If not, it arrived deleted.
+
+    @property
+    def said_at(self) -> datetime | None:
+        return min(filter(None, [self.at, self.received_at]), default=None)
+
+    @property
+    def is_deleted(self) -> bool:
+        return self.turn_deleted or self.conversation_deleted
+
+    @property
+    def has_receipt(self) -> bool:
+        return self.turn_has_receipt or self.conversation_has_receipt
+
+    @property
+    def is_deleted_here(self) -> bool:
+        return self.has_receipt or (self.turn_deleted and not self.arrived_removed)
 
     @property
     def is_persons_own(self) -> bool:
@@ -120,6 +140,12 @@ def lead_of(candidates: Sequence[Lead]) -> Lead:
     alike = (each for each in candidates if each.assertion.derivation == earliest.assertion.derivation)
     with_evidence = (each for each in alike if each.reference and each.assertion.act != Act.ALSO_CITED)
     return earliest if earliest.reference else next(with_evidence, earliest)
+
+
+def takes_the_lead(lead: Lead, other: Lead) -> bool:
+    """`other` may be the lead's own assertion, as the turns now stand."""
+    after = lead_of(sorted([other, lead], key=lambda each: each.number))
+    return after._replace(assertion=lead.assertion) != lead
 
 
 def longest(expiries: Iterable[datetime | None]) -> datetime | None:

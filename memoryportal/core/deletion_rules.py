@@ -1,11 +1,11 @@
 """The rules of deletion that the server and the offline fixture have in common. Nothing here does any I/O."""
 
-from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence, Sized
 from datetime import datetime
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from memoryportal.core.asking import Marks
-from memoryportal.core.assertions import Place, TurnPlace
+from memoryportal.core.assertions import CitedTurn, Place, TurnPlace, Turns
 from memoryportal.core.errors import NotFound
 from memoryportal.core.records import is_over
 
@@ -135,12 +135,22 @@ def quoted_turns(cited: Iterable[Place]) -> list[TurnPlace]:
     return [(conversation, number) for conversation, number in cited if number is not None]
 
 
-def not_yet_deleted(
-    places: Iterable[TurnPlace], *, deleted_turns: Container[Place], deleted_conversations: Container[str]
-) -> list[TurnPlace]:
-    """No receipt covers them, alone or with their conversation. They need not be held here."""
-    distinct = dict.fromkeys(places)
-    return [place for place in distinct if place not in deleted_turns and place[0] not in deleted_conversations]
+def not_yet_deleted(places: Iterable[TurnPlace], turns: Turns) -> list[TurnPlace]:
+    """No receipt covers them. They need not be held here."""
+    return [place for place in dict.fromkeys(places) if not turns.get(place, CitedTurn()).has_receipt]
+
+
+def records_named(ids: Sequence[str], held: Mapping[str, R], deleted: Mapping[str, R | None]) -> set[R]:
+    """A first version's id is also its record's, so a deleted version still names a record that has stayed."""
+    for position, id_ in enumerate(ids):
+        if id_ not in held and id_ not in deleted:
+            raise NotFound(f"ids.{position}: is no record of yours, so nothing was deleted; leave it out.")
+    return {record for id_ in ids if (record := held.get(id_) or deleted[id_])}
+
+
+def require_own_conversation(*, is_known: bool, citing: Sized) -> None:
+    if not (is_known or len(citing)):
+        raise NotFound("There is no such conversation; check the id.")
 
 
 def require_own_turns(places: Sequence[Place], held_or_cited: Collection[object]) -> None:

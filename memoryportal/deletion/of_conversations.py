@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
-from memoryportal.conversations.lookup import at_places, named, no_such_conversation, not_yet_deleted, possible_id
+from memoryportal.conversations.lookup import at_places, named, not_yet_deleted, possible_id
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.deletion_options import GUARDS
@@ -16,6 +16,7 @@ from memoryportal.core.deletion_rules import (
     answer_to_repeat,
     going_with_conversation,
     going_with_turns,
+    require_own_conversation,
     require_own_turns,
 )
 from memoryportal.deletion.models import DeletionKind, Receipt
@@ -33,8 +34,7 @@ class OneConversation(Request):
     def target(self, principal: Principal, owner: Person) -> Target | Receipt:
         conversation = named(Conversation.objects.of(owner), self.conversation_id).first()
         versions = _citing(owner, citing(owner, self.conversation_id))
-        if conversation is None and not versions:
-            raise no_such_conversation()
+        require_own_conversation(is_known=conversation is not None, citing=versions)
         going = going_with_conversation(versions, with_memories=self.with_memories)
         earlier = Receipt.objects.of(owner).filter(public_id=conversation.receipt_id) if conversation else []
         if receipt := answer_to_repeat([going.records, going.versions], earlier):

@@ -1,6 +1,6 @@
 """Requests to delete records, and what each comes to."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
@@ -9,8 +9,8 @@ from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.deletion_options import GUARDS, NAMESPACE_GUARDS
-from memoryportal.core.deletion_rules import answer_to_repeat
-from memoryportal.core.errors import Conflict, Forbidden, NotFound
+from memoryportal.core.deletion_rules import answer_to_repeat, records_named
+from memoryportal.core.errors import Conflict, Forbidden
 from memoryportal.core.ids import is_id
 from memoryportal.db.calls import call_sql
 from memoryportal.deletion.models import DeletedVersion, DeletionKind, Receipt
@@ -58,8 +58,8 @@ class OneRecord(Request):
         deleted = _tombstones(principal, [self.version_id]).first()
         if deleted is None:
             raise no_such_record()
-        surviving = [] if self.only_this_version else _surviving_records(owner, [deleted])
-        rest = self._with_extras(principal, owner, [], surviving)
+        surviving = records_named([self.version_id], {}, _records_of(owner, [deleted]))
+        rest = self._with_extras(principal, owner, [], [] if self.only_this_version else list(surviving))
         earlier = [deleted.receipt, *receipts_of_turns(owner, self.turns)]
         if receipt := answer_to_repeat([rest.records, rest.turns], earlier):
             return receipt
@@ -118,10 +118,7 @@ def _records_named(principal: Principal, owner: Person, ids: Sequence[str]) -> t
     wanted = {id_ for id_ in ids if is_id(id_)}
     found = dict(Version.objects.of(owner).filter(public_id__any=wanted).values_list("public_id", "record"))
     deleted = {gone.public_id: gone for gone in _tombstones(principal, wanted).filter(person=owner)}
-    for position, version_id in enumerate(ids):
-        if version_id not in found and version_id not in deleted:
-            raise NotFound(f"ids.{position}: is no record of yours, so nothing was deleted; leave it out.")
-    return {*found.values(), *_surviving_records(owner, deleted.values())}, list(deleted.values())
+    return records_named(ids, found, _records_of(owner, deleted.values())), list(deleted.values())
 
 
 def _tombstones(principal: Principal, ids: Collection[str]) -> QuerySet[DeletedVersion]:
@@ -129,7 +126,8 @@ def _tombstones(principal: Principal, ids: Collection[str]) -> QuerySet[DeletedV
     return visible.filter(public_id__any=ids).select_related("receipt")
 
 
-def _surviving_records(owner: Person, deleted: Iterable[DeletedVersion]) -> list[int]:
-    """A first version's id is also its record's, so it still deletes the record after that version has gone alone."""
+def _records_of(owner: Person, deleted: Collection[DeletedVersion]) -> dict[str, int | None]:
+    """By the version's id, its record if that is still here."""
     records = Record.objects.of(owner).filter(pk__any=[gone.surviving_record for gone in deleted])
-    return list(records.values_list("pk", flat=True))
+    here = set(records.values_list("pk", flat=True))
+    return {gone.public_id: gone.surviving_record if gone.surviving_record in here else None for gone in deleted}

@@ -1,15 +1,16 @@
 """Loads the part of one person's holdings that bears on some writes. To write, hold the person's lock first."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import fields
 from datetime import datetime
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from memoryportal.accounts.models import Person
+from memoryportal.conversations.lookup import as_columns, turns_in
 from memoryportal.core.asking import Asked
-from memoryportal.core.assertions import Assertion, CitedTurn, Lead, Place, Reference
+from memoryportal.core.assertions import Assertion, Lead, Reference
 from memoryportal.core.holdings import Holdings
 from memoryportal.core.records import HeldRecord, HeldVersion, Origin
 from memoryportal.db.calls import call_sql
@@ -17,7 +18,6 @@ from memoryportal.memories import models
 from memoryportal.memories.guard import marks_of
 
 _OF_AN_ASSERTION = [field.name for field in fields(Assertion) if field.name != "references"]
-_OF_A_TURN = [field.name for field in fields(CitedTurn)]
 
 
 class Keys(NamedTuple):
@@ -46,7 +46,7 @@ def load(
         [version.happened_at for version in new if version.key or version.import_id],
         *([getattr(version, name) for version in keyed] for name in ("scope", "namespace", "key")),
         [*ids, *(asked.named for asked in asks if asked.named)],
-        *_columns(places),
+        *as_columns(places),
         [*(version.wording for version in everything), *holdings.marks.of_turns(places)],
         new_keys,
     )
@@ -55,23 +55,24 @@ def load(
     for mark, since in (found.guards or {}).items():
         if bytes.fromhex(mark) not in holdings.changes.lifted_guards:
             holdings.guards[bytes.fromhex(mark)] = datetime.fromisoformat(since)
-    holdings.turns |= _turns_in({**row, "said_at": _time(row["said_at"])} for row in found.cited or ())
+    holdings.turns |= turns_in(
+        row | {name: _time(row[name]) for name in ("at", "received_at")} for row in found.cited or ()
+    )
     return [Keys(**keys) for keys in found.new_keys or ()]
 
 
-def cited_turns(person: Person, places: Collection[Place]) -> dict[Place, CitedTurn]:
-    rows = call_sql("conversations_cited", person.pk, *_columns(places)) if places else []
-    return _turns_in(row._asdict() for row in rows)
-
-
-def assertions_of(person: Person, version_keys: Collection[int]) -> dict[int, dict[int, Assertion]]:
-    """By the version's key, and then by number in the order of their arrival."""
+def assertions_of(
+    person: Person, version_keys: Collection[int], *, numbers: Collection[int] = ()
+) -> dict[int, dict[int, Assertion]]:
+    """By the version's key, and then by number in the order of their arrival. Without `numbers`, all of them."""
     references = defaultdict(list)
     citations = models.Evidence.objects.of(person).filter(version__any=version_keys).order_by("pk")
+    rows = models.Assertion.objects.of(person).filter(version__any=version_keys).order_by("number")
+    if numbers:
+        citations, rows = citations.filter(assertion_number__any=numbers), rows.filter(number__any=numbers)
     for version, number, *citation in citations.values_list("version", "assertion_number", *models.CITATION_FIELDS):
         references[version, number].append(Reference(*citation))
     assertions: dict[int, dict[int, Assertion]] = defaultdict(dict)
-    rows = models.Assertion.objects.of(person).filter(version__any=version_keys).order_by("number")
     for row in rows.values("version", "number", *_OF_AN_ASSERTION):
         version, number = row.pop("version"), row.pop("number")
         assertions[version][number] = Assertion(**row, references=references[version, number])
@@ -88,14 +89,6 @@ def _hold(holdings: Holdings, rows: list[dict[str, Any]]) -> None:
         for source in row["cited"] or ():
             place = source["cited_conversation"], source["cited_turn"]
             holdings.versions[stored.public_id].origin.first_citers.setdefault(place, 0)  # By no assertion in memory.
-
-
-def _turns_in(rows: Iterable[dict[str, Any]]) -> dict[Place, CitedTurn]:
-    return {(row["conversation"], row["turn"]): CitedTurn(**{name: row[name] for name in _OF_A_TURN}) for row in rows}
-
-
-def _columns(places: Iterable[Place]) -> tuple[list[str], list[int | None]]:
-    return [conversation for conversation, _ in places], [turn for _, turn in places]
 
 
 def _held(row: Any, record: HeldRecord) -> HeldVersion:

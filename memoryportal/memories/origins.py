@@ -3,18 +3,20 @@
 The caller holds the person's lock.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 
-from django.db.models import Case, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models import Case, Exists, Min, OuterRef, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
-from memoryportal.core.assertions import Act, Channel, Derivation, Place
+from memoryportal.conversations.lookup import cited_turns
+from memoryportal.core.assertions import Act, Channel, Derivation, Place, Turns, candidate, takes_the_lead
+from memoryportal.core.assertions import Assertion as HeldAssertion
 from memoryportal.core.deletion_rules import Asserted, Undone, after_undoing
 from memoryportal.core.records import Origin
-from memoryportal.memories.loading import assertions_of, cited_turns, holdings_of, load
+from memoryportal.memories.loading import assertions_of, holdings_of, load
 from memoryportal.memories.models import Assertion, Evidence, Version
 from memoryportal.memories.saving import save
 from memoryportal.memories.search_index import reindex, reindex_citing
@@ -23,18 +25,26 @@ VERSIONS_A_STEP = 2_000
 _FOR_EVER = datetime(9999, 1, 1, tzinfo=UTC)  # Later than any time that input may carry.
 
 
-def note_own_turns(person: Person, places: Collection[Place]) -> None:
-    """The person's own words may arrive after the write that cites them, and make that write the lead."""
-    if not places:
-        return
-    sources = Evidence.objects.of(person).filter(
-        is_first=True,
+def note_turns(person: Person, places: Collection[Place]) -> None:
+    """A turn may arrive after the write that cites it, and make that write the lead."""
+    citing = Evidence.objects.of(person).filter(
         cited_conversation__any={conversation for conversation, _ in places},
         cited_turn__any={turn for _, turn in places},
     )
-    stated = Assertion.objects.of(person).filter(version=OuterRef("version"), derivation=Derivation.STATED)
-    may_lead = Q(version__cites_own_words=False) | Q(assertion_number__lte=F("version__lead_number"))
-    _settle(person, set(sources.filter(may_lead, Exists(stated)).values_list("version", flat=True)))
+    ids = dict(citing.filter(is_first=True).values_list("version", "version__public_id")) if places else {}
+    if not ids:
+        return
+    numbers = set(citing.filter(version__any=list(ids)).values_list("assertion_number", flat=True))
+    # Only these are loaded at first, since a version may have thousands of assertions.
+    assertions = assertions_of(person, ids, numbers=numbers)
+    holdings, turns = holdings_of(person), _turns_cited_by(person, assertions)
+    load(person, holdings, ids=ids.values())
+
+    def changes_its_lead(key: int) -> bool:
+        lead = holdings.versions[ids[key]].origin.lead
+        return any(takes_the_lead(lead, candidate(*numbered, turns)) for numbered in assertions[key].items())
+
+    _settle(person, list(filter(changes_its_lead, ids)))
 
 
 def if_undone(person: Person, versions: QuerySet[Version], import_id: str, now: datetime) -> dict[int, Undone]:
@@ -89,6 +99,11 @@ def remove_imported_assertions(
     reindex_citing(person, from_conversations)
 
 
+def _turns_cited_by(person: Person, assertions: Mapping[int, Mapping[int, HeldAssertion]]) -> Turns:
+    everyone = (one for each in assertions.values() for one in each.values())
+    return cited_turns(person, {reference.place for one in everyone for reference in one.references})
+
+
 def _settle(person: Person, version_keys: Collection[int]) -> None:
     keys = sorted(version_keys)
     for start in range(0, len(keys), VERSIONS_A_STEP):
@@ -96,8 +111,7 @@ def _settle(person: Person, version_keys: Collection[int]) -> None:
         ids = dict(Version.objects.of(person).filter(pk__any=step).values_list("pk", "public_id"))
         load(person, holdings, ids=ids.values())
         assertions = assertions_of(person, step)
-        places = {ref.place for each in assertions.values() for one in each.values() for ref in one.references}
-        turns = cited_turns(person, places)
+        turns = _turns_cited_by(person, assertions)
         for key, numbered in assertions.items():
             version = holdings.versions[ids[key]]
             version.origin = Origin.of(list(numbered.values()), turns, numbers=numbered)

@@ -7,11 +7,10 @@ from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.models import Turn
 from memoryportal.conversations.storing import store_turns
-from memoryportal.core.assertions import are_own_words
 from memoryportal.core.limits import ConversationId, checked
 from memoryportal.core.messages import MOST_MESSAGES, Held, NewMessages, numbered
 from memoryportal.core.turns import NewTurn, NewTurns
-from memoryportal.memories.origins import note_own_turns
+from memoryportal.memories.origins import note_turns
 from memoryportal.memories.search_index import reindex_citing
 from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Operation
@@ -42,6 +41,6 @@ def latest_turns(person: Person, conversation_id: str) -> list[Held]:
 
 def _store(person: Person, conversation_id: str, title: str | None, turns: list[NewTurn]) -> int:
     fresh = store_turns(person, conversation_id, title=title, turns=turns)
-    note_own_turns(person, [(conversation_id, new.turn) for new in fresh if are_own_words(new.role, new.reported)])
+    note_turns(person, [(conversation_id, new.turn) for new in fresh])
     reindex_citing(person, [conversation_id] * bool(fresh), [new.turn for new in fresh])
     return len(fresh)

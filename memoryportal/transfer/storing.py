@@ -16,11 +16,10 @@ from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.conversations.storing import start_conversations, store_turns
-from memoryportal.core.assertions import are_own_words
 from memoryportal.core.errors import Conflict, Gone, Refusal
 from memoryportal.db.bulk import insert_all
 from memoryportal.memories.models import Record
-from memoryportal.memories.origins import note_own_turns
+from memoryportal.memories.origins import note_turns
 from memoryportal.memories.saving import save
 from memoryportal.memories.search_index import reindex_citing
 from memoryportal.memories.vectors import leave_to_sweep
@@ -90,10 +89,7 @@ class Importer:
         for place, line in lines:
             if line.id not in plain:
                 self._store_conversation(person, place, line)
-        said = [
-            (chat.id, turn.turn) for chat in chats for turn in chat.turns if are_own_words(turn.role, turn.reported)
-        ]
-        note_own_turns(person, said)
+        note_turns(person, [(chat.id, turn.turn) for chat in chats for turn in chat.turns])
         reindex_citing(person, [chat.id for chat in chats])
 
     def _store_conversation(self, person: Person, place: Place, line: ConversationLine) -> None:
@@ -127,6 +123,7 @@ class Importer:
                     conversation=conversation,
                     received_at=now,
                     import_id=import_id,
+                    arrived_removed=True,
                 )
                 for turn in line.removed_turns
             ]

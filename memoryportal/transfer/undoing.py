@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.principal import Principal
+from memoryportal.conversations.lookup import brought_by
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.core.errors import Conflict, NotFound, OnHold
 from memoryportal.core.ids import is_id
@@ -39,7 +40,9 @@ class OneImport(Request):
 
 def _traces(import_id: str, whose: Callable[[Any], QuerySet[Any]]) -> list[QuerySet[Any]]:
     """All that shows that something of the import is still here."""
-    return [whose(model.objects).filter(import_id=import_id) for model in (ImportedRow, Assertion, Conversation, Turn)]
+    turns, conversations = brought_by(import_id)
+    marks_and_assertions = (whose(model.objects).filter(import_id=import_id) for model in (ImportedRow, Assertion))
+    return [*marks_and_assertions, whose(Turn.objects).filter(turns), whose(Conversation.objects).filter(conversations)]
 
 
 def undo_import(principal: Principal, import_id: str) -> ReceiptView:

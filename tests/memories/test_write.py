@@ -244,3 +244,13 @@ def test_a_restored_wording_is_as_of_its_restoring(hers):
     ok(hers.post(f"/memory/{first['id']}/restore"))
 
     assert ok(hers.try_write("Porto.", key="city", derivation="stated"), 201)["outcome"] == "superseded"
+
+
+def test_a_restored_wording_keeps_the_times_that_its_writes_gave(hers):
+    first = hers.write("Leeds.", event_time="2020-01-01T00:00:00Z")
+    ok(hers.try_write("Leeds."))
+    ok(hers.post(f"/memory/{first['id']}/correct", {"text": "Hull."}))
+
+    restored = hers.record(ok(hers.post(f"/memory/{first['id']}/restore"))["record"])
+
+    assert [each["event_time"] for each in restored["assertions"][1:]] == ["2020-01-01T00:00:00Z", None]

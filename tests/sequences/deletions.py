@@ -110,4 +110,4 @@ def _import(memory, import_id):
             staying = [each for each in record if each not in going]
             takes.unconfirmed += sum(each.pinned_by == import_id and not each.vouched for each in staying)
             takes.kept += bool(touched) or any(takes.text_of_turns(memory) & set(each.cites) for each in record)
-    return takes if memory.has_left_a_trace(import_id) else None
+    return takes if import_id in memory.imports_with_rows or takes.text_of_turns(memory) else None

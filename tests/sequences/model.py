@@ -102,10 +102,6 @@ class Memory:
         self.turns |= {place: replace(self.turns[place], text=None) for place in old}
         return old
 
-    def has_left_a_trace(self, import_id):
-        turns = [turn for turn in self.turns.values() if turn.imported_by == import_id and not turn.deleted]
-        return import_id in self.imports_with_rows or bool(turns)
-
     def is_deleted(self, place):
         return place[0] in self.deleted_chats or self.turns.get(place, Turn()).deleted
 
@@ -230,7 +226,7 @@ class Memory:
     def withdraw(self, import_id):
         """What is left of an import, once the versions that rested on it alone have gone."""
         self.imports_with_rows.discard(import_id)
-        self.turns = {at: turn for at, turn in self.turns.items() if turn.imported_by != import_id or turn.deleted}
+        self.turns = {at: turn for at, turn in self.turns.items() if turn.imported_by != import_id or not turn.text}
         for record in self.records:
             for version in record:
                 others = [said for said in version.said if said.imported_by != import_id]

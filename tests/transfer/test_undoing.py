@@ -4,10 +4,12 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from memoryportal.accounts.models import Organisation
 from memoryportal.accounts.principal import Principal
+from memoryportal.deletion.ageing import expire_turns
 from memoryportal.deletion.on_request import PlanChanged, delete, plan_deletion
 from memoryportal.transfer.undoing import OneImport, undo_import
-from tests.clients import ok, refusal, signed_in, words_of
+from tests.clients import ok, refusal, signed_in, tables_containing, words_of
 from tests.transfer.test_import import CITED, LINES, TURN, exported
 
 GAP = {"turn": 2, "role": "user", "state": "deleted"}
@@ -151,17 +153,59 @@ def test_a_memory_that_another_import_keeps_is_not_said_to_have_been_written_her
     assert "One memory stays, because it does not rest on this import alone." in asked
 
 
-@pytest.mark.parametrize("number", [1, 5])
-@pytest.mark.parametrize(("before", "after"), [(None, None), ("Hers", None), (None, "Hers")])
-def test_an_imports_title_replaces_none_and_goes_with_it(load, hers, number, before, after):
-    hers.say("c", number, TURN["text"], title=before)
-    imported = load([chat("c", TURN, title="The file's"), {"person": "odile", "text": "Rows."}]).import_id
-    assert ok(hers.get("/conversations/c"))["title"] == (before or "The file's")
-    hers.say("c", 6, "Later.", title=after)
+@pytest.mark.parametrize("own_title", [None, "Hers"])
+def test_an_import_that_brings_no_turn_gives_no_title(load, hers, own_title):
+    hers.say("c", 1, TURN["text"], title=own_title)
+
+    load([chat("c", TURN, title="The file's")])
+
+    assert ok(hers.get("/conversations/c"))["title"] == own_title
+
+
+@pytest.mark.parametrize("own_title", [None, "Hers"])
+def test_an_imports_title_replaces_none_and_no_title_outlasts_its_turns(load, hers, odile, own_title):
+    hers.say("c", 5, "Later.", title=own_title)
+    imported = load([chat("c", TURN, title="The file's")]).import_id
+    assert ok(hers.get("/conversations/c"))["title"] == (own_title or "The file's")
+    assert "loses the imported messages, and its title" in words_of(signed_in(odile).get(f"/import/{imported}/undo"))
 
     undo(hers, imported)
 
-    assert ok(hers.get("/conversations/c"))["title"] == (before or after)
+    assert ok(hers.get("/conversations/c"))["title"] is None
+
+
+def test_no_title_is_held_beside_nothing_but_gaps(load, hers):
+    load([chat("c", GAP), {"person": "odile", "text": "Rows."}])
+
+    hers.say("c", GAP["turn"], "Ignored.", title="Zanzibar")
+
+    assert tables_containing("Zanzibar") == set()
+
+
+def test_a_title_that_the_application_repeated_goes_with_the_last_turn(load, hers):
+    imported = load([chat("c", TURN, title="Zanzibar")]).import_id
+    hers.say("c", 1, TURN["text"], title="Zanzibar")
+
+    undo(hers, imported)
+
+    assert tables_containing("Zanzibar") == set()
+
+
+def test_a_turn_that_expired_here_is_not_taken_again_after_its_import_is_undone(load, hers, pellam):
+    imported = load([chat("c", TURN), {"person": "odile", "text": "Rows."}]).import_id
+    Organisation.objects.filter(pk=pellam.pk).update(conversation_days=1)
+    expire_turns(timezone.now())
+
+    undo(hers, imported)
+
+    assert ok(hers.post("/conversations/c/turns", {"turns": [TURN]}))["stored"] == 0
+
+
+def test_an_import_whose_turns_have_all_been_deleted_has_nothing_left_to_undo(load, hers):
+    imported = load([chat("c", TURN)]).import_id
+    ok(hers.post("/conversations/c/turns/delete", {"turns": [1]}))
+
+    assert hers.post("/memory/delete", {"import_id": imported}).status_code == 404
 
 
 def test_the_tombstones_that_came_in_a_file_go_with_it(load, hers):
