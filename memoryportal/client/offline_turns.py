@@ -59,7 +59,8 @@ class Turns:
     def quote(self, reference: Reference) -> Json:
         conversation, number, start, end = reference
         turn, text = self.known.get(reference.place), self.texts.get(reference.place)
-        places = [place for place in self.known if place[0] == conversation] if number is None else [reference.place]
+        arrived = [place for place, each in self.known.items() if place[0] == conversation and each.role]
+        places = arrived if number is None else [reference.place]
         meant = self.known.keys() & places
         asked = {reference.place, *meant}
         is_held = any(place in self.texts for place in meant)

@@ -9,7 +9,6 @@ from django.db.models.functions import Concat
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation, Turn, TurnState
-from memoryportal.core import deletion_rules
 from memoryportal.core.assertions import CitedTurn, Place, TurnPlace
 from memoryportal.core.errors import NotFound
 from memoryportal.core.limits import is_conversation_id
@@ -66,10 +65,6 @@ def losing_text(
 
 def no_such_conversation() -> NotFound:
     return NotFound("There is no such conversation; check the id.")
-
-
-def not_yet_deleted(person: Person, places: Collection[TurnPlace]) -> list[TurnPlace]:
-    return deletion_rules.not_yet_deleted(places, cited_turns(person, places))
 
 
 def cited_turns(person: Person, places: Collection[Place]) -> dict[Place, CitedTurn]:

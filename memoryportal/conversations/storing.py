@@ -54,9 +54,12 @@ def start_conversations(
     now = timezone.now()
     owner = {"organisation_id": person.organisation_id, "person_id": person.pk, "import_id": import_id}
     conversations = [
-        Conversation(**owner, external_id=name, title=title, last_turn_at=max(turn.at or now for turn in turns))
-        for name, title, turns in new
+        Conversation(**owner, external_id=name, last_turn_at=max(turn.at or now for turn in turns))
+        for name, _, turns in new
     ]
+    for conversation, (_, title, turns) in zip(conversations, new, strict=True):
+        if _takes_a_title(conversation, gains_a_turn=bool(turns), is_imported=True):
+            conversation.title = title
     insert_all(conversations)
     rows = []
     for conversation, (*_, turns) in zip(conversations, new, strict=True):

@@ -58,6 +58,7 @@ def remove_conversations(person: Person, conversation_ids: Collection[str], *, r
     # It may have been imported as deleted, or be losing its memories now. A repeat gets the newest receipt.
     conversations.update(deleted_at=Coalesce("deleted_at", Value(now)), receipt_id=receipt_id, **_NO_TITLE)
     losing_text(person, conversations=conversation_ids).update(state=TurnState.DELETED, **_NO_TEXT)
+    Turn.objects.of(person).filter(conversation__in=conversations, arrived_removed=True).update(arrived_removed=False)
 
 
 def remove_imported_turns(person: Person, import_id: str) -> list[str]:
@@ -66,7 +67,7 @@ def remove_imported_turns(person: Person, import_id: str) -> list[str]:
     turns = Turn.objects.of(person).filter(its_turns, conversation__person=person)
     changed = conversations.filter(arrived_deleted | Q(pk__in=turns.values("conversation")))
     names = list(changed.values_list("external_id", flat=True))
-    conversations.filter(pk__in=losing_text(person, import_id=import_id).values("conversation")).update(title=None)
+    conversations.filter(pk__in=losing_text(person, import_id=import_id).values("conversation")).update(**_NO_TITLE)
     turns.delete()
     conversations.filter(arrived_deleted).update(deleted_at=None)
     conversations.filter(external_id__any=names, deleted_at=None, turns=None).delete()

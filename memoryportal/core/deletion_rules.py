@@ -1,21 +1,13 @@
 """The rules of deletion that the server and the offline fixture have in common. Nothing here does any I/O."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from memoryportal.core.asking import Marks
-from memoryportal.core.assertions import CitedTurn, Place, TurnPlace, Turns
-from memoryportal.core.errors import NotFound
+from memoryportal.core.assertions import CitedTurn, Place, TurnPlace, Turns, longest
 from memoryportal.core.records import is_over
 
-
-class _Dated(Protocol):
-    @property
-    def requested_at(self) -> datetime: ...
-
-
-Issued = TypeVar("Issued", bound=_Dated)
 V = TypeVar("V", bound=Hashable)
 R = TypeVar("R", bound=Hashable)
 
@@ -45,10 +37,6 @@ def going_with_conversation(citing: Collection[Citing[V, R]], *, with_memories: 
     return Division(records, versions, kept)
 
 
-def going_with_turns(citing: Collection[Citing[V, R]]) -> Division[V, R]:
-    return going_with_conversation(citing, with_memories=False)
-
-
 def guards_after(marks: Marks, wordings: Iterable[bytes], cited_by_whole_records: Sequence[Place]) -> list[bytes]:
     """A version that goes alone guards its wording only, since its record may still rest on the same turns."""
     return list(dict.fromkeys([*wordings, *marks.of_turns(cited_by_whole_records)]))
@@ -57,8 +45,8 @@ def guards_after(marks: Marks, wordings: Iterable[bytes], cited_by_whole_records
 class Asserted(NamedTuple):
     """A version, as the undoing of one import sees it."""
 
-    until: datetime  # Its expiry,
-    others_until: datetime | None  # and that of its assertions from elsewhere, if it has any.
+    until: datetime | None  # Its expiry,
+    others: Sequence[datetime | None]  # and those of its assertions from elsewhere.
     is_current: bool
     is_vouched: bool
     was_written_here: bool  # Before any import repeated it.
@@ -74,13 +62,14 @@ class Undone(NamedTuple):
 
 
 def after_undoing(version: Asserted, now: datetime) -> Undone:
-    is_held_up = version.others_until is not None and not is_over(version.others_until, now)
+    is_held_up = bool(version.others) and not is_over(longest(version.others), now)
+    would_be_cut_short = not version.others or longest(version.others) != version.until
     stays = is_held_up or version.is_vouched or (version.was_written_here and not version.is_current)
     return Undone(
         stays,
         lasts=is_held_up or (version.is_vouched and not is_over(version.until, now)),
         ends_record=version.was_written_here and not stays,
-        needs_stand_in=not stays or (version.is_vouched and version.others_until != version.until),
+        needs_stand_in=not stays or (version.is_vouched and would_be_cut_short),
         loses_confirmation=version.is_pinned_by_file and not version.is_vouched,
     )
 
@@ -123,13 +112,6 @@ def newest_unreplaced(history: Collection[Standing]) -> Standing | None:
     return max((each for each in left if each.lasts and not each.is_guarded and each.key not in replaced), default=None)
 
 
-def answer_to_repeat(left_to_take: Iterable[Sized], earlier: Iterable[Issued | None]) -> Issued | None:
-    """A request with nothing left to take is answered with the newest of the receipts that took it, if there is one."""
-    if any(map(len, left_to_take)):
-        return None
-    return max(filter(None, earlier), key=lambda receipt: receipt.requested_at, default=None)
-
-
 def quoted_turns(cited: Iterable[Place]) -> list[TurnPlace]:
     """Those that go when a record's quoted turns do. A reference to a whole conversation quotes none."""
     return [(conversation, number) for conversation, number in cited if number is not None]
@@ -138,25 +120,6 @@ def quoted_turns(cited: Iterable[Place]) -> list[TurnPlace]:
 def not_yet_deleted(places: Iterable[TurnPlace], turns: Turns) -> list[TurnPlace]:
     """No receipt covers them. They need not be held here."""
     return [place for place in dict.fromkeys(places) if not turns.get(place, CitedTurn()).has_receipt]
-
-
-def records_named(ids: Sequence[str], held: Mapping[str, R], deleted: Mapping[str, R | None]) -> set[R]:
-    """A first version's id is also its record's, so a deleted version still names a record that has stayed."""
-    for position, id_ in enumerate(ids):
-        if id_ not in held and id_ not in deleted:
-            raise NotFound(f"ids.{position}: is no record of yours, so nothing was deleted; leave it out.")
-    return {record for id_ in ids if (record := held.get(id_) or deleted[id_])}
-
-
-def require_own_conversation(*, is_known: bool, citing: Sized) -> None:
-    if not (is_known or len(citing)):
-        raise NotFound("There is no such conversation; check the id.")
-
-
-def require_own_turns(places: Sequence[Place], held_or_cited: Collection[object]) -> None:
-    for position, place in enumerate(places):
-        if place not in held_or_cited:
-            raise NotFound(f"turns.{position}: is no turn of yours, so nothing was deleted; leave it out.")
 
 
 class ConversationState(NamedTuple):

@@ -5,6 +5,7 @@ from django.db import models
 
 from memoryportal.accounts.models import Organisation, Personal
 from memoryportal.accounts.scoping import Scoped
+from memoryportal.core.deletion_plan import DeletionKind as DeletionKind
 from memoryportal.core.retained import Retained as RetainedName
 
 
@@ -22,25 +23,8 @@ class Store(models.Model):
         constraints = [models.UniqueConstraint(fields=["organisation", "name"], name="one_store_a_name")]
 
 
-class DeletionKind(models.TextChoices):
-    """What was asked to be deleted."""
-
-    RECORD = "record"
-    VERSION = "version"
-    SELECTION = "selection"
-    MATCHES = "matches"
-    NAMESPACE = "namespace"
-    EVERYTHING = "everything"
-    CONVERSATION = "conversation"
-    TURNS = "turns"
-    EXPIRY = "expiry"
-    PRUNING = "pruning"
-    UNUSED = "unused"
-    IMPORT = "import"
-    ERASURE = "erasure"
-
-
-Way = DeletionKind  # Its name in 0.1.0.
+# Its name in 0.1.0, with Django's `values`, `choices` and labels.
+Way: Any = models.TextChoices("Way", {kind.name: kind.value for kind in DeletionKind})  # type: ignore[call-overload]
 
 
 # With Django's `values`, `choices` and labels, which programs written for 0.1.0 may use.
@@ -52,7 +36,7 @@ class Receipt(Personal):
     """It holds counts and ids, and never text. It is never deleted, so what refers to it needs no constraint."""
 
     public_id = models.TextField(unique=True)
-    kind = models.TextField(choices=DeletionKind)
+    kind = models.TextField(choices=Way)
     requested_at = models.DateTimeField()
     requested_by = models.TextField(null=True)
     via = models.TextField(null=True)  # As in the access log. Release 0.1.0 did not keep it.

@@ -1,21 +1,22 @@
 """The plan of a deletion: what goes, what stays, and whom to tell. A page shows it, and carrying_out.py follows it."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import partial
 from typing import NamedTuple
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
-from memoryportal.conversations.lookup import held_turns, losing_text, not_yet_deleted
-from memoryportal.core.assertions import Channel, Place, TurnPlace
-from memoryportal.core.deletion_rules import guards_after, quoted_turns
+from memoryportal.conversations.lookup import brought_by, cited_turns, held_turns, losing_text
+from memoryportal.core.assertions import TurnPlace
+from memoryportal.core.deletion_plan import Going as Going
+from memoryportal.core.deletion_plan import Taking, taking
+from memoryportal.core.deletion_plan import Target as Target
 from memoryportal.core.records import Scope
-from memoryportal.core.retained import Places, Retained, left_by_deletion
+from memoryportal.core.retained import Places, Retained
 from memoryportal.db.calls import call_sql
 from memoryportal.deletion.exposures import logs_holding
 from memoryportal.deletion.models import DeletionKind, Store
@@ -25,72 +26,10 @@ from memoryportal.deletion.stores.registry import PlannedStage, reach_of
 from memoryportal.memories.appearances import Found, Wording, search_for
 from memoryportal.memories.guard import marks_of
 from memoryportal.memories.models import Version
-from memoryportal.memories.returning import Successors
 from memoryportal.signing.fingerprints import fingerprint
 
 # The person chose these one by one, perhaps for what they give away, so their words are searched for.
 _PICKED = (DeletionKind.RECORD, DeletionKind.VERSION, DeletionKind.SELECTION)
-
-
-@dataclass(frozen=True)
-class Target:
-    """What is to go, all of it one person's."""
-
-    kind: DeletionKind
-    records: Collection[int] = ()  # With all their versions.
-    versions: Collection[int] = ()  # Their records stay, unless among `records`.
-    conversations: Collection[str] = ()
-    turns: Collection[TurnPlace] = ()
-    with_turns_of: Collection[int] = ()  # Records. The turns that their going versions cite go too.
-    guard: bool = False
-    memories_kept: int | None = None
-    uploads: int | None = None
-    import_id: str | None = None  # Its assertions go, and its turns, which leave no tombstones.
-    standing_in: Collection[int] = ()  # Of the versions that stay without them: see core.deletion_rules.Undone.
-    unconfirmed: Collection[int] = ()
-    namespace: str | None = None  # Its idempotency keys go.
-    cited_earlier: Collection[str] = ()  # Conversations, by the record that it names, which has gone already.
-    # Where a record's current version is among `versions`: see `with_successors`.
-    returning: Collection[int] = ()  # Earlier versions that become current.
-    returning_guarded: int = 0  # How many of them have a wording that the person has deleted or corrected elsewhere.
-
-    def with_successors(self, successors: Successors) -> "Target":
-        """A record that loses its current version goes back to an earlier one, or else goes whole."""
-        by_record = {record: each for record, each in successors.items() if record not in self.records}
-        bare = {record for record, each in by_record.items() if each is None}
-        returning = list(filter(None, by_record.values()))
-        return replace(
-            self,
-            records={*self.records, *bare},
-            returning=[each.key for each in returning],
-            returning_guarded=sum(each.is_guarded for each in returning),
-        )
-
-
-class Going(NamedTuple):
-    """A version that goes: see deletion_load."""
-
-    key: int
-    id: str
-    record_key: int
-    record_id: str
-    is_whole: bool  # Its record goes too.
-    is_current: bool
-    text: str
-    data_json: str | None
-    wording: bytes
-    scope: str
-    namespace: str
-    written_at: str | None
-    external_ids: list[str]
-    channels_without_id: list[str]  # Of its assertions that have no external id.
-    has_vector: bool
-    cited: list[Place]
-
-    @property
-    def may_have_copies_without_id(self) -> bool:
-        """What only the person has typed, the application has never had."""
-        return any(channel != Channel.PORTAL for channel in self.channels_without_id)
 
 
 class Loaded(NamedTuple):
@@ -101,27 +40,16 @@ class Loaded(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Taking):
+    """What is taken, with where else it stands and whom to tell."""
+
     owner: Person
-    target: Target
     at: datetime
-    versions: list[Going]
-    turns: list[TurnPlace]  # Each gets a tombstone, whether or not it is held here.
     held_turns: list[TurnPlace]  # All whose text goes.
-    guards: list[bytes]
     found: Found
     places: Places
     stages: list[PlannedStage]
     retained: list[Retained]  # Apart from what `places` come to.
-
-    @cached_property
-    def records(self) -> list[Going]:
-        """The current version of each record that goes whole."""
-        return [version for version in self.versions if version.is_whole and version.is_current]
-
-    @property
-    def other_versions(self) -> int:
-        return len(self.versions) - len(self.records)
 
     @property
     def shared(self) -> int:
@@ -188,30 +116,26 @@ def make_plan(owner: Person, target: Target) -> Plan:
     """It changes nothing. To carry it out, hold the owner's lock from before it is made."""
     now, is_erasure = timezone.now(), target.kind == DeletionKind.ERASURE
     versions, stores, has_backups, was_exposed = load(owner, target)
-    cited = [place for version in versions for place in version.cited]
-    quoted = [place for version in versions if version.record_key in target.with_turns_of for place in version.cited]
-    turns = sorted({*target.turns, *not_yet_deleted(owner, quoted_turns(quoted))})
-    with_text = _turns_with_text(owner, target, turns)
+    taken = taking(target, versions, marks_of(owner), partial(cited_turns, owner))
+    with_text = _turns_with_text(owner, target, taken.turns)
 
-    cited_by_whole = [place for version in versions if version.is_whole for place in version.cited]
-    guards = guards_after(marks_of(owner), (each.wording for each in versions), cited_by_whole) if target.guard else []
     wordings = [Wording(each.id, each.text, each.data_json, each.wording) for each in versions]
     found = search_for(owner, wordings, by_rare_words=target.kind in _PICKED)
     written = sorted(each.written_at for each in versions if each.written_at and (each.is_current or not each.is_whole))
-    places = replace(_places(owner, target, cited, found), written=written[:1] + written[-1:])
+    places = replace(_places(owner, taken, found), written=written[:1] + written[-1:])
 
     loss = Loss(
         now,
         has_text=bool(versions or with_text or is_erasure),
         has_versions=bool(versions),
         has_vectors=any(version.has_vector for version in versions),
-        has_conversation_parts=bool(turns or with_text or target.conversations),
+        has_conversation_parts=bool(taken.turns or with_text or target.conversations),
         has_external_ids=any(version.external_ids for version in versions),
         lacks_external_ids=any(version.may_have_copies_without_id for version in versions),
         has_backups=has_backups,
     )
     if was_exposed:
-        talks = {name for name, _ in (*cited, *with_text)}
+        talks = {name for name, _ in (*taken.cited, *with_text)}
         stores += logs_holding(owner, talks, {each.record_key for each in versions}, everything=is_erasure)
     stages, unreached = reach_of(stores, loss)
     admitted = {
@@ -220,16 +144,15 @@ def make_plan(owner: Person, target: Target) -> Plan:
         Retained.SUBJECT_FINGERPRINT: is_erasure,
         Retained.OPERATIONAL_HISTORY: True,
     }
-    left = left_by_deletion(memories_kept=target.memories_kept, guards=guards)
-    retained = [*left, *(what for what, applies in admitted.items() if applies), *unreached]
+    retained = [*taken.left, *(what for what, applies in admitted.items() if applies), *unreached]
     return Plan(
         owner=owner,
         target=target,
         at=now,
         versions=versions,
-        turns=turns,
+        turns=taken.turns,
         held_turns=with_text,
-        guards=guards,
+        guards=taken.guards,
         found=found,
         places=Places() if is_erasure else places,
         stages=stages,
@@ -247,10 +170,12 @@ def load(owner: Person, target: Target) -> Loaded:
     return Loaded(versions, [Store(**row) for row in found.stores], found.has_backups, found.was_exposed)
 
 
-def _places(owner: Person, target: Target, cited: list[Place], found: Found) -> Places:
-    names = {*target.cited_earlier, *(name for name, _ in cited)} - set(target.conversations)
+def _places(owner: Person, taken: Taking, found: Found) -> Places:
+    target, names = taken.target, taken.sources_left
     if target.import_id:  # The person has the file, so only what stays here is of interest.
-        staying = held_turns(owner).filter(conversation__external_id__any=names).exclude(import_id=target.import_id)
+        staying = (
+            held_turns(owner).filter(conversation__external_id__any=names).exclude(brought_by(target.import_id)[0])
+        )
         names = set(staying.values_list("conversation__external_id", flat=True).distinct())
     return Places(sorted(names), found.searched_all, found.turns, found.versions, found.twins, found.titles)
 

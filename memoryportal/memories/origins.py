@@ -4,10 +4,10 @@ The caller holds the person's lock.
 """
 
 from collections.abc import Collection, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 
-from django.db.models import Case, Exists, Min, OuterRef, QuerySet, Subquery, Value, When
-from django.db.models.functions import Coalesce
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import Case, Exists, Min, OuterRef, QuerySet, When
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
@@ -22,7 +22,6 @@ from memoryportal.memories.saving import save
 from memoryportal.memories.search_index import reindex, reindex_citing
 
 VERSIONS_A_STEP = 2_000
-_FOR_EVER = datetime(9999, 1, 1, tzinfo=UTC)  # Later than any time that input may carry.
 
 
 def note_turns(person: Person, places: Collection[Place]) -> None:
@@ -49,12 +48,11 @@ def note_turns(person: Person, places: Collection[Place]) -> None:
 
 def if_undone(person: Person, versions: QuerySet[Version], import_id: str, now: datetime) -> dict[int, Undone]:
     """By the version's key."""
-    until = Coalesce("expires_at", Value(_FOR_EVER))
     others = Assertion.objects.of(person).filter(version=OuterRef("pk")).exclude(import_id=import_id)
     rows = versions.values_list(
         "pk",
-        until,
-        Subquery(others.values(until=until).order_by("-until")[:1]),
+        "expires_at",
+        ArraySubquery(others.values("expires_at").distinct()),
         "is_current",
         "vouched",
         Exists(others.filter(number=1, import_id=None)),

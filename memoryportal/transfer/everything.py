@@ -1,16 +1,18 @@
 """The request to delete everything. It lives here because that takes the person's waiting uploads too."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import held_turns
 from memoryportal.core.deletion_options import GUARDS
-from memoryportal.deletion.models import DeletionKind
+from memoryportal.core.deletion_requests import (
+    of_every_record,
+)
+from memoryportal.deletion.facts import StoredFacts
 from memoryportal.deletion.of_conversations import all_conversations
 from memoryportal.deletion.on_request import Request
-from memoryportal.deletion.plan import Target, records_of
-from memoryportal.memories.models import Version
+from memoryportal.deletion.plan import Target
 from memoryportal.transfer.leftovers import remove_leftovers
 from memoryportal.transfer.uploads import pending_uploads
 
@@ -21,11 +23,9 @@ class Everything(Request):
     guard: bool = GUARDS
 
     def target(self, principal: Principal, owner: Person) -> Target:
-        return Target(
-            DeletionKind.EVERYTHING,
-            records=records_of(Version.objects.of(owner)),
+        return replace(
+            of_every_record(StoredFacts(principal, owner), guard=self.guard),
             conversations=all_conversations(owner) if self.with_conversations else (),
-            guard=self.guard,
             uploads=pending_uploads(owner).count(),
         )
 

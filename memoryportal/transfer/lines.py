@@ -67,6 +67,8 @@ class ConversationLine(Input):
     def _one_text_a_number(self) -> Self:
         if not (self.turns or self.removed_turns or self.deleted):
             raise ValueError("turns: is required, with at least one turn")
+        if self.deleted and self.turns:
+            raise ValueError("deleted: a deleted conversation has no turns with text, so leave out one or the other")
         if len({(turn.turn, turn.text) for turn in self.turns}) != len({turn.turn for turn in self.turns}):
             raise ValueError("turns: two different turns have the same number, so renumber them")
         return self

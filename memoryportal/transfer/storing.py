@@ -94,7 +94,7 @@ class Importer:
 
     def _store_conversation(self, person: Person, place: Place, line: ConversationLine) -> None:
         import_id, now = self.report.import_id, timezone.now()
-        is_new = not Conversation.objects.of(person).filter(external_id=line.id).exists()
+        is_new = not Conversation.objects.of(person).filter(external_id=line.id).exclude(import_id=import_id).exists()
         try:
             if line.turns:
                 store_turns(person, line.id, title=line.title, turns=list(line.turns), import_id=import_id)
@@ -111,7 +111,7 @@ class Importer:
             fields = {
                 "import_id": import_id,
                 "last_turn_at": now,
-                "deleted_at": now if line.deleted and not line.turns else None,
+                "deleted_at": now if line.deleted else None,
             }
             conversation, _ = Conversation.objects.of(person).get_or_create(
                 organisation=self.organisation, person=person, external_id=line.id, defaults=fields

@@ -195,3 +195,11 @@ def test_a_turns_receipt_says_that_its_words_have_left_the_index(hers, her_pages
 
     assert hers.recalled("quokkazine") == []
     assert "those were taken out" in words_of(her_pages.get(f"/receipts/{receipt['receipt_id']}"))
+
+
+def test_deleting_one_turn_of_a_chat_held_elsewhere_says_nothing_of_the_rest(hers):
+    whole = hers.write("Rows.", evidence={"conversation_id": "x", "turn": None})
+
+    hers.delete(hers.write("Sails.", evidence={"conversation_id": "x", "turn": 3}), evidence="delete")
+
+    assert hers.record(whole)["evidence"]["state"] == "not_held"

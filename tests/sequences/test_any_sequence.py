@@ -337,7 +337,7 @@ class Life(RuleBasedStateMachine):
             shown = {each.id for each in plan.versions}, {*plan.turns, *plan.held_turns}
             assert shown == ({each.id for each in takes.going}, takes.all_turns(memory))
             assert (plan.target.returning_guarded, len(plan.target.unconfirmed)) == takes.warnings
-            self.on_screen = request, plan.seal, *shown, takes.warnings
+            self.on_screen = request, plan.seal, *shown, takes.warnings, len(takes.records)
             self.seen["losing a file's pin"] += takes.unconfirmed
             self.seen["reverting"] += plan.reverting
             self.seen["without return"] += plan.without_return if takes.import_id else 0
@@ -348,14 +348,20 @@ class Life(RuleBasedStateMachine):
     @precondition(lambda self: self.on_screen)
     @rule()
     def confirm_the_deletion(self):
-        (request, seal, shown_versions, shown_turns, warned_of), self.on_screen = self.on_screen, None
+        (request, seal, shown_versions, shown_turns, warned_of, records), self.on_screen = self.on_screen, None
         if not (takes := what_it_takes(self.memory, request)):
             return
         versions, turns = {each.id for each in takes.going}, takes.all_turns(self.memory)
         try:
             receipt = delete(self.portal, request, seal=seal)
         except PlanChanged:
-            assert (versions, turns, takes.warnings) != (shown_versions, shown_turns, warned_of)
+            # Two of the records may have become one.
+            assert (versions, turns, takes.warnings, len(takes.records)) != (
+                shown_versions,
+                shown_turns,
+                warned_of,
+                records,
+            )
             self.seen["asked again"] += 1
             return
         assert versions <= shown_versions and turns <= shown_turns

@@ -269,3 +269,15 @@ def test_an_earlier_version_stays_out_where_it_could_not_be_written_by_itself(lo
     load([*earlier, line | {"text": "Has a farm."}])
 
     assert [each["text"] for each in hers.export()["records"]] == ["Has hens.", "Has a farm."]
+
+
+def test_a_conversation_cannot_be_deleted_and_have_text(load, hers):
+    report = load([LINES[1] | {"deleted": True}, LINES[2]], skip_invalid=True)
+
+    assert (report.skipped, hers.get("/conversations/thr_1").status_code) == (1, 404)
+
+
+def test_a_gap_on_a_later_line_comes_in_too(load, hers):
+    load([LINES[1], LINES[1] | {"turns": [{"turn": 2, "role": "user", "state": "deleted"}]}])
+
+    assert [turn["state"] for turn in ok(hers.get("/conversations/thr_1"))["turns"]] == ["available", "deleted"]

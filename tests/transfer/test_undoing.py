@@ -290,3 +290,10 @@ def test_what_returns_in_place_of_a_deleted_version_is_what_was_last_so(load, he
     undo(hers, moved)
 
     assert hers.texts() == ["Leeds."]
+
+
+def test_the_gaps_of_a_conversation_that_was_deleted_here_are_not_the_imports(load, hers):
+    imported = load([chat("c", TURN, GAP)]).import_id
+    ok(hers.post("/conversations/c/delete", {}))
+
+    assert hers.post("/memory/delete", {"import_id": imported}).status_code == 404

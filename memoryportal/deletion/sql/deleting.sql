@@ -29,11 +29,11 @@ BEGIN
     was_exposed := EXISTS (SELECT FROM deletion_exposure WHERE person_id = whose);
 END $$;
 
-CREATE FUNCTION deletion_find_named(whose bigint, id text)
-RETURNS TABLE (key bigint, record_key bigint, is_current boolean) LANGUAGE tuned_plpgsql STABLE AS $$
+CREATE FUNCTION deletion_find_named(whose bigint, ids text[])
+RETURNS TABLE (id text, key bigint, record_key bigint, is_current boolean) LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
-    RETURN QUERY SELECT v.id, v.record_id, v.is_current FROM memories_version v
-    WHERE v.public_id = deletion_find_named.id COLLATE "C" AND v.person_id + 0 = whose;
+    RETURN QUERY SELECT v.public_id COLLATE "default", v.id, v.record_id, v.is_current FROM memories_version v
+    WHERE v.public_id = ANY(ids COLLATE "C") AND v.person_id + 0 = whose;
 END $$;
 
 -- Which of these turns have text and which versions exist, and for each conversation that has a row here, its

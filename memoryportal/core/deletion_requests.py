@@ -1,0 +1,141 @@
+"""What each request to delete comes to: a target, or the receipt of the same done earlier. A store gives the facts."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from memoryportal.core.assertions import Place, TurnPlace, Turns
+from memoryportal.core.deletion_options import GUARDS
+from memoryportal.core.deletion_plan import DeletionKind, Target
+from memoryportal.core.deletion_rules import Citing, going_with_conversation, not_yet_deleted
+from memoryportal.core.errors import Conflict, NotFound
+
+
+class _Dated(Protocol):
+    @property
+    def requested_at(self) -> Any: ...
+
+
+Receipt = TypeVar("Receipt", bound=_Dated)
+
+
+class Named(NamedTuple):
+    key: int
+    record_key: int
+    is_current: bool
+
+
+class Deleted(NamedTuple, Generic[Receipt]):
+    receipt: Receipt
+    record_key: int | None  # If its record is still here.
+    cited: Collection[str]  # The conversations that its receipt names.
+    was_own: bool = True  # Not a colleague's, that an admin deleted.
+
+
+class Facts(Protocol[Receipt]):
+    """About one person."""
+
+    def held(self, ids: Sequence[str]) -> Mapping[str, Named]: ...
+    def deleted(self, ids: Sequence[str]) -> Mapping[str, Deleted[Receipt]]: ...
+    def records(self, namespace: str | None = None) -> Collection[int]: ...
+    def has_conversation(self, name: str) -> bool: ...
+    def citing(self, conversation: str, numbers: Collection[int] = ()) -> Collection[Citing[int, int]]: ...
+    def turns(self, places: Sequence[Place]) -> Turns: ...
+    def held_or_cited(self, places: Sequence[TurnPlace]) -> Collection[object]: ...
+    def receipts_of(self, turns: Sequence[TurnPlace], conversations: Collection[str]) -> Iterable[Receipt]: ...
+
+
+@dataclass(frozen=True)
+class RecordRequest:
+    version_id: str
+    guard: bool = GUARDS
+    only_this_version: bool = False
+    with_cited_turns: bool = False
+    turns: Sequence[TurnPlace] = ()  # Other places where its words stand,
+    others: Sequence[str] = ()  # and other records.
+
+
+def of_record(facts: Facts[Receipt], asked: RecordRequest) -> Target | Receipt:
+    """A first version's id is also its record's, so a deleted version still names a record that has stayed."""
+    if named := facts.held([asked.version_id]).get(asked.version_id):
+        if asked.only_this_version and named.is_current:
+            detail = "only_this_version: this version is the current one; name an earlier one, or delete the record."
+            raise Conflict(detail, code="already_current")
+        return _with_extras(facts, asked, [named.key] if asked.only_this_version else [], [named.record_key])
+    if (gone := facts.deleted([asked.version_id]).get(asked.version_id)) is None:
+        raise NotFound("There is no such record; check the id.")
+    rest = _with_extras(facts, asked, [], [gone.record_key] if gone.record_key and not asked.only_this_version else [])
+    target = replace(rest, kind=rest.kind if rest.records else DeletionKind.TURNS, cited_earlier=gone.cited)
+    return _unless_done(target, [gone.receipt, *_receipts_of(facts, asked.turns)])
+
+
+def of_selection(facts: Facts[Receipt], ids: Sequence[str], *, guard: bool) -> Target | Receipt:
+    records, earlier = _records_named(facts, ids)
+    return _unless_done(Target(DeletionKind.SELECTION, records=records, guard=guard), earlier)
+
+
+def of_namespace(facts: Facts[Receipt], name: str, *, guard: bool) -> Target:
+    return Target(DeletionKind.NAMESPACE, records=facts.records(name), guard=guard, namespace=name)
+
+
+def of_every_record(facts: Facts[Receipt], *, guard: bool) -> Target:
+    return Target(DeletionKind.EVERYTHING, records=facts.records(), guard=guard)
+
+
+def of_conversation(facts: Facts[Receipt], name: str, *, with_memories: bool) -> Target | Receipt:
+    citing = facts.citing(name)
+    if not (citing or facts.has_conversation(name)):
+        raise NotFound("There is no such conversation; check the id.")
+    going = going_with_conversation(citing, with_memories=with_memories)
+    target = Target(
+        DeletionKind.CONVERSATION, going.records, going.versions, [name], guard=GUARDS, memories_kept=len(going.kept)
+    )
+    return _unless_done(target, facts.receipts_of([], [name]))
+
+
+def of_turns(facts: Facts[Receipt], name: str, numbers: Sequence[int]) -> Target | Receipt:
+    places = [(name, number) for number in numbers]
+    turns, kept = _turns_left(facts, places), {each.record for each in facts.citing(name, numbers)}
+    return _unless_done(Target(DeletionKind.TURNS, turns=turns, memories_kept=len(kept)), _receipts_of(facts, places))
+
+
+def _unless_done(target: Target, earlier: Iterable[Receipt]) -> Target | Receipt:
+    """A request with nothing left to take is answered with the newest of the receipts that took it, if there is one."""
+    if target.records or target.versions or target.turns:
+        return target
+    return max(earlier, key=lambda receipt: receipt.requested_at, default=target)
+
+
+def _receipts_of(facts: Facts[Receipt], places: Sequence[TurnPlace]) -> Iterable[Receipt]:
+    """Those under which they went, alone or with their conversation."""
+    return facts.receipts_of(places, {name for name, _ in places})
+
+
+def _with_extras(facts: Facts[Receipt], asked: RecordRequest, alone: list[int], whole: list[int]) -> Target:
+    others = _records_named(facts, asked.others)[0] if asked.others else set()
+    return Target(
+        DeletionKind.VERSION if alone else DeletionKind.RECORD,
+        records={*([] if alone else whole), *others},
+        versions=alone,
+        turns=_turns_left(facts, asked.turns) if asked.turns else [],
+        with_turns_of=whole if asked.with_cited_turns else (),
+        guard=asked.guard,
+    )
+
+
+def _records_named(facts: Facts[Receipt], ids: Sequence[str]) -> tuple[set[int], list[Receipt]]:
+    """The records that are left, and the receipts of the named versions that are not."""
+    held, deleted = facts.held(ids), {id_: gone for id_, gone in facts.deleted(ids).items() if gone.was_own}
+    for position, id_ in enumerate(ids):
+        if id_ not in held and id_ not in deleted:
+            raise NotFound(f"ids.{position}: is no record of yours, so nothing was deleted; leave it out.")
+    records = {*(each.record_key for each in held.values()), *(each.record_key for each in deleted.values())}
+    return set(filter(None, records)), [gone.receipt for gone in deleted.values()]
+
+
+def _turns_left(facts: Facts[Receipt], places: Sequence[TurnPlace]) -> list[TurnPlace]:
+    own = facts.held_or_cited(places)
+    for position, place in enumerate(places):
+        if place not in own:
+            raise NotFound(f"turns.{position}: is no turn of yours, so nothing was deleted; leave it out.")
+    return not_yet_deleted(places, facts.turns(places))
