@@ -25,7 +25,7 @@ JOIN conversations_conversation conversation
   ON conversation.person_id = %(person)s AND conversation.external_id = place.conversation
 ON CONFLICT (conversation_id, number) DO UPDATE
 SET state = excluded.state, receipt_id = excluded.receipt_id, arrived_removed = false
-WHERE excluded.state = 'deleted' AND turn.receipt_id IS NULL
+WHERE excluded.state = 'deleted'
 """
 
 
@@ -67,7 +67,7 @@ def remove_imported_turns(person: Person, import_id: str) -> list[str]:
     turns = Turn.objects.of(person).filter(its_turns, conversation__person=person)
     changed = conversations.filter(arrived_deleted | Q(pk__in=turns.values("conversation")))
     names = list(changed.values_list("external_id", flat=True))
-    conversations.filter(pk__in=losing_text(person, import_id=import_id).values("conversation")).update(**_NO_TITLE)
+    conversations.filter(pk__in=losing_text(person, import_id=import_id).values("conversation")).update(title=None)
     turns.delete()
     conversations.filter(arrived_deleted).update(deleted_at=None)
     conversations.filter(external_id__any=names, deleted_at=None, turns=None).delete()

@@ -65,7 +65,9 @@ def of_record(facts: Facts[Receipt], asked: RecordRequest) -> Target | Receipt:
     if (gone := facts.deleted([asked.version_id]).get(asked.version_id)) is None:
         raise NotFound("There is no such record; check the id.")
     rest = _with_extras(facts, asked, [], [gone.record_key] if gone.record_key and not asked.only_this_version else [])
-    target = replace(rest, kind=rest.kind if rest.records else DeletionKind.TURNS, cited_earlier=gone.cited)
+    target = replace(
+        rest, kind=rest.kind if rest.records else DeletionKind.TURNS, cited_earlier=gone.cited if gone.was_own else ()
+    )
     return _unless_done(target, [gone.receipt, *_receipts_of(facts, asked.turns)])
 
 

@@ -8,6 +8,7 @@ from memoryportal.core.asking import Marks
 from memoryportal.core.assertions import CitedTurn, Place, TurnPlace, Turns, longest
 from memoryportal.core.records import is_over
 
+P = TypeVar("P", bound=Place)
 V = TypeVar("V", bound=Hashable)
 R = TypeVar("R", bound=Hashable)
 
@@ -117,7 +118,7 @@ def quoted_turns(cited: Iterable[Place]) -> list[TurnPlace]:
     return [(conversation, number) for conversation, number in cited if number is not None]
 
 
-def not_yet_deleted(places: Iterable[TurnPlace], turns: Turns) -> list[TurnPlace]:
+def not_yet_deleted(places: Iterable[P], turns: Turns) -> list[P]:
     """No receipt covers them. They need not be held here."""
     return [place for place in dict.fromkeys(places) if not turns.get(place, CitedTurn()).has_receipt]
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
-from memoryportal.conversations.lookup import possible_id
+from memoryportal.conversations.lookup import cited_turns, possible_id
 from memoryportal.conversations.models import Conversation
 from memoryportal.core.deletion_requests import (
     of_conversation,
     of_turns,
 )
+from memoryportal.core.deletion_rules import not_yet_deleted
 from memoryportal.deletion.facts import StoredFacts
 from memoryportal.deletion.models import Receipt
 from memoryportal.deletion.on_request import Request
@@ -39,6 +40,7 @@ class SomeTurns(Request):
 
 def all_conversations(owner: Person) -> set[str]:
     """Those held here, and those that are only cited, unless a receipt covers them already."""
-    known = dict(Conversation.objects.of(owner).values_list("external_id", "receipt_id"))
-    cited = set(sources_of(owner).values_list("cited_conversation", flat=True).distinct())
-    return {name for name in cited | known.keys() if name and not known.get(name)}
+    held = Conversation.objects.of(owner).values_list("external_id", flat=True)
+    cited = sources_of(owner).values_list("cited_conversation", flat=True).distinct()
+    places = [(name, None) for name in {*held, *cited} if name]
+    return {name for name, _ in not_yet_deleted(places, cited_turns(owner, places))}

@@ -1,7 +1,7 @@
 """Requests to delete records. core/deletion_requests.py says what each comes to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
 
@@ -68,9 +68,11 @@ class Namespace(Request):
 @dataclass(frozen=True)
 class Matching(Request):
     filter: RecordFilter
-    guard: bool = GUARDS
+    guard: bool | None = None  # By default, as for what it comes to.
 
     def target(self, principal: Principal, owner: Person) -> Target:
         if self.filter.namespace and self.filter.is_whole_namespace:
-            return Namespace(self.filter.namespace, self.guard).target(principal, owner)
-        return Target(DeletionKind.MATCHES, records=records_of(self.filter.own(principal)), guard=self.guard)
+            target = Namespace(self.filter.namespace).target(principal, owner)
+        else:
+            target = Target(DeletionKind.MATCHES, records=records_of(self.filter.own(principal)), guard=GUARDS)
+        return target if self.guard is None else replace(target, guard=self.guard)

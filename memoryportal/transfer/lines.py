@@ -55,6 +55,11 @@ class ConversationLine(Input):
     removed_turns: list[RemovedTurn] = []
     deleted: StrictBool = False
 
+    @property
+    def has_only_marks(self) -> bool:
+        """It holds no text, so nobody is asked whether it may come in."""
+        return not self.turns
+
     @model_validator(mode="before")
     @classmethod
     def _removed_turns_apart(cls, fields: dict[str, Any]) -> dict[str, Any]:

@@ -95,7 +95,7 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
                 unsaved.holdings.turns |= {
                     (chat.id, turn.turn): CitedTurn(turn.role, turn.reported, is_imported=True) for turn in fresh
                 }
-                items += [_conversation_item(number, chat)] if chat.turns else []
+                items += [] if chat.has_only_marks else [_conversation_item(number, chat)]
         memories = {number: line for number, line in batch.items() if isinstance(line, MemoryLine)}
         for number, result in zip(memories, rows.write(unsaved, list(memories.values())), strict=True):
             if result == Result.NEW:

@@ -25,7 +25,7 @@ from memoryportal.core.errors import NotFound, Refusal
 from memoryportal.core.ids import is_id, new_id
 from memoryportal.host.home import written_whole
 from memoryportal.transfer.importing import Files, Reading, store_all
-from memoryportal.transfer.lines import Line, PersonLine, Place
+from memoryportal.transfer.lines import ConversationLine, Line, PersonLine, Place
 from memoryportal.transfer.models import Upload, UploadState
 from memoryportal.transfer.preview import Preview, as_private, examine
 from memoryportal.transfer.report import Report
@@ -208,7 +208,7 @@ def _import(upload: Upload) -> None:
         for number, (place, line) in enumerate(
             each for each in reading.usable() if not isinstance(each[1], PersonLine)
         ):
-            if number in chosen or getattr(line, "deleted", False):
+            if number in chosen or (isinstance(line, ConversationLine) and line.has_only_marks):
                 yield place, as_private(line)
                 done += number in chosen
                 if done % 50 == 1:

@@ -100,3 +100,18 @@ def test_turns_and_chats_that_are_only_cited_are_counted_too(hers, her_pages):
     form = OpenForm(her_pages, "/memories/delete-everything", "Delete everything")
     assert "One more has no words stored here" in form.words
     assert "Your chat application may keep its own copy." in words_of(form.send("conversations"))
+
+
+@pytest.mark.parametrize(
+    ("address", "is_ticked"),
+    [
+        ("/memories/{id}/delete", True),
+        ("/memories/delete-everything", True),
+        ("/memories/delete-matching?q=rows", True),
+        ("/memories/delete-matching?namespace=default", False),
+    ],
+)
+def test_a_page_offers_the_guard_as_the_api_would_set_it(hers, her_pages, address, is_ticked):
+    page = her_pages.get(address.format(id=hers.write("Rows.")["id"])).content.decode()
+
+    assert ('name="block" checked' in page, 'name="block"' in page) == (is_ticked, True)

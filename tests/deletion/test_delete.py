@@ -231,3 +231,13 @@ def test_a_conversation_that_was_imported_as_deleted_gets_one_receipt(hers, load
     first, second = (ok(hers.post("/conversations/old/delete"))["receipt_id"] for _ in range(2))
 
     assert first == second
+
+
+def test_an_admins_own_receipt_does_not_take_over_a_colleagues_conversations(hers, admin, api):
+    record, moderator = hers.write("Wrong.", scope="org", evidence=hers.say("a", 1, "Hi")), api(admin)
+    ok(moderator.post("/consent", {"state": "granted"}))
+    moderator.delete(record)
+
+    own = moderator.delete(record, turns=[moderator.say("b", 1, "Mine.")])
+
+    assert (own["turns_deleted"], "source_conversation" in own["retained"]) == (1, False)

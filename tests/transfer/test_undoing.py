@@ -172,6 +172,8 @@ def test_an_imports_title_replaces_none_and_no_title_outlasts_its_turns(load, he
     undo(hers, imported)
 
     assert ok(hers.get("/conversations/c"))["title"] is None
+    hers.say("c", 5, "Later.", title="Again")
+    assert ok(hers.get("/conversations/c"))["title"] == "Again"
 
 
 def test_no_title_is_held_beside_nothing_but_gaps(load, hers):

@@ -152,3 +152,14 @@ def test_the_preview_knows_the_files_own_turns(browser, hers):
     confirm(browser, upload(browser, [chat, line | {"assertions": [{"derivation": "inferred"}, said]}]))
 
     assert hers.texts() == ["Lives in York."]
+
+
+def test_a_conversation_of_nothing_but_gaps_comes_in_as_it_does_for_the_operator(browser, hers, work):
+    gaps = {"type": "conversation", "id": "c", "turns": [{"turn": 1, "role": "user", "state": "deleted"}]}
+    address = upload(browser, [gaps, {"text": "Rows.", "evidence": {"conversation_id": "c", "turn": 1}}])
+    work()
+
+    confirm(browser, address)
+    work()
+
+    assert [each["evidence"]["state"] for each in ok(hers.get("/memory"))["records"]] == ["deleted"]
