@@ -18,7 +18,7 @@ def store_turns(
     now = timezone.now()
     owner = {"organisation_id": person.organisation_id, "person": person}
     conversation = Conversation.objects.of(person).filter(external_id=conversation_id).first()
-    fresh = turns_to_store(conversation, turns)
+    fresh = _not_yet_here(conversation, turns)
 
     if conversation is None:
         conversation = Conversation(**owner, external_id=conversation_id, import_id=import_id)
@@ -40,8 +40,7 @@ def _takes_a_title(conversation: Conversation, *, gains_a_turn: bool, is_importe
     return gains_a_turn or conversation.turns.filter(state=TurnState.AVAILABLE).exists()
 
 
-def turns_to_store(conversation: Conversation | None, turns: Sequence[NewTurn]) -> list[NewTurn]:
-    """Those that are new. It changes nothing, and raises what `store_turns` would."""
+def _not_yet_here(conversation: Conversation | None, turns: Sequence[NewTurn]) -> list[NewTurn]:
     require_open(is_deleted=bool(conversation and conversation.deleted_at))
     here = conversation.turns.filter(number__any=[turn.turn for turn in turns]) if conversation else None
     return not_yet_stored({} if here is None else dict(here.values_list("number", "text")), turns)
@@ -50,7 +49,7 @@ def turns_to_store(conversation: Conversation | None, turns: Sequence[NewTurn]) 
 def start_conversations(
     person: Person, new: Sequence[tuple[str, str | None, Sequence[NewTurn]]], *, import_id: str
 ) -> None:
-    """For many that are known not to exist, each as its id, title and turns. The caller holds the person's lock."""
+    """For many that do not exist, each as its id, title and distinct turns. The caller holds the person's lock."""
     now = timezone.now()
     owner = {"organisation_id": person.organisation_id, "person_id": person.pk, "import_id": import_id}
     conversations = [
@@ -63,7 +62,7 @@ def start_conversations(
     insert_all(conversations)
     rows = []
     for conversation, (*_, turns) in zip(conversations, new, strict=True):
-        rows += _rows(conversation, not_yet_stored({}, turns), now, import_id)
+        rows += _rows(conversation, turns, now, import_id)
     insert_all(rows)
 
 

@@ -10,6 +10,7 @@ from memoryportal.core.limits import ConversationId, Count, Ids, Input, Label
 KeepOrDelete = Literal["keep", "delete"]
 
 GUARDS = True  # Whether a deletion that does not say stops its records from being learned again.
+WITH_MEMORIES = False  # Whether a conversation's deletion takes them, if it does not say.
 NAMESPACE_GUARDS = False  # Clearing a namespace is usually a reset.
 
 
@@ -63,4 +64,4 @@ class BulkDeletion(Input):
 
 
 class ConversationDeletion(Input):
-    memories: KeepOrDelete = "keep"
+    memories: KeepOrDelete = "delete" if WITH_MEMORIES else "keep"

@@ -79,9 +79,12 @@ class Draft(Input):
 
     @model_validator(mode="after")
     def _names_one_predecessor(self) -> Self:
-        if self.key and self.supersedes:
+        if self.key and self.supersedes and not self._has_its_own_history():
             raise ValueError("key and supersedes cannot both be given, so leave one out")
         return self
+
+    def _has_its_own_history(self) -> bool:
+        return False
 
     def not_taken(self, **held: object) -> list[str]:
         """The fields that it gave and that the record, which has these values now, did not take."""

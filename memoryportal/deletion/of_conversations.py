@@ -7,6 +7,7 @@ from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import cited_turns, possible_id
 from memoryportal.conversations.models import Conversation
+from memoryportal.core.deletion_options import WITH_MEMORIES
 from memoryportal.core.deletion_requests import (
     of_conversation,
     of_turns,
@@ -22,7 +23,7 @@ from memoryportal.memories.lookup import sources_of
 @dataclass(frozen=True)
 class OneConversation(Request):
     conversation_id: str
-    with_memories: bool = False
+    with_memories: bool = WITH_MEMORIES
 
     def target(self, principal: Principal, owner: Person) -> Target | Receipt:
         name = possible_id(self.conversation_id)

@@ -56,6 +56,10 @@ class ConversationLine(Input):
     deleted: StrictBool = False
 
     @property
+    def every_turn(self) -> list[FileTurn | RemovedTurn]:
+        return [*self.turns, *self.removed_turns]
+
+    @property
     def has_only_marks(self) -> bool:
         """It holds no text, so nobody is asked whether it may come in."""
         return not self.turns
@@ -119,10 +123,11 @@ class MemoryLine(Draft):
             raise ValueError("text: must not be blank")
         return self
 
+    def _has_its_own_history(self) -> bool:
+        return bool(self.record_id)
+
     @model_validator(mode="after")
-    def _names_one_predecessor(self) -> Self:
-        if self.key and self.supersedes and not self.record_id:
-            raise ValueError("key and supersedes cannot both be given, so leave one out")
+    def _belongs_to_a_record(self) -> Self:
         if not (self.is_current or self.record_id):
             raise ValueError("is_current: an earlier version needs the record_id of its record")
         return self

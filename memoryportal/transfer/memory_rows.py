@@ -18,7 +18,8 @@ from memoryportal.deletion.models import DeletedVersion
 from memoryportal.memories.loading import holdings_of, load
 from memoryportal.memories.models import Version
 from memoryportal.signing.fingerprints import fingerprint
-from memoryportal.transfer.lines import MemoryLine, Place
+from memoryportal.transfer.conversation_rows import Coming, Here, what_comes_in
+from memoryportal.transfer.lines import ConversationLine, MemoryLine, Place
 from memoryportal.transfer.models import ImportedRow
 from memoryportal.transfer.recognition import OURS
 from memoryportal.transfer.report import Report
@@ -63,11 +64,14 @@ class MemoryRows:
     def __init__(self, report: Report, histories: Histories) -> None:
         self._report, self._histories, self._started_at = report, histories, timezone.now()
         self._repeats: Counter[bytes] = Counter()
-        # By person, conversations whose turns here are not the file's. A reference would quote other words.
-        self._rewritten: dict[int, set[str]] = defaultdict(set)
+        self._rewritten: dict[int, set[str]] = defaultdict(set)  # By person, conversations that may not be cited.
 
-    def note_conflict(self, person: Person, conversation_id: str) -> None:
-        self._rewritten[person.pk].add(conversation_id)
+    def admit(self, person: Person, line: ConversationLine, here: Here) -> Coming:
+        """A conversation's line bears on the memories that cite it."""
+        coming = what_comes_in(line, here)
+        if not coming.is_citable:
+            self._rewritten[person.pk].add(line.id)
+        return coming
 
     def write(self, unsaved: Unsaved, lines: Sequence[MemoryLine]) -> list[Result | Refusal]:
         person = unsaved.person

@@ -9,9 +9,8 @@ from pydantic import BaseModel
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation
-from memoryportal.conversations.storing import turns_to_store
-from memoryportal.core.assertions import CitedTurn
-from memoryportal.core.errors import Conflict, Gone, Refusal, TooLarge
+from memoryportal.core.errors import Gone, Refusal, TooLarge
+from memoryportal.transfer.conversation_rows import Coming, Here
 from memoryportal.transfer.importing import Reading, nothing_to_import
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, Problem
 from memoryportal.transfer.memory_rows import MemoryRows, Result, Unsaved
@@ -65,44 +64,68 @@ class Preview(BaseModel):
         return [*filter(comes_in, self.items), *(item for item in self.conflicting if item.conversations[0] in cited)]
 
 
+class _EarlierLines:
+    """Stands in for what the import would have stored by now. It keeps hashes, since the texts may come to 1 GB."""
+
+    def __init__(self) -> None:
+        self._turns: dict[tuple[str, int], int | None] = {}
+        self._deleted: set[str] = set()
+
+    def note(self, name: str, coming: Coming) -> None:
+        self._turns |= {(name, turn.turn): hash(turn.text) for turn in coming.turns}
+        self._turns |= {(name, gap.turn): None for gap in coming.gaps}
+        self._deleted.update([name] * coming.is_deleted)
+
+    def added_to(self, here: Here, line: ConversationLine) -> Here:
+        texts = dict(here.texts)
+        for turn in line.every_turn:
+            if (place := (line.id, turn.turn)) in self._turns:
+                is_the_same = self._turns[place] == hash(turn.text)
+                texts[turn.turn] = turn.text if is_the_same else None if self._turns[place] is None else ""
+        return here._replace(texts=texts, is_deleted=here.is_deleted or line.id in self._deleted)
+
+
 def as_private(line: Line) -> Line:
     return line.model_copy(update={"scope": "user"}) if isinstance(line, MemoryLine) else line
 
 
 def examine(person: Person, reading: Reading, report: Report) -> Preview:
     """The memories are written as the import would write them, to holdings that are never saved."""
-    known_chats = {chat.external_id: chat for chat in Conversation.objects.of(person).only("external_id", "deleted_at")}
+    known_chats = {
+        chat.external_id: chat
+        for chat in Conversation.objects.of(person).only("external_id", "deleted_at", "import_id")
+    }
     items: list[Item] = []
     conflicting: list[Item] = []
     left_out: Counter[str] = Counter()
+    earlier_lines, has_content = _EarlierLines(), False
     rows, unsaved = MemoryRows(report, {}), Unsaved.of(person)
     lines = enumerate(map(as_private, reading.check()))
     while batch := dict(islice(lines, LINES_A_STEP)):
+        has_content = True
         if max(batch) >= MOST_ITEMS:
             raise TooLarge("An upload may hold 100,000 memories and conversations.", code="too_many_items")
         for number, chat in batch.items():
             if not isinstance(chat, ConversationLine):
                 continue
-            try:
-                fresh = turns_to_store(known_chats.get(chat.id), chat.turns)
-            except Gone:
-                left_out["deleted_here"] += 1
-            except Conflict as conflict:
-                left_out[conflict.code] += 1
-                rows.note_conflict(person, chat.id)
+            coming = rows.admit(
+                person, chat, earlier_lines.added_to(Here.of(known_chats.get(chat.id), chat, None), chat)
+            )
+            earlier_lines.note(chat.id, coming)
+            unsaved.holdings.turns |= coming.as_cited(chat.id)
+            if coming.refusal:
+                left_out["deleted_here" if isinstance(coming.refusal, Gone) else coming.refusal.code] += 1
+            if not coming.is_citable:
                 conflicting.append(_conversation_item(number, chat))
-            else:
-                unsaved.holdings.turns |= {
-                    (chat.id, turn.turn): CitedTurn(turn.role, turn.reported, is_imported=True) for turn in fresh
-                }
-                items += [] if chat.has_only_marks else [_conversation_item(number, chat)]
+            elif not (coming.refusal or chat.has_only_marks):
+                items.append(_conversation_item(number, chat))
         memories = {number: line for number, line in batch.items() if isinstance(line, MemoryLine)}
         for number, result in zip(memories, rows.write(unsaved, list(memories.values())), strict=True):
             if result == Result.NEW:
                 items.append(_memory_item(number, memories[number]))
             else:
                 left_out[result.code if isinstance(result, Refusal) else _REASONS[result]] += 1
-    if not (items or left_out or report.errors):
+    if not (has_content or report.errors):
         raise nothing_to_import()
     cited = {name for item in items if item.kind == "memory" for name in item.conversations}
     for item in items:

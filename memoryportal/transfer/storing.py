@@ -16,13 +16,14 @@ from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.models import Conversation, Turn
 from memoryportal.conversations.storing import start_conversations, store_turns
-from memoryportal.core.errors import Conflict, Gone, Refusal
+from memoryportal.core.errors import Refusal
 from memoryportal.db.bulk import insert_all
 from memoryportal.memories.models import Record
 from memoryportal.memories.origins import note_turns
 from memoryportal.memories.saving import save
 from memoryportal.memories.search_index import reindex_citing
 from memoryportal.memories.vectors import leave_to_sweep
+from memoryportal.transfer.conversation_rows import Here
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, PersonLine, Place
 from memoryportal.transfer.memory_rows import Counters, Histories, MemoryRows, Result, Unsaved
 from memoryportal.transfer.report import Report
@@ -83,9 +84,8 @@ class Importer:
             for chat in chats
             if chat.id not in known and lines_of_id[chat.id] == 1 and chat.turns and not chat.removed_turns
         }
-        start_conversations(
-            person, [(chat.id, chat.title, chat.turns) for chat in plain.values()], import_id=self.report.import_id
-        )
+        new = [(chat.id, chat.title, self._memories.admit(person, chat, Here()).turns) for chat in plain.values()]
+        start_conversations(person, new, import_id=self.report.import_id)
         for place, line in lines:
             if line.id not in plain:
                 self._store_conversation(person, place, line)
@@ -94,25 +94,14 @@ class Importer:
 
     def _store_conversation(self, person: Person, place: Place, line: ConversationLine) -> None:
         import_id, now = self.report.import_id, timezone.now()
-        is_new = not Conversation.objects.of(person).filter(external_id=line.id).exclude(import_id=import_id).exists()
-        try:
-            if line.turns:
-                store_turns(person, line.id, title=line.title, turns=list(line.turns), import_id=import_id)
-        except Gone:
-            self.report.skip(place, Gone("The person deleted this conversation, so it stays out."))
-        except Conflict:
-            self._memories.note_conflict(person, line.id)
-            detail = (
-                "This conversation is here with other text, so it is not cited; if an import brought that, undo it."
-            )
-            self.report.skip(place, Conflict(detail, code="turn_conflict"))
-        # An import removes nothing that is already here, since that would need a receipt.
-        if is_new and (line.deleted or line.removed_turns):
-            fields = {
-                "import_id": import_id,
-                "last_turn_at": now,
-                "deleted_at": now if line.deleted else None,
-            }
+        here = Here.of(Conversation.objects.of(person).filter(external_id=line.id).first(), line, import_id)
+        coming = self._memories.admit(person, line, here)
+        if coming.refusal:
+            self.report.skip(place, coming.refusal)
+        if coming.turns:
+            store_turns(person, line.id, title=line.title, turns=list(coming.turns), import_id=import_id)
+        if coming.is_deleted or coming.gaps:
+            fields = {"import_id": import_id, "last_turn_at": now, "deleted_at": now if coming.is_deleted else None}
             conversation, _ = Conversation.objects.of(person).get_or_create(
                 organisation=self.organisation, person=person, external_id=line.id, defaults=fields
             )
@@ -125,7 +114,7 @@ class Importer:
                     import_id=import_id,
                     arrived_removed=True,
                 )
-                for turn in line.removed_turns
+                for turn in coming.gaps
             ]
             Turn.objects.add(person, gaps, ignore_conflicts=True)
 

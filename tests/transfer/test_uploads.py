@@ -163,3 +163,41 @@ def test_a_conversation_of_nothing_but_gaps_comes_in_as_it_does_for_the_operator
     work()
 
     assert [each["evidence"]["state"] for each in ok(hers.get("/memory"))["records"]] == ["deleted"]
+
+
+def test_the_preview_knows_the_gaps_that_the_import_will_store(browser, hers, work):
+    ok(
+        hers.post(
+            f"/memory/{hers.write('Lives in Leeds.', key='home', event_time='2020-01-01T00:00:00Z')['id']}/confirm"
+        )
+    )
+    said = {"derivation": "stated", "evidence": {"conversation_id": "c", "turn": 1}}
+    gaps = {"type": "conversation", "id": "c", "turns": [{"turn": 1, "role": "user", "state": "deleted"}]}
+    york = {"text": "Lives in York.", "key": "home", "event_time": "2024-01-01"}
+    address = upload(browser, [gaps, york | {"assertions": [{"derivation": "inferred"}, said]}])
+    work()
+
+    confirm(browser, address)
+    work()
+
+    assert hers.texts() == ["Lives in York."]
+
+
+@pytest.mark.parametrize(("second", "offered"), [("One.", 2), ("Other.", 1)])
+def test_the_preview_meets_a_conflict_within_one_file(browser, work, second, offered):
+    line = {"type": "conversation", "id": "c"}
+    address = upload(
+        browser, [line | {"turns": [{"turn": 1, "role": "user", "text": text}]} for text in ("One.", second)]
+    )
+    work()
+
+    assert browser.get(address).content.decode().count('name="item"') == offered
+
+
+def test_a_file_of_nothing_but_gaps_is_not_called_empty(browser, hers, work):
+    address = upload(browser, [{"type": "conversation", "id": "c", "turns": [{"turn": 1, "state": "deleted"}]}])
+    work()
+
+    page = browser.get(address)
+
+    assert (page.status_code, "holds no memory" in words_of(page)) == (200, False)

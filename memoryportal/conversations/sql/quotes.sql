@@ -2,8 +2,7 @@
 -- The tombstone of a turn that never arrived says nothing of the rest, which the application may hold.
 CREATE FUNCTION conversations_state(conversation bigint) RETURNS text LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
-    RETURN (SELECT min(state) FROM conversations_turn WHERE conversation_id = conversation
-            AND (role IS NOT NULL OR arrived_removed));
+    RETURN (SELECT min(state) FROM conversations_turn WHERE conversation_id = conversation AND role IS NOT NULL);
 END $$;
 
 -- What a reference points to, in one person's conversations only. No row means that it is not held here.

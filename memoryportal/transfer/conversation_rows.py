@@ -1,0 +1,66 @@
+"""What an import's conversation line comes to. The import stores that; its preview does not."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from memoryportal.conversations.models import Conversation
+from memoryportal.core.assertions import CitedTurn, Place
+from memoryportal.core.errors import Conflict, Gone, Refusal
+from memoryportal.core.turns import NewTurn, not_yet_stored, require_open
+from memoryportal.transfer.lines import ConversationLine, RemovedTurn
+
+
+class Here(NamedTuple):
+    """What is held already of one line's conversation."""
+
+    texts: Mapping[int, str | None] = {}  # Of the turns that the line names.
+    is_deleted: bool = False
+    predates_import: bool = False
+
+    @classmethod
+    def of(cls, conversation: Conversation | None, line: ConversationLine, import_id: str | None) -> "Here":
+        if conversation is None:
+            return cls()
+        turns = conversation.turns.filter(number__any=[turn.turn for turn in line.every_turn])
+        is_older = not import_id or conversation.import_id != import_id
+        return cls(dict(turns.values_list("number", "text")), conversation.deleted_at is not None, is_older)
+
+
+class Coming(NamedTuple):
+    turns: Sequence[NewTurn] = ()
+    gaps: Sequence[RemovedTurn] = ()
+    is_deleted: bool = False
+    refusal: Refusal | None = None
+
+    @property
+    def is_citable(self) -> bool:
+        """If its turns here are not the file's, a reference would quote other words."""
+        return not (self.refusal and self.refusal.code == "turn_conflict")
+
+    def as_cited(self, name: str) -> dict[Place, CitedTurn]:
+        """As they will be found once they are stored."""
+        held = {turn.turn: CitedTurn(turn.role, turn.reported, is_imported=True) for turn in self.turns}
+        for gap in self.gaps:
+            held[gap.turn] = CitedTurn(
+                gap.role,
+                gap.reported,
+                is_imported=True,
+                arrived_removed=True,
+                turn_deleted=gap.state == "deleted",
+            )
+        return {(name, number): turn for number, turn in held.items()}
+
+
+def what_comes_in(line: ConversationLine, here: Here) -> Coming:
+    try:
+        require_open(is_deleted=here.is_deleted and not line.has_only_marks)
+        fresh = not_yet_stored(here.texts, line.turns)
+    except Gone:
+        return Coming(refusal=Gone("The person deleted this conversation, so it stays out."))
+    except Conflict:
+        detail = "This conversation is here with other text, so it is not cited; if an import brought that, undo it."
+        return Coming(refusal=Conflict(detail, code="turn_conflict"))
+    if here.predates_import:  # An import removes nothing that is already here, since that would need a receipt.
+        return Coming(fresh)
+    taken = {*here.texts, *(turn.turn for turn in fresh)}
+    return Coming(fresh, [gap for gap in line.removed_turns if gap.turn not in taken], line.deleted)
