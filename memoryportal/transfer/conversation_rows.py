@@ -16,6 +16,7 @@ class Here(NamedTuple):
     texts: Mapping[int, str | None] = {}  # Of the turns that the line names.
     is_deleted: bool = False
     predates_import: bool = False
+    exists: bool = False
 
     @classmethod
     def of(cls, conversation: Conversation | None, line: ConversationLine, import_id: str | None) -> "Here":
@@ -23,7 +24,9 @@ class Here(NamedTuple):
             return cls()
         turns = conversation.turns.filter(number__any=[turn.turn for turn in line.every_turn])
         is_older = not import_id or conversation.import_id != import_id
-        return cls(dict(turns.values_list("number", "text")), conversation.deleted_at is not None, is_older)
+        return cls(
+            dict(turns.values_list("number", "text")), conversation.deleted_at is not None, is_older, exists=True
+        )
 
 
 class Coming(NamedTuple):
@@ -63,4 +66,4 @@ def what_comes_in(line: ConversationLine, here: Here) -> Coming:
     if here.predates_import:  # An import removes nothing that is already here, since that would need a receipt.
         return Coming(fresh)
     taken = {*here.texts, *(turn.turn for turn in fresh)}
-    return Coming(fresh, [gap for gap in line.removed_turns if gap.turn not in taken], line.deleted)
+    return Coming(fresh, [gap for gap in line.removed_turns if gap.turn not in taken], line.deleted and not here.exists)

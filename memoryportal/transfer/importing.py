@@ -62,6 +62,7 @@ class Reading:
         self._organisation, self._owner, self._report = organisation, files.owner, report
         self._source: Source = recognise(documents_in(files.paths, files.opener), files.format)
         self._dangling: set[Place] = set()  # Lines that are well formed, but supersede nothing.
+        self.has_content = False
         self.people: set[str] = set()
         self.histories: Histories = defaultdict(list)
         report.format = self._source.format
@@ -82,12 +83,15 @@ class Reading:
                 if isinstance(line, ConversationLine) or (
                     isinstance(line, MemoryLine) and self._admit(place, line, ids, records)
                 ):
+                    self.has_content = True
                     yield line
         for record in [record for record in self.histories if hash(record) not in records]:
             for place, _ in self.histories.pop(record):
                 self._report.skip(
                     place, Invalid("This is an earlier version of a memory that is not in the file.", code="no_current")
                 )
+        if not (self.has_content or self._report.errors):
+            raise nothing_to_import()
 
     def usable(self) -> Iterator[tuple[Place, Line]]:
         for place, line in self._lines():
@@ -127,13 +131,12 @@ def import_files(
     checked(Label | None, files.owner, name="person")
     report = Report()
     reading = Reading(organisation, files, report)
-    has_content = sum(1 for _ in reading.check()) > 0
+    for _ in reading.check():
+        pass
     if files.owner and len(reading.people) > 1:
         raise Invalid("The file names several people, so --person cannot own it all; leave --person out.")
-    if report.errors and not (has_content and (skip_invalid or report.format != OURS)):
-        raise BadRows(report, may_skip=has_content)
-    if not has_content:
-        raise nothing_to_import()
+    if report.errors and not (reading.has_content and (skip_invalid or report.format != OURS)):
+        raise BadRows(report, may_skip=reading.has_content)
     # A dry run is the real thing rolled back, so that its counts are the real ones.
     with transaction.atomic() if dry_run else nullcontext():
         with _as_one_import(organisation, files, report):

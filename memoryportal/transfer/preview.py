@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation
 from memoryportal.core.errors import Gone, Refusal, TooLarge
-from memoryportal.transfer.conversation_rows import Coming, Here
-from memoryportal.transfer.importing import Reading, nothing_to_import
+from memoryportal.transfer.conversation_rows import Coming, Here, what_comes_in
+from memoryportal.transfer.importing import Reading
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, Problem
 from memoryportal.transfer.memory_rows import MemoryRows, Result, Unsaved
 from memoryportal.transfer.models import Upload
@@ -30,6 +30,7 @@ class Item(BaseModel):
     turns: int = 0
     conversations: list[str]  # A conversation's own id, or those that a memory cites.
     ticked_at_first: bool = True
+    conflicts_within_file: bool = False
 
 
 class Preview(BaseModel):
@@ -61,7 +62,12 @@ class Preview(BaseModel):
                 return item.number in ticked and (upload.all_conversations or item.conversations[0] in cited)
             return upload.all_conversations or item.number in ticked
 
-        return [*filter(comes_in, self.items), *(item for item in self.conflicting if item.conversations[0] in cited)]
+        # Without the line that it conflicts with, one would be stored though it was never offered.
+        unticked = {item.conversations[0] for item in self.items if item.kind == "conversation" and not comes_in(item)}
+        skipped = (
+            item for item in self.conflicting if not (item.conflicts_within_file and item.conversations[0] in unticked)
+        )
+        return [*filter(comes_in, self.items), *(item for item in skipped if item.conversations[0] in cited)]
 
 
 class _EarlierLines:
@@ -69,12 +75,13 @@ class _EarlierLines:
 
     def __init__(self) -> None:
         self._turns: dict[tuple[str, int], int | None] = {}
-        self._deleted: set[str] = set()
+        self._is_deleted: dict[str, bool] = {}  # Of each conversation that would have a row.
 
     def note(self, name: str, coming: Coming) -> None:
         self._turns |= {(name, turn.turn): hash(turn.text) for turn in coming.turns}
         self._turns |= {(name, gap.turn): None for gap in coming.gaps}
-        self._deleted.update([name] * coming.is_deleted)
+        if coming.turns or coming.gaps or coming.is_deleted:
+            self._is_deleted.setdefault(name, coming.is_deleted)
 
     def added_to(self, here: Here, line: ConversationLine) -> Here:
         texts = dict(here.texts)
@@ -82,7 +89,8 @@ class _EarlierLines:
             if (place := (line.id, turn.turn)) in self._turns:
                 is_the_same = self._turns[place] == hash(turn.text)
                 texts[turn.turn] = turn.text if is_the_same else None if self._turns[place] is None else ""
-        return here._replace(texts=texts, is_deleted=here.is_deleted or line.id in self._deleted)
+        is_deleted = here.is_deleted or self._is_deleted.get(line.id, False)
+        return here._replace(texts=texts, is_deleted=is_deleted, exists=here.exists or line.id in self._is_deleted)
 
 
 def as_private(line: Line) -> Line:
@@ -98,25 +106,24 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
     items: list[Item] = []
     conflicting: list[Item] = []
     left_out: Counter[str] = Counter()
-    earlier_lines, has_content = _EarlierLines(), False
+    earlier_lines = _EarlierLines()
     rows, unsaved = MemoryRows(report, {}), Unsaved.of(person)
     lines = enumerate(map(as_private, reading.check()))
     while batch := dict(islice(lines, LINES_A_STEP)):
-        has_content = True
         if max(batch) >= MOST_ITEMS:
             raise TooLarge("An upload may hold 100,000 memories and conversations.", code="too_many_items")
         for number, chat in batch.items():
             if not isinstance(chat, ConversationLine):
                 continue
-            coming = rows.admit(
-                person, chat, earlier_lines.added_to(Here.of(known_chats.get(chat.id), chat, None), chat)
-            )
+            held = Here.of(known_chats.get(chat.id), chat, None)
+            coming = rows.admit(person, chat, earlier_lines.added_to(held, chat))
             earlier_lines.note(chat.id, coming)
             unsaved.holdings.turns |= coming.as_cited(chat.id)
             if coming.refusal:
                 left_out["deleted_here" if isinstance(coming.refusal, Gone) else coming.refusal.code] += 1
             if not coming.is_citable:
                 conflicting.append(_conversation_item(number, chat))
+                conflicting[-1].conflicts_within_file = what_comes_in(chat, held).is_citable
             elif not (coming.refusal or chat.has_only_marks):
                 items.append(_conversation_item(number, chat))
         memories = {number: line for number, line in batch.items() if isinstance(line, MemoryLine)}
@@ -125,8 +132,6 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
                 items.append(_memory_item(number, memories[number]))
             else:
                 left_out[result.code if isinstance(result, Refusal) else _REASONS[result]] += 1
-    if not (has_content or report.errors):
-        raise nothing_to_import()
     cited = {name for item in items if item.kind == "memory" for name in item.conversations}
     for item in items:
         item.ticked_at_first = item.kind == "memory" or item.conversations[0] in cited

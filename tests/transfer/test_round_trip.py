@@ -94,3 +94,12 @@ def test_the_time_of_a_repeat_travels_with_it(hers, load, user_token):
 
     moved = user_token("newcomer").try_write("Porto.", key="city", event_time="2024-03-01T00:00:00Z")
     assert ok(moved, 201)["outcome"] == "history"
+
+
+def test_the_tombstone_of_a_turn_that_never_arrived_says_no_more_after_an_import(hers, load, user_token):
+    hers.write("Rows.", evidence={"conversation_id": "x", "turn": None})
+    hers.delete(hers.write("Sails.", evidence={"conversation_id": "x", "turn": 3}), evidence="delete")
+
+    load(json.dumps(hers.export()), person="newcomer")
+
+    assert [each["evidence"]["state"] for each in ok(user_token("newcomer").get("/memory"))["records"]] == ["not_held"]

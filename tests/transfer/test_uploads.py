@@ -201,3 +201,24 @@ def test_a_file_of_nothing_but_gaps_is_not_called_empty(browser, hers, work):
     page = browser.get(address)
 
     assert (page.status_code, "holds no memory" in words_of(page)) == (200, False)
+
+
+def test_a_line_that_was_never_offered_stays_out_when_the_one_it_conflicts_with_is_unticked(browser, hers, work):
+    chat = {"type": "conversation", "id": "c", "title": "Chat"}
+    lines = [chat | {"turns": [{"turn": 1, "role": "user", "text": text}]} for text in ("One.", "Zebra.")]
+    address = upload(browser, [*lines, {"text": "Rows.", "evidence": {"conversation_id": "c", "turn": 1}}])
+    work()
+
+    confirm(browser, address, untick="Chat")
+    work()
+
+    assert (hers.texts(), tables_containing("zebra")) == (["Rows."], set())
+
+
+def test_a_mark_of_deletion_after_a_conversations_text_is_passed_over_as_the_import_passes_it(browser, work):
+    chat = {"type": "conversation", "id": "c"}
+    first, last = (chat | {"turns": [{"turn": number, "role": "user", "text": "Hello."}]} for number in (1, 2))
+    address = upload(browser, [first, chat | {"deleted": True}, last])
+    work()
+
+    assert browser.get(address).content.decode().count('name="item"') == 2
