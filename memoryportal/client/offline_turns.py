@@ -43,11 +43,12 @@ class Turns:
         return sum(self.texts.pop(place, None) is not None for place in going)
 
     def cited(self, places: Iterable[Place]) -> dict[Place, CitedTurn]:
-        return self.known | {
-            place: replace(self.known.get(place, CitedTurn()), conversation_deleted=True, conversation_has_receipt=True)
-            for place in places
-            if place[0] in self.deleted_conversations
-        }
+        return self.known | {place: self._at(place) for place in places if place[0] in self.deleted_conversations}
+
+    def _at(self, place: Place) -> CitedTurn:
+        is_deleted = place[0] in self.deleted_conversations
+        turn = self.known.get(place, CitedTurn())
+        return replace(turn, conversation_deleted=is_deleted, conversation_has_receipt=is_deleted)
 
     def state_of(self, conversation: str) -> ConversationState:
         return ConversationState(
@@ -59,12 +60,11 @@ class Turns:
     def quote(self, reference: Reference) -> Json:
         conversation, number, start, end = reference
         turn, text = self.known.get(reference.place), self.texts.get(reference.place)
-        arrived = [place for place, each in self.known.items() if place[0] == conversation and each.role]
-        places = arrived if number is None else [reference.place]
-        meant = self.known.keys() & places
-        asked = {reference.place, *meant}
+        meant = [reference.place]
+        if number is None:
+            meant += [place for place, each in self.known.items() if place[0] == conversation and each.role]
         is_held = any(place in self.texts for place in meant)
-        is_deleted = any(each.is_deleted for place, each in self.cited(asked).items() if place in asked)
+        is_deleted = any(self._at(place).is_deleted for place in meant)
         link = f"/conversations/{conversation}{'' if number is None else f'#turn-{number}'}"
         return {
             "conversation_id": conversation,

@@ -10,7 +10,7 @@ from django.db.models.functions import Concat
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation, Turn, TurnState
 from memoryportal.core.assertions import CitedTurn, Place, TurnPlace
-from memoryportal.core.errors import NotFound
+from memoryportal.core.errors import no_such_conversation as no_such_conversation
 from memoryportal.core.limits import is_conversation_id
 from memoryportal.db.calls import call_sql
 
@@ -61,10 +61,6 @@ def losing_text(
     chosen += [held.filter(conversation__external_id__any=conversations)] if conversations else []
     chosen += [held.filter(brought_by(import_id)[0])] if import_id else []
     return reduce(or_, chosen, held.none())
-
-
-def no_such_conversation() -> NotFound:
-    return NotFound("There is no such conversation; check the id.")
 
 
 def cited_turns(person: Person, places: Collection[Place]) -> dict[Place, CitedTurn]:

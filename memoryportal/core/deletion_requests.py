@@ -8,7 +8,7 @@ from memoryportal.core.assertions import Place, TurnPlace, Turns
 from memoryportal.core.deletion_options import GUARDS
 from memoryportal.core.deletion_plan import DeletionKind, Target
 from memoryportal.core.deletion_rules import Citing, going_with_conversation, not_yet_deleted
-from memoryportal.core.errors import Conflict, NotFound
+from memoryportal.core.errors import Conflict, NotFound, no_such_conversation, no_such_record
 
 
 class _Dated(Protocol):
@@ -63,7 +63,7 @@ def of_record(facts: Facts[Receipt], asked: RecordRequest) -> Target | Receipt:
             raise Conflict(detail, code="already_current")
         return _with_extras(facts, asked, [named.key] if asked.only_this_version else [], [named.record_key])
     if (gone := facts.deleted([asked.version_id]).get(asked.version_id)) is None:
-        raise NotFound("There is no such record; check the id.")
+        raise no_such_record()
     rest = _with_extras(facts, asked, [], [gone.record_key] if gone.record_key and not asked.only_this_version else [])
     target = replace(
         rest, kind=rest.kind if rest.records else DeletionKind.TURNS, cited_earlier=gone.cited if gone.was_own else ()
@@ -87,7 +87,7 @@ def of_every_record(facts: Facts[Receipt], *, guard: bool) -> Target:
 def of_conversation(facts: Facts[Receipt], name: str, *, with_memories: bool) -> Target | Receipt:
     citing = facts.citing(name)
     if not (citing or facts.has_conversation(name)):
-        raise NotFound("There is no such conversation; check the id.")
+        raise no_such_conversation()
     going = going_with_conversation(citing, with_memories=with_memories)
     target = Target(
         DeletionKind.CONVERSATION, going.records, going.versions, [name], guard=GUARDS, memories_kept=len(going.kept)

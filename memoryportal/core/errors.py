@@ -80,3 +80,11 @@ class ServerError(Refusal):
 class Unavailable(Refusal):
     status = 503
     code = "unavailable"
+
+
+def no_such_record() -> NotFound:
+    return NotFound("There is no such record; check the id.")
+
+
+def no_such_conversation() -> NotFound:
+    return NotFound("There is no such conversation; check the id.")

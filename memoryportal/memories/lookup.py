@@ -6,7 +6,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
-from memoryportal.core.errors import Forbidden, NotFound
+from memoryportal.core.errors import Forbidden
+from memoryportal.core.errors import no_such_record as no_such_record
 from memoryportal.core.ids import is_id
 from memoryportal.memories.models import Evidence, Version, live
 
@@ -39,10 +40,6 @@ def citing(person: Person, conversation_id: str) -> Q:
 def sources_of(person: Person) -> QuerySet[Evidence]:
     """One row for each version and each place that it cites."""
     return Evidence.objects.of(person).filter(is_first=True)
-
-
-def no_such_record() -> NotFound:
-    return NotFound("There is no such record; check the id.")
 
 
 def not_yours() -> Forbidden:

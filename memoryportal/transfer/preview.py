@@ -99,10 +99,7 @@ def as_private(line: Line) -> Line:
 
 def examine(person: Person, reading: Reading, report: Report) -> Preview:
     """The memories are written as the import would write them, to holdings that are never saved."""
-    known_chats = {
-        chat.external_id: chat
-        for chat in Conversation.objects.of(person).only("external_id", "deleted_at", "import_id")
-    }
+    known_chats = {chat.external_id: chat for chat in Conversation.objects.of(person).only("external_id", "deleted_at")}
     items: list[Item] = []
     conflicting: list[Item] = []
     left_out: Counter[str] = Counter()
