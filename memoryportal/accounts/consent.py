@@ -12,6 +12,7 @@ from memoryportal.accounts.people import ask_to_lock, lock_person, require_activ
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import add_to_ledger, log_access, log_if_staff
 from memoryportal.audit.models import Action
+from memoryportal.core.consent import why_memory_is_off, why_storage_is_off
 from memoryportal.core.errors import Forbidden
 from memoryportal.host.home import public_url
 from memoryportal.ledger.models import EntryKind
@@ -29,7 +30,7 @@ def is_memory_on(person: Person) -> bool:
 
 
 def require_storage(organisation: Organisation) -> None:
-    if refusal := _why_storage_is_off(organisation):
+    if refusal := why_storage_is_off(organisation.storage):
         raise refusal
 
 
@@ -107,17 +108,7 @@ def withdraw_again(person: Person, names: Collection[str] | None, *, in_portal: 
 
 
 def _why_memory_is_off(person: Person) -> Forbidden | None:
-    if person.effective_consent == Consent.GRANTED:
-        return _why_storage_is_off(person.organisation)
-    detail = f"Memory is off for this person; they can turn it on at {public_url()}/settings."
-    return Forbidden(detail, code="consent_required")
-
-
-def _why_storage_is_off(organisation: Organisation) -> Forbidden | None:
-    if organisation.storage == "active":
-        return None
-    detail = "This organisation has switched memory storage off; its operator can switch it on."
-    return Forbidden(detail, code="storage_inactive")
+    return why_memory_is_off(person.effective_consent, person.organisation.storage, portal_url=public_url)
 
 
 def _set_state(principal: Principal, person: Person, state: Consent) -> None:

@@ -11,8 +11,9 @@ from memoryportal.client.offline_replays import Replays
 from memoryportal.client.offline_turns import Turns
 from memoryportal.core.asking import Asked, Marks, Writer, ask_to_correct, ask_to_restore, ask_to_write, require_current
 from memoryportal.core.assertions import Channel
+from memoryportal.core.consent import why_memory_is_off
 from memoryportal.core.drafts import DEFAULT_NAMESPACE, Amendment, Batch, Draft
-from memoryportal.core.errors import Forbidden, NotFound, Refusal
+from memoryportal.core.errors import Refusal, no_such_record
 from memoryportal.core.holdings import Holdings, Stored
 from memoryportal.core.idempotency import deleted_since
 from memoryportal.core.ids import new_id
@@ -24,6 +25,7 @@ from memoryportal.core.wording import plain_wording
 from memoryportal.core.write_rules import Outcome
 
 _MARKS = Marks(of_wording=lambda text: f"wording {plain_wording(text)}".encode(), of_turn=lambda at: str(at).encode())
+_PORTAL = "http://offline.invalid"
 _WRITER = Writer("offline", Channel.API, _MARKS)
 
 
@@ -42,7 +44,7 @@ class Account:
         return self.read_consent(given)
 
     def portal_link(self, given: Json) -> Json:
-        return {"url": "http://offline.invalid/sign-in/none", "expires_at": now(timedelta(minutes=10))}
+        return {"url": f"{_PORTAL}/sign-in/none", "expires_at": now(timedelta(minutes=10))}
 
     def usage(self, given: Json) -> Json:
         return {"usage": [], "charges": []}
@@ -182,8 +184,8 @@ class Account:
             record.use_count, record.last_used_at = record.use_count + 1, self._moment()
 
     def _require_consent(self) -> None:
-        if self._consent != "granted":
-            raise Forbidden("Memory is off for this person.", code="consent_required")
+        if refusal := why_memory_is_off(self._consent, "active", portal_url=lambda: _PORTAL):
+            raise refusal
 
     def _moment(self) -> datetime:
         """Later than the last, however coarse the clock is."""
@@ -200,7 +202,7 @@ class Account:
 
     def _find(self, id_: str) -> HeldVersion:
         if not self._is_readable(id_):
-            raise NotFound("There is no such record; check the id.")
+            raise no_such_record()
         return self._holdings.versions[id_]
 
     def _matching(self, wanted: Json) -> list[HeldVersion]:

@@ -18,7 +18,7 @@ from memoryportal.core.deletion_requests import (
     of_selection,
     of_turns,
 )
-from memoryportal.core.errors import NotFound
+from memoryportal.core.errors import no_such_receipt
 from memoryportal.core.holdings import Holdings
 from memoryportal.core.limits import checked
 from memoryportal.core.retained import Held, Places
@@ -57,7 +57,7 @@ class Deletions:
 
     def receipt(self, given: Json, id_: str) -> Json:
         if id_ not in self._receipts:
-            raise NotFound("There is no such receipt; check the id.")
+            raise no_such_receipt()
         return self._shown(self._receipts[id_])
 
     def _delete(self, target: Target | Receipt) -> Json:

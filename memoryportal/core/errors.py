@@ -88,3 +88,7 @@ def no_such_record() -> NotFound:
 
 def no_such_conversation() -> NotFound:
     return NotFound("There is no such conversation; check the id.")
+
+
+def no_such_receipt() -> NotFound:
+    return NotFound("There is no such receipt; check the id.")

@@ -8,10 +8,7 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import cited_turns, possible_id
 from memoryportal.conversations.models import Conversation
 from memoryportal.core.deletion_options import WITH_MEMORIES
-from memoryportal.core.deletion_requests import (
-    of_conversation,
-    of_turns,
-)
+from memoryportal.core.deletion_requests import of_conversation, of_turns
 from memoryportal.core.deletion_rules import not_yet_deleted
 from memoryportal.deletion.facts import StoredFacts
 from memoryportal.deletion.models import Receipt

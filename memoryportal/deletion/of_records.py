@@ -8,12 +8,7 @@ from django.db.models import QuerySet
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.core.deletion_options import GUARDS, NAMESPACE_GUARDS
-from memoryportal.core.deletion_requests import (
-    RecordRequest,
-    of_namespace,
-    of_record,
-    of_selection,
-)
+from memoryportal.core.deletion_requests import RecordRequest, of_namespace, of_record, of_selection
 from memoryportal.core.errors import Forbidden, NotFound
 from memoryportal.deletion.facts import StoredFacts
 from memoryportal.deletion.models import DeletionKind, Receipt

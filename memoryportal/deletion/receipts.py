@@ -11,7 +11,7 @@ from django.utils import timezone
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access, log_if_staff
 from memoryportal.audit.models import Action
-from memoryportal.core.errors import NotFound
+from memoryportal.core.errors import no_such_receipt
 from memoryportal.core.ids import is_id
 from memoryportal.core.retained import Places, Retained, StillHeld, in_order
 from memoryportal.db.paging import Page, newest_first
@@ -123,7 +123,7 @@ def find_receipt(principal: Principal, receipt_id: str) -> Receipt:
     receipts = readable_receipts(principal)
     receipt = receipts.filter(public_id=receipt_id).first() if is_id(receipt_id) else None
     if receipt is None:
-        raise NotFound("There is no such receipt; check the id.")
+        raise no_such_receipt()
     return receipt
 
 

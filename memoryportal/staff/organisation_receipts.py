@@ -9,7 +9,7 @@ from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.core.errors import NotFound
+from memoryportal.core.errors import no_such_receipt
 from memoryportal.core.ids import ids_in, is_id
 from memoryportal.core.limits import Input, Search
 from memoryportal.db.paging import Page, newest_first
@@ -55,7 +55,7 @@ def open_receipt(principal: Principal, receipt_id: str, action: Action = Action.
     receipts = _receipts(principal)
     receipt = receipts.filter(public_id=receipt_id).first() if is_id(receipt_id) else None
     if receipt is None:
-        raise NotFound("There is no such receipt; check the id.")
+        raise no_such_receipt()
     log_access(principal.about_nobody(), action, subject=_whose(receipt), receipt=receipt.public_id)
     return Found(show_receipt(principal.about_nobody(), receipt), _whose(receipt))
 

@@ -6,9 +6,7 @@ from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import held_turns
 from memoryportal.core.deletion_options import GUARDS
-from memoryportal.core.deletion_requests import (
-    of_every_record,
-)
+from memoryportal.core.deletion_requests import of_every_record
 from memoryportal.deletion.facts import StoredFacts
 from memoryportal.deletion.of_conversations import all_conversations
 from memoryportal.deletion.on_request import Request
