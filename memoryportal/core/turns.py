@@ -20,6 +20,18 @@ class NewTurn(Input):
     reported: StrictBool = Field(False, description="The assistant says that the person said this.")
 
 
+class Gap(Input):
+    """An export lists a turn that was deleted or has expired, without its text."""
+
+    turn: Count
+    state: Literal["deleted", "expired"]
+    role: Literal["user", "assistant", "tool", "other"] | None = None
+    at: Moment | None = None
+    reported: StrictBool = False
+    text: None = None
+    speaker: None = None
+
+
 class NewTurns(Input):
     title: Label | None = None
     turns: Annotated[list[NewTurn], Field(min_length=1, max_length=1_000)]

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memoryportal.conversations.models import Conversation
+from memoryportal.conversations.storing import texts_of
 from memoryportal.core.assertions import CitedTurn, Place
 from memoryportal.core.errors import Conflict, Gone, Refusal
-from memoryportal.core.turns import NewTurn, not_yet_stored, require_open
-from memoryportal.transfer.lines import ConversationLine, RemovedTurn
+from memoryportal.core.turns import Gap, NewTurn, not_yet_stored, require_open
+from memoryportal.transfer.lines import ConversationLine
 
 
 class Here(NamedTuple):
@@ -22,18 +23,20 @@ class Here(NamedTuple):
     def of(cls, conversation: Conversation | None, line: ConversationLine, import_id: str | None) -> "Here":
         if conversation is None:
             return cls()
-        turns = conversation.turns.filter(number__any=[turn.turn for turn in line.every_turn])
+        texts = texts_of(conversation, (turn.turn for turn in line.every_turn))
         is_older = not import_id or conversation.import_id != import_id
-        return cls(
-            dict(turns.values_list("number", "text")), conversation.deleted_at is not None, is_older, exists=True
-        )
+        return cls(texts, conversation.deleted_at is not None, is_older, exists=True)
 
 
 class Coming(NamedTuple):
     turns: Sequence[NewTurn] = ()
-    gaps: Sequence[RemovedTurn] = ()
+    gaps: Sequence[Gap] = ()
     is_deleted: bool = False
     refusal: Refusal | None = None
+
+    @property
+    def leaves_a_row(self) -> bool:
+        return bool(self.turns or self.gaps or self.is_deleted)
 
     @property
     def is_citable(self) -> bool:
@@ -66,4 +69,5 @@ def what_comes_in(line: ConversationLine, here: Here) -> Coming:
     if here.predates_import:  # An import removes nothing that is already here, since that would need a receipt.
         return Coming(fresh)
     taken = {*here.texts, *(turn.turn for turn in fresh)}
-    return Coming(fresh, [gap for gap in line.removed_turns if gap.turn not in taken], line.deleted and not here.exists)
+    gaps = {gap.turn: gap for gap in reversed(line.removed_turns) if gap.turn not in taken}  # Of two, the first.
+    return Coming(fresh, list(gaps.values()), line.deleted and not here.exists)

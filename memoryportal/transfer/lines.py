@@ -11,7 +11,7 @@ from memoryportal.core.assertions import Act
 from memoryportal.core.drafts import DerivationName, Draft, EvidenceRef, Source, as_list
 from memoryportal.core.errors import Invalid
 from memoryportal.core.limits import ConversationId, Count, Email, Input, Label, Moment, StoredText, describe
-from memoryportal.core.turns import NewTurn
+from memoryportal.core.turns import Gap, NewTurn
 from memoryportal.core.wording import is_blank
 from memoryportal.transfer.dates import read_date
 
@@ -35,16 +35,8 @@ class FileTurn(NewTurn):
     state: Literal["available"] = Field("available", exclude=True)
 
 
-class RemovedTurn(Input):
-    """An export lists a turn that was deleted or has expired, without its text."""
-
-    turn: Count
-    state: Literal["deleted", "expired"]
-    role: Literal["user", "assistant", "tool", "other"] | None = None
+class RemovedTurn(Gap):
     at: FileMoment | None = None
-    reported: StrictBool = False
-    text: None = None
-    speaker: None = None
 
 
 class ConversationLine(Input):

@@ -80,7 +80,7 @@ class _EarlierLines:
     def note(self, name: str, coming: Coming) -> None:
         self._turns |= {(name, turn.turn): hash(turn.text) for turn in coming.turns}
         self._turns |= {(name, gap.turn): None for gap in coming.gaps}
-        if coming.turns or coming.gaps or coming.is_deleted:
+        if coming.leaves_a_row:
             self._is_deleted.setdefault(name, coming.is_deleted)
 
     def added_to(self, here: Here, line: ConversationLine) -> Here:

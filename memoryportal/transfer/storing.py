@@ -1,7 +1,6 @@
 """Stores checked lines. Each person's part of a batch is one transaction, so an interrupted import can resume."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from django.db import transaction
 from django.db.models import DateTimeField, F, Value
@@ -14,8 +13,8 @@ from memoryportal.accounts.people import find_or_create_person, lock_person, req
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.conversations.models import Conversation, Turn
-from memoryportal.conversations.storing import start_conversations, store_turns
+from memoryportal.conversations.models import Conversation
+from memoryportal.conversations.storing import Arrival, new_conversation, save_arrivals
 from memoryportal.core.errors import Refusal
 from memoryportal.db.bulk import insert_all
 from memoryportal.memories.models import Record
@@ -72,51 +71,22 @@ class Importer:
             self._store_memories(person, memories)
 
     def _store_conversations(self, person: Person, lines: list[tuple[Place, ConversationLine]]) -> None:
-        chats = [line for _, line in lines]
-        known = set(
-            Conversation.objects.of(person)
-            .filter(external_id__any=[chat.id for chat in chats])
-            .values_list("external_id", flat=True)
-        )
-        lines_of_id = Counter(chat.id for chat in chats)
-        plain = {
-            chat.id: chat
-            for chat in chats
-            if chat.id not in known and lines_of_id[chat.id] == 1 and chat.turns and not chat.removed_turns
-        }
-        new = [(chat.id, chat.title, self._memories.admit(person, chat, Here()).turns) for chat in plain.values()]
-        start_conversations(person, new, import_id=self.report.import_id)
-        for place, line in lines:
-            if line.id not in plain:
-                self._store_conversation(person, place, line)
-        note_turns(person, [(chat.id, turn.turn) for chat in chats for turn in chat.turns])
-        reindex_citing(person, [chat.id for chat in chats])
-
-    def _store_conversation(self, person: Person, place: Place, line: ConversationLine) -> None:
-        import_id, now = self.report.import_id, timezone.now()
-        here = Here.of(Conversation.objects.of(person).filter(external_id=line.id).first(), line, import_id)
-        coming = self._memories.admit(person, line, here)
-        if coming.refusal:
-            self.report.skip(place, coming.refusal)
-        if coming.turns:
-            store_turns(person, line.id, title=line.title, turns=list(coming.turns), import_id=import_id)
-        if coming.is_deleted or coming.gaps:
-            fields = {"import_id": import_id, "last_turn_at": now, "deleted_at": now if coming.is_deleted else None}
-            conversation, _ = Conversation.objects.of(person).get_or_create(
-                organisation=self.organisation, person=person, external_id=line.id, defaults=fields
-            )
-            gaps = [
-                Turn(
-                    **turn.model_dump(exclude={"turn"}),
-                    number=turn.turn,
-                    conversation=conversation,
-                    received_at=now,
-                    import_id=import_id,
-                    arrived_removed=True,
-                )
-                for turn in coming.gaps
-            ]
-            Turn.objects.add(person, gaps, ignore_conflicts=True)
+        import_id = self.report.import_id
+        for run in _runs_without_repeats(lines):
+            rows = Conversation.objects.of(person).filter(external_id__any=list(run))
+            known, arrivals = {each.external_id: each for each in rows}, []
+            for name, (place, line) in run.items():
+                coming = self._memories.admit(person, line, Here.of(known.get(name), line, import_id))
+                if coming.refusal:
+                    self.report.skip(place, coming.refusal)
+                if coming.leaves_a_row:
+                    conversation = known.get(name) or new_conversation(person, name, import_id=import_id)
+                    if coming.is_deleted:
+                        conversation.deleted_at = timezone.now()
+                    arrivals.append(Arrival(conversation, line.title, coming.turns, coming.gaps))
+            save_arrivals(arrivals, import_id=import_id)
+        note_turns(person, [(line.id, turn.turn) for _, line in lines for turn in line.turns])
+        reindex_citing(person, [line.id for _, line in lines])
 
     def _store_memories(self, person: Person, lines: list[tuple[Place, MemoryLine]]) -> None:
         unsaved = Unsaved.of(person)
@@ -131,6 +101,19 @@ class Importer:
         for (place, _), result in zip(lines, results, strict=True):
             if isinstance(result, Refusal):
                 self.report.skip(place, result)
+
+
+def _runs_without_repeats(
+    lines: list[tuple[Place, ConversationLine]],
+) -> Iterator[dict[str, tuple[Place, ConversationLine]]]:
+    """By the conversation's id. A second line about one must find the first stored."""
+    run: dict[str, tuple[Place, ConversationLine]] = {}
+    for place, line in lines:
+        if line.id in run:
+            yield run
+            run = {}
+        run[line.id] = place, line
+    yield run
 
 
 def _carry(person: Person, counters: Counters) -> None:
