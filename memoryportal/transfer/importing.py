@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from hashlib import file_digest
+from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from django.db import transaction
 
@@ -55,13 +57,20 @@ class Files:
         return fingerprint("files", self.owner, *sorted(digests))
 
 
+class Numbered(NamedTuple):
+    number: int | None  # Its place among the conversations and memories that `check` gives.
+    place: Place
+    line: Line
+
+
 class Reading:
-    """Two passes over the files: `check`, which stores nothing, and then `usable`."""
+    """The files are read first by `check`, which stores nothing, and then by `usable` or `numbered`."""
 
     def __init__(self, organisation: Organisation, files: Files, report: Report) -> None:
         self._organisation, self._owner, self._report = organisation, files.owner, report
         self._source: Source = recognise(documents_in(files.paths, files.opener), files.format)
         self._dangling: set[Place] = set()  # Lines that are well formed, but supersede nothing.
+        self._cited_ahead: set[int] = set()  # Conversations that have a line below a memory that cites them.
         self.has_content = False
         self.people: set[str] = set()
         self.histories: Histories = defaultdict(list)
@@ -71,6 +80,7 @@ class Reading:
         """Gives each usable conversation and current memory, and reports the rest."""
         ids: set[int] = set()  # Hashed, because a million ids would not fit in memory as text.
         records: set[int] = set()
+        cited: set[int] = set()
         for place, line in self._lines():
             if isinstance(line, Note):
                 self._report.note(place, line)
@@ -80,6 +90,10 @@ class Reading:
                 self._report.skip(place, line)
             else:
                 self.people |= {line.person} - {UNNAMED}
+                if isinstance(line, MemoryLine):
+                    cited.update(self._hash_of(line, name) for name in line.cited_conversations)
+                elif isinstance(line, ConversationLine):
+                    self._cited_ahead |= cited & {self._hash_of(line, line.id)}
                 if isinstance(line, ConversationLine) or (
                     isinstance(line, MemoryLine) and self._admit(place, line, ids, records)
                 ):
@@ -93,10 +107,27 @@ class Reading:
         if not (self.has_content or self._report.errors):
             raise nothing_to_import()
 
+    @property
+    def is_in_order(self) -> bool:
+        """Whether `check` gave the lines in the order in which they are stored."""
+        return not self._cited_ahead
+
     def usable(self) -> Iterator[tuple[Place, Line]]:
-        for place, line in self._lines():
-            if isinstance(line, Line) and place not in self._dangling and getattr(line, "is_current", True):
-                yield place, line
+        return ((place, line) for _, place, line in self.numbered())
+
+    def numbered(self) -> Iterator[Numbered]:
+        """A conversation comes before the memories that cite it, since they cannot if it is here with other text."""
+        for is_first_pass in (False,) if self.is_in_order else (True, False):
+            numbers = count()
+            for place, line in self._lines():
+                if isinstance(line, Line) and place not in self._dangling and getattr(line, "is_current", True):
+                    number = None if isinstance(line, PersonLine) else next(numbers)
+                    is_ahead = isinstance(line, ConversationLine) and self._hash_of(line, line.id) in self._cited_ahead
+                    if is_ahead == is_first_pass:
+                        yield Numbered(number, place, line)
+
+    def _hash_of(self, line: Line, name: str) -> int:
+        return hash((self._owner or line.person, name))
 
     def _lines(self) -> Iterator[tuple[Place, Line | Invalid | Note]]:
         return self._source.lines(default_person=UNNAMED if self._owner else None)

@@ -115,6 +115,11 @@ class MemoryLine(Draft):
             raise ValueError("text: must not be blank")
         return self
 
+    @property
+    def cited_conversations(self) -> list[str]:
+        references = [ref for each in self.assertions for ref in each.evidence] if self.assertions else self.evidence
+        return [ref.conversation_id for ref in references]
+
     def _has_its_own_history(self) -> bool:
         return bool(self.record_id)
 

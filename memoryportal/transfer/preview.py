@@ -1,6 +1,7 @@
 """What a person's upload holds, item by item, for them to choose from."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice
 from typing import Literal
@@ -98,6 +99,14 @@ def as_private(line: Line) -> Line:
 
 
 def examine(person: Person, reading: Reading, report: Report) -> Preview:
+    """One pass is enough for most files."""
+    preview = _examine(person, enumerate(reading.check()), reading, report)
+    if reading.is_in_order:
+        return preview
+    return _examine(person, ((each.number, each.line) for each in reading.numbered()), reading, report)
+
+
+def _examine(person: Person, numbered: Iterable[tuple[int | None, Line]], reading: Reading, report: Report) -> Preview:
     """The memories are written as the import would write them, to holdings that are never saved."""
     known_chats = {chat.external_id: chat for chat in Conversation.objects.of(person).only("external_id", "deleted_at")}
     items: list[Item] = []
@@ -105,7 +114,7 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
     left_out: Counter[str] = Counter()
     earlier_lines = _EarlierLines()
     rows, unsaved = MemoryRows(report, {}), Unsaved.of(person)
-    lines = enumerate(map(as_private, reading.check()))
+    lines = ((number, as_private(line)) for number, line in numbered if number is not None)
     while batch := dict(islice(lines, LINES_A_STEP)):
         if max(batch) >= MOST_ITEMS:
             raise TooLarge("An upload may hold 100,000 memories and conversations.", code="too_many_items")
@@ -132,7 +141,7 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
     cited = {name for item in items if item.kind == "memory" for name in item.conversations}
     for item in items:
         item.ticked_at_first = item.kind == "memory" or item.conversations[0] in cited
-    items.sort(key=lambda item: (item.kind != "memory", not item.ticked_at_first))
+    items.sort(key=lambda item: (item.kind != "memory", not item.ticked_at_first, item.number))
     left_out.update(problem.code for problem in report.errors)
     left_out["invalid"] += report.skipped - len(report.errors)
     return Preview(
@@ -158,6 +167,5 @@ def _conversation_item(number: int, line: ConversationLine) -> Item:
 
 
 def _memory_item(number: int, line: MemoryLine) -> Item:
-    references = [ref for each in line.assertions for ref in each.evidence] if line.assertions else line.evidence
-    cites = [ref.conversation_id for ref in references]
+    cites = line.cited_conversations
     return Item(number=number, kind="memory", label=line.text[:500], written_at=line.written_at, conversations=cites)

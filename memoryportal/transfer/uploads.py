@@ -25,7 +25,7 @@ from memoryportal.core.errors import NotFound, Refusal
 from memoryportal.core.ids import is_id, new_id
 from memoryportal.host.home import written_whole
 from memoryportal.transfer.importing import Files, Reading, store_all
-from memoryportal.transfer.lines import ConversationLine, Line, PersonLine, Place
+from memoryportal.transfer.lines import ConversationLine, Line, Place
 from memoryportal.transfer.models import Upload, UploadState
 from memoryportal.transfer.preview import Preview, as_private, examine
 from memoryportal.transfer.report import Report
@@ -205,9 +205,7 @@ def _import(upload: Upload) -> None:
 
     def lines() -> Iterator[tuple[Place, Line]]:
         done = 0
-        for number, (place, line) in enumerate(
-            each for each in reading.usable() if not isinstance(each[1], PersonLine)
-        ):
+        for number, place, line in reading.numbered():
             if number in chosen or (isinstance(line, ConversationLine) and line.has_only_marks):
                 yield place, as_private(line)
                 done += number in chosen

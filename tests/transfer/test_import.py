@@ -281,3 +281,14 @@ def test_a_gap_on_a_later_line_comes_in_too(load, hers):
     load([LINES[1], LINES[1] | {"turns": [{"turn": 2, "role": "user", "state": "deleted"}]}])
 
     assert [turn["state"] for turn in ok(hers.get("/conversations/thr_1"))["turns"]] == ["available", "deleted"]
+
+
+@pytest.mark.parametrize(("held", "quote"), [("I keep bees.", None), (TURN["text"], TURN["text"])])
+def test_a_memory_far_above_its_conversation_quotes_only_the_files_words(load, hers, monkeypatch, held, quote):
+    hers.say("thr_1", 1, held)
+    monkeypatch.setattr(importing, "LINES_A_BATCH", 1)
+
+    report = load([{"person": "odile", "text": "Plans a move.", "evidence": CITED}, *LINES[:2]])
+
+    (record,) = ok(hers.get("/memory"))["records"]
+    assert (record["evidence"] and record["evidence"]["quote"], report.skipped) == (quote, int(quote is None))

@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
+from memoryportal.transfer import importing, preview
 from memoryportal.transfer.uploads import discard_abandoned
 from tests.clients import ok, signed_in, tables_containing, words_of
 from tests.installation import files_containing
@@ -133,12 +134,17 @@ def test_a_conversation_that_is_here_with_other_words_is_neither_offered_nor_quo
     assert ("Boats" in shown, "come in without citing it 1" in shown) == (False, True)
 
 
-def test_a_guard_on_the_turn_here_does_not_keep_out_what_came_from_the_files_other_words(browser, hers):
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_guard_on_the_turn_here_does_not_keep_out_what_came_from_the_files_other_words(
+    browser, hers, monkeypatch, order
+):
+    monkeypatch.setattr(preview, "LINES_A_STEP", 1)
+    monkeypatch.setattr(importing, "LINES_A_BATCH", 1)
     cited = hers.say("c", 1, "I keep bees.")
     hers.delete(hers.write("Keeps bees.", evidence=cited))
     chat = {"type": "conversation", "id": "c", "turns": [{"turn": 1, "role": "user", "text": "I row."}]}
 
-    confirm(browser, upload(browser, [chat, {"text": "Rows.", "evidence": cited}]))
+    confirm(browser, upload(browser, [chat, {"text": "Rows.", "evidence": cited}][::order]))
 
     assert hers.texts() == ["Rows."]
 
