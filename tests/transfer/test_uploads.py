@@ -207,6 +207,7 @@ def test_a_file_of_nothing_but_gaps_is_not_called_empty(browser, hers, work):
     page = browser.get(address)
 
     assert (page.status_code, "holds no memory" in words_of(page)) == (200, False)
+    assert "nothing that can be imported" in words_of(page)
 
 
 def test_a_line_that_was_never_offered_stays_out_when_the_one_it_conflicts_with_is_unticked(browser, hers, work):
