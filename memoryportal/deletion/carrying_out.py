@@ -27,6 +27,7 @@ from memoryportal.deletion.models import DeletionKind, Receipt, Stage
 from memoryportal.deletion.of_imports import undoing
 from memoryportal.deletion.plan import Going, Plan, Target, load, records_of
 from memoryportal.deletion.stages import start
+from memoryportal.deletion.stores.kind import Removed
 from memoryportal.deletion.stores.registry import KINDS
 from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.guard import raise_guards
@@ -35,7 +36,7 @@ from memoryportal.memories.models import Version
 from memoryportal.memories.origins import remove_imported_assertions
 from memoryportal.memories.removing import remove_versions
 from memoryportal.memories.returning import bring_back, close_gaps, successors_in_backup
-from memoryportal.memories.search_index import reindex_citing
+from memoryportal.memories.search_index import drawing_on, reindex
 
 Deletion = dict[str, Any]  # As the ledger holds it: ids and counts, in JSON.
 
@@ -46,9 +47,9 @@ def carry_out(principal: Principal, plan: Plan) -> Receipt:
     """Call it in the transaction in which the plan was made."""
     require_no_hold(plan.owner, what=plan.target.kind)
     deletion = _for_the_ledger(principal, plan)
-    remove_rows(plan.owner, plan.target, plan.versions, deletion, plan.at)
+    removed = remove_rows(plan.owner, plan.target, plan.versions, deletion, plan.at)
     add_to_ledger(EntryKind.DELETION, plan.owner, entry_id=deletion["receipt"]["public_id"], deletion=deletion)
-    return issue_receipt(plan.owner, plan.versions, deletion, plan.at)
+    return issue_receipt(removed, plan.versions, deletion, plan.at)
 
 
 def carry_out_again(owner: Person, deletion: Deletion, at: datetime) -> Target:
@@ -67,8 +68,8 @@ def carry_out_again(owner: Person, deletion: Deletion, at: datetime) -> Target:
         guards = set(map(bytes.fromhex, deletion["guards"]))
         target = target.with_successors(successors_in_backup(owner, target.versions, guards=guards))
     versions = load(owner, target).versions
-    remove_rows(owner, target, versions, deletion, at)
-    issue_receipt(owner, versions, deletion, timezone.now())
+    removed = remove_rows(owner, target, versions, deletion, at)
+    issue_receipt(removed, versions, deletion, timezone.now())
     return target
 
 
@@ -83,7 +84,7 @@ def as_logged(receipt: Receipt) -> tuple[Action, dict[str, Any]]:
     return Action.DELETE_ALL if wipes else Action.DELETE, {"what": what, "receipt": receipt.public_id}
 
 
-def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deletion: Deletion, at: datetime) -> None:
+def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deletion: Deletion, at: datetime) -> Removed:
     receipt_id = deletion["receipt"]["public_id"]
     state = TurnState.EXPIRED if target.kind == DeletionKind.EXPIRY else TurnState.DELETED
     raise_guards(owner, list(map(bytes.fromhex, deletion["guards"])), since=at)
@@ -96,21 +97,25 @@ def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deleti
             [each.key for each in versions], records={each.record_key for each in versions if each.is_whole}
         )
     bring_back(owner, target.returning, at)
-    reindex_citing(owner, [name for name, _ in deletion["turns"]], [turn for _, turn in deletion["turns"]])
-    reindex_citing(owner, target.conversations)
+    talks = set(target.conversations)
     if target.import_id:
-        talks = remove_imported_turns(owner, target.import_id)
+        talks.update(imported := remove_imported_turns(owner, target.import_id))
         remove_imported_assertions(
-            owner, target.import_id, talks, standing_in=target.standing_in, unconfirmed=target.unconfirmed
+            owner, target.import_id, imported, standing_in=target.standing_in, unconfirmed=target.unconfirmed
         )
     if target.kind == DeletionKind.ERASURE:
         remove_every_conversation(owner)
+    drawing = drawing_on(owner, [name for name, _ in deletion["turns"]], [turn for _, turn in deletion["turns"]])
+    drawing |= drawing_on(owner, talks)
+    reindex(owner, drawing)
     if mark := deletion.get("namespace_mark"):  # Entries of 0.2.0 and before have none.
         drop_keys_marked(owner, bytes.fromhex(mark))
+    return Removed(owner, [each.key for each in versions], drawing)
 
 
-def issue_receipt(owner: Person, versions: Sequence[Going], deletion: Deletion, now: datetime) -> Receipt:
+def issue_receipt(removed: Removed, versions: Sequence[Going], deletion: Deletion, now: datetime) -> Receipt:
     """What it returns has no key, since its row may still be waiting to be sent; go by its public id."""
+    owner = removed.owner
     fields = {"organisation_id": owner.organisation_id, "person_id": owner.pk, **deletion["receipt"]}
     fields["kind"] = fields.pop("way")
     receipt = Receipt(**fields | {"requested_at": datetime.fromisoformat(fields["requested_at"])})
@@ -118,7 +123,7 @@ def issue_receipt(owner: Person, versions: Sequence[Going], deletion: Deletion, 
     for planned in deletion["stages"]:
         by = planned.get("aged_out_by")
         stage = Stage(store=planned["store"], kind=planned["kind"], date=by and datetime.fromisoformat(by).date())
-        KINDS[stage.kind].begin(stage, [each.key for each in versions], now)
+        KINDS[stage.kind].begin(stage, removed, now)
         receipt.opened.append(stage)
     stages = [{name: getattr(stage, name) for name in _OF_A_STAGE} for stage in receipt.opened]
     survivors = dict.fromkeys(deletion["versions"]) | {

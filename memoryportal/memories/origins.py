@@ -19,7 +19,7 @@ from memoryportal.core.records import Origin
 from memoryportal.memories.loading import assertions_of, holdings_of, load
 from memoryportal.memories.models import Assertion, Evidence, Version
 from memoryportal.memories.saving import save
-from memoryportal.memories.search_index import reindex, reindex_citing
+from memoryportal.memories.search_index import reindex
 
 VERSIONS_A_STEP = 2_000
 
@@ -31,19 +31,9 @@ def note_turns(person: Person, places: Collection[Place]) -> None:
         cited_turn__any={turn for _, turn in places},
     )
     ids = dict(citing.filter(is_first=True).values_list("version", "version__public_id")) if places else {}
-    if not ids:
-        return
-    numbers = set(citing.filter(version__any=list(ids)).values_list("assertion_number", flat=True))
-    # Only these are loaded at first, since a version may have thousands of assertions.
-    assertions = assertions_of(person, ids, numbers=numbers)
-    holdings, turns = holdings_of(person), _turns_cited_by(person, assertions)
-    load(person, holdings, ids=ids.values())
-
-    def changes_its_lead(key: int) -> bool:
-        lead = holdings.versions[ids[key]].origin.lead
-        return any(takes_the_lead(lead, candidate(*numbered, turns)) for numbered in assertions[key].items())
-
-    _settle(person, list(filter(changes_its_lead, ids)))
+    for step in _in_steps(ids):
+        numbers = set(citing.filter(version__any=step).values_list("assertion_number", flat=True))
+        _settle(person, _whose_lead_changes(person, {key: ids[key] for key in step}, numbers))
 
 
 def if_undone(person: Person, versions: QuerySet[Version], import_id: str, now: datetime) -> dict[int, Undone]:
@@ -94,7 +84,24 @@ def remove_imported_assertions(
     quoting = versions.filter(cites_own_words=True, cited_conversation__any=from_conversations)
     _settle(person, affected | set(quoting.values_list("pk", flat=True)))
     reindex(person, affected)
-    reindex_citing(person, from_conversations)
+
+
+def _whose_lead_changes(person: Person, ids: Mapping[int, str], numbers: Collection[int]) -> list[int]:
+    """Only the assertions with those numbers are loaded, since a version may have thousands."""
+    assertions = assertions_of(person, ids, numbers=numbers)
+    holdings, turns = holdings_of(person), _turns_cited_by(person, assertions)
+    load(person, holdings, ids=ids.values())
+
+    def changes_its_lead(key: int) -> bool:
+        lead = holdings.versions[ids[key]].origin.lead
+        return any(takes_the_lead(lead, candidate(*numbered, turns)) for numbered in assertions[key].items())
+
+    return list(filter(changes_its_lead, ids))
+
+
+def _in_steps(version_keys: Collection[int]) -> list[list[int]]:
+    keys = sorted(version_keys)
+    return [keys[start : start + VERSIONS_A_STEP] for start in range(0, len(keys), VERSIONS_A_STEP)]
 
 
 def _turns_cited_by(person: Person, assertions: Mapping[int, Mapping[int, HeldAssertion]]) -> Turns:
@@ -103,9 +110,8 @@ def _turns_cited_by(person: Person, assertions: Mapping[int, Mapping[int, HeldAs
 
 
 def _settle(person: Person, version_keys: Collection[int]) -> None:
-    keys = sorted(version_keys)
-    for start in range(0, len(keys), VERSIONS_A_STEP):
-        step, holdings = keys[start : start + VERSIONS_A_STEP], holdings_of(person)
+    for step in _in_steps(version_keys):
+        holdings = holdings_of(person)
         ids = dict(Version.objects.of(person).filter(pk__any=step).values_list("pk", "public_id"))
         load(person, holdings, ids=ids.values())
         assertions = assertions_of(person, step)

@@ -8,7 +8,7 @@ before each, and its date. A shared record's source goes into a corpus of its au
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from memoryportal.accounts.models import Person
 from memoryportal.core.hints.lexicon import lexicon, words_in
 from memoryportal.core.limits import LARGEST_INTEGER
-from memoryportal.db.calls import Rows, as_array, ask_sql, send_sql
+from memoryportal.db.calls import Rows, as_array, ask_sql, call_sql, send_sql
 from memoryportal.memories.models import Evidence, Scope, Version
 from memoryportal.memories.terms import Counted, count_terms, former_terms, is_plain_ascii, is_whole_word, weigh_terms
 from memoryportal.signing.fingerprints import numeric_fingerprint, numeric_fingerprints
@@ -97,16 +97,24 @@ def index_documents(documents: Sequence[Document]) -> None:
 
 def begin_indexing(documents: Sequence[Document]) -> Callable[[], None]:
     """Asks for their sources' words. The result does the rest of `index_documents`."""
+    return partial(_index, documents, _ask_for_sources(documents))
+
+
+def _ask_for_sources(documents: Sequence[Document]) -> Callable[[], Rows]:
     leads = {document.version_key: document.lead_number for document in documents if document.may_have_sources}
-    sources = ask_sql("memories_sources", [*leads], [*leads.values()], MOST_SOURCES) if leads else list
-    return partial(_index, documents, sources)
+    return ask_sql("memories_sources", [*leads], [*leads.values()], MOST_SOURCES) if leads else list
+
+
+def _by_version(sources: Rows) -> dict[int, list[tuple[str | None, float]]]:
+    turns: dict[int, list[tuple[str | None, float]]] = defaultdict(list)
+    for source in sources:
+        turns[source.version_key] += [(source.cited, _OF_THE_CITED_TURN), (source.before, _OF_THE_TURN_BEFORE)]
+    return turns
 
 
 def _index(documents: Sequence[Document], sources: Callable[[], Rows]) -> None:
     texts = {document: count_terms(document.text) for document in documents}  # While the sources are on their way.
-    turns: dict[int, list[tuple[str | None, float]]] = defaultdict(list)
-    for source in sources():
-        turns[source.version_key] += [(source.cited, _OF_THE_CITED_TURN), (source.before, _OF_THE_TURN_BEFORE)]
+    turns = _by_version(sources())
     rows = [row for document, text in texts.items() for row in _rows(document, text, turns[document.version_key])]
     stale = [document.version_key for document in documents if not document.is_new]
     unfiled = rows.pop() if rows and len(documents) == 1 and documents[0].scope != Scope.ORG else None
@@ -117,20 +125,42 @@ def _index(documents: Sequence[Document], sources: Callable[[], Rows]) -> None:
 
 
 def reindex(person: Person, version_keys: Collection[int]) -> None:
-    keys = sorted(version_keys)
-    for start in range(0, len(keys), VERSIONS_A_STEP):
-        step = Version.objects.of(person).filter(pk__any=keys[start : start + VERSIONS_A_STEP], is_current=True)
-        index_documents([document_of(version) for version in step])
+    for documents in _in_steps(person, version_keys):
+        index_documents(documents)
 
 
 def reindex_citing(person: Person, conversations: Collection[str], turns: Collection[int] | None = None) -> None:
-    """Call it when turns have arrived or gone. Without `turns`, it is any of those conversations'."""
+    """Call it when turns have arrived or gone."""
+    reindex(person, drawing_on(person, conversations, turns))
+
+
+def drawing_on(person: Person, conversations: Collection[str], turns: Collection[int] | None = None) -> set[int]:
+    """The versions whose postings may have those turns' terms. Without `turns`, it is any of those conversations'."""
     if not conversations:
-        return
+        return set()
     sources = Evidence.objects.of(person).filter(is_first=True, cited_conversation__any=set(conversations))
     if turns is not None:
         sources = sources.filter(cited_turn__any={*turns, *(min(turn + 1, LARGEST_INTEGER) for turn in turns)})
-    reindex(person, set(sources.values_list("version", flat=True)))
+    return set(sources.values_list("version", flat=True))
+
+
+def has_stale_postings(person: Person, version_keys: Collection[int]) -> bool:
+    """Whether the index has a term for one of them that neither its text nor its source still gives."""
+    for documents in _in_steps(person, version_keys):
+        turns, due = _by_version(_ask_for_sources(documents)()), {}
+        for each in documents:
+            terms = {*count_terms(each.text)[0], *_source_weights(each, turns[each.version_key])}
+            due[each.version_key] = set(term_ids(terms))
+        if any(not due[row.version_key].issuperset(row.terms) for row in call_sql("memories_terms_of", list(due))):
+            return True
+    return False
+
+
+def _in_steps(person: Person, version_keys: Collection[int]) -> Iterator[list[Document]]:
+    keys = sorted(version_keys)
+    for start in range(0, len(keys), VERSIONS_A_STEP):
+        step = Version.objects.of(person).filter(pk__any=keys[start : start + VERSIONS_A_STEP], is_current=True)
+        yield [document_of(version) for version in step]
 
 
 def _rows(document: Document, text: Counted, turns: Iterable[tuple[str | None, float]]) -> list[dict[str, Any]]:

@@ -80,6 +80,20 @@ def test_the_search_index_is_really_checked(hers, scope, table):
     assert (receipt["status"], receipt["derived"][0]["status"]) == ("needs_attention", "failed")
 
 
+@pytest.mark.parametrize("scope", ["user", "org"])
+@pytest.mark.parametrize(("route", "body"), [("turns/delete", {"turns": [1]}), ("delete", {})])
+@pytest.mark.parametrize(("is_stuck", "status"), [(False, "purged"), (True, "failed")])
+def test_the_search_index_is_checked_for_a_deleted_turns_words(hers, scope, route, body, is_stuck, status):
+    hers.write("Keeps a bird.", scope=scope, evidence=hers.say("c", 1, "My heron is called Quillon."))
+    if is_stuck:
+        run_sql("CREATE OR REPLACE FUNCTION memories_index(stale bigint[], added jsonb) RETURNS void RETURN NULL")
+        run_sql("CREATE OR REPLACE FUNCTION memories_index_unfiled(added jsonb) RETURNS void RETURN NULL")
+
+    receipt = ok(hers.post(f"/conversations/c/{route}", body))
+
+    assert (receipt["derived"][0]["status"], bool(hers.recalled("Quillon"))) == (status, is_stuck)
+
+
 @pytest.mark.django_db(transaction=True)
 def test_without_its_receipt_nothing_is_deleted(hers):
     record = hers.write("Keeps a heron.")

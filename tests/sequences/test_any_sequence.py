@@ -443,6 +443,7 @@ class Life(RuleBasedStateMachine):
                 "other_memories": set(then["others"]) & set(memory.versions),
             }
             assert set(receipt.retained) - {"database_files"} == {what for what, stays in expected.items() if stays}
+            assert receipt.status != "needs_attention", "something was left in the index"
             self.seen.update(f"retained {what}" for what in receipt.retained)
 
 

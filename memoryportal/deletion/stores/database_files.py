@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from memoryportal.core.ids import new_id
 from memoryportal.core.retained import Retained
 from memoryportal.deletion.models import Stage, StageStatus, Store
-from memoryportal.deletion.stores.kind import Kind, Loss
+from memoryportal.deletion.stores.kind import Kind, Loss, Removed
 
 
 class DatabaseFiles(Kind):
@@ -23,7 +23,7 @@ class DatabaseFiles(Kind):
     def left_behind(self, stores: Sequence[Store], loss: Loss) -> Retained | None:
         return Retained.DATABASE_FILES if loss.has_text and settings.SCRUB_AT is None else None
 
-    def begin(self, stage: Stage, version_keys: Sequence[int], now: datetime) -> None:
+    def begin(self, stage: Stage, removed: Removed, now: datetime) -> None:
         stage.status, stage.job_id, stage.due_at = StageStatus.QUEUED, new_id("job"), next_scrub(now)
 
 

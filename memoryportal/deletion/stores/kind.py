@@ -1,10 +1,11 @@
 """What a kind of store must be able to say and do."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
+from memoryportal.accounts.models import Person
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.ids import new_id
 from memoryportal.core.retained import Retained
@@ -28,6 +29,15 @@ class Loss:
     has_external_ids: bool
     lacks_external_ids: bool  # The application wrote some of it under no id of its own.
     has_backups: bool  # `backup` has been used.
+
+
+@dataclass(frozen=True)
+class Removed:
+    """What has just left our tables, by the keys of versions."""
+
+    owner: Person
+    versions: Sequence[int]
+    drawing_on_turns: Collection[int]  # They stay, and were indexed by the words of turns that went.
 
 
 @dataclass(frozen=True)
@@ -80,8 +90,8 @@ class Kind:
     def ages_out_by(self, store: Store, loss: Loss) -> date | None:
         return None
 
-    def begin(self, stage: Stage, version_keys: Sequence[int], now: datetime) -> None:
-        """Gives a new stage its status. The versions have just left our tables."""
+    def begin(self, stage: Stage, removed: Removed, now: datetime) -> None:
+        """Gives a new stage its status."""
         raise NotImplementedError
 
 
@@ -91,7 +101,7 @@ class RemoteKind(Kind):
     rank = 1
     is_tried_at_once = False  # Before the deletion is answered.
 
-    def begin(self, stage: Stage, version_keys: Sequence[int], now: datetime) -> None:
+    def begin(self, stage: Stage, removed: Removed, now: datetime) -> None:
         stage.status, stage.job_id, stage.due_at = StageStatus.QUEUED, new_id("job"), now + PATIENCE
 
     def purge(self, store: Store, order: Order, stage: Stage, *, seconds: float) -> int | None:

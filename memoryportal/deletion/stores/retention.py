@@ -9,7 +9,7 @@ from pydantic import Field
 from memoryportal.core.limits import checked
 from memoryportal.core.retained import Retained
 from memoryportal.deletion.models import Basis, Stage, StageStatus, Store
-from memoryportal.deletion.stores.kind import Kind, Loss
+from memoryportal.deletion.stores.kind import Kind, Loss, Removed
 
 _Days = Annotated[int, Field(ge=0, le=36_500)]
 
@@ -28,5 +28,5 @@ class Retention(Kind):
     def ages_out_by(self, store: Store, loss: Loss) -> date | None:
         return loss.at.astimezone(UTC).date() + timedelta(days=store.retention_days or 0)
 
-    def begin(self, stage: Stage, version_keys: Sequence[int], now: datetime) -> None:
+    def begin(self, stage: Stage, removed: Removed, now: datetime) -> None:
         stage.status, stage.basis = StageStatus.AGED_OUT_BY, Basis.DECLARED

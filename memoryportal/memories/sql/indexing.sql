@@ -128,3 +128,12 @@ BEGIN
                  OR EXISTS (SELECT FROM memories_unfiledpostings WHERE version_id = ANY(keys));
     vector_index := EXISTS (SELECT FROM memories_vector WHERE version_id = ANY(keys));
 END $$;
+
+CREATE FUNCTION memories_terms_of(keys bigint[]) RETURNS TABLE (version_key bigint, terms bigint[])
+LANGUAGE tuned_plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    SELECT version_id, array_agg(term) FROM memories_posting WHERE version_id = ANY(keys) GROUP BY version_id
+    UNION ALL
+    SELECT version_id, u.terms FROM memories_unfiledpostings u WHERE version_id = ANY(keys);
+END $$;
