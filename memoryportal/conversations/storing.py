@@ -19,13 +19,15 @@ class Arrival(NamedTuple):
     gaps: Sequence[Gap] = ()  # nor any of these.
 
 
-def store_turns(person: Person, conversation_id: str, *, title: str | None, turns: list[NewTurn]) -> list[NewTurn]:
+def store_new_turns(
+    person: Person, conversation_id: str, *, title: str | None, turns: list[NewTurn], import_id: str | None = None
+) -> list[NewTurn]:
     """Returns those that were new. The caller holds the person's lock. A refusal comes before any change."""
     conversation = Conversation.objects.of(person).filter(external_id=conversation_id).first()
-    conversation = conversation or new_conversation(person, conversation_id)
+    conversation = conversation or new_conversation(person, conversation_id, import_id=import_id)
     require_open(is_deleted=conversation.deleted_at is not None)
     fresh = not_yet_stored(texts_of(conversation, [turn.turn for turn in turns]), turns)
-    save_arrivals([Arrival(conversation, title, fresh)])
+    save_arrivals([Arrival(conversation, title, fresh)], import_id=import_id)
     return fresh
 
 

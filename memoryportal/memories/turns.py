@@ -6,7 +6,7 @@ from memoryportal.accounts.consent import lock_for_writing
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.models import Turn
-from memoryportal.conversations.storing import store_turns
+from memoryportal.conversations.storing import store_new_turns
 from memoryportal.core.limits import ConversationId, checked
 from memoryportal.core.messages import MOST_MESSAGES, Held, NewMessages, numbered
 from memoryportal.core.turns import NewTurn, NewTurns
@@ -40,7 +40,7 @@ def latest_turns(person: Person, conversation_id: str) -> list[Held]:
 
 
 def _store(person: Person, conversation_id: str, title: str | None, turns: list[NewTurn]) -> int:
-    fresh = store_turns(person, conversation_id, title=title, turns=turns)
+    fresh = store_new_turns(person, conversation_id, title=title, turns=turns)
     note_turns(person, [(conversation_id, new.turn) for new in fresh])
     reindex_citing(person, [conversation_id] * bool(fresh), [new.turn for new in fresh])
     return len(fresh)

@@ -142,12 +142,14 @@ def product_of(channel: str, claim: SourceClaim | None) -> str | None:
     return claim.id if claim and is_archive and claim.id in PRODUCTS else None
 
 
-def show(principal: Principal, version_keys: Iterable[int], evidence_limit: int | None) -> list[VisibleRecord]:
+def show(principal: Principal, version_keys: Iterable[int], evidence_limit: int | None = None) -> list[VisibleRecord]:
     """Versions that the caller has authorised, in the same order, less any that have just been deleted."""
     return from_rows(principal, call_sql("memories_show", principal.person.pk, list(version_keys), evidence_limit))
 
 
-def show_all_own(principal: Principal, version_keys: Iterable[int], evidence_limit: int | None) -> list[OwnRecord]:
+def show_all_own(
+    principal: Principal, version_keys: Iterable[int], evidence_limit: int | None = None
+) -> list[OwnRecord]:
     return [record for record in show(principal, version_keys, evidence_limit) if isinstance(record, OwnRecord)]
 
 

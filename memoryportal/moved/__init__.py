@@ -21,7 +21,7 @@ MOVED = {
     "conversations.held_elsewhere": ["conversations.evidence_elsewhere"],
     "conversations.quotes": ["core.assertions"],
     "conversations.remove": ["conversations.tombstones"],
-    "conversations.write": ["conversations.storing", "core.turns", "memories.turns"],
+    "conversations.write": ["moved.storing_turns", "core.turns", "memories.turns"],
     "deletion.delete": ["moved.deleting", "deletion.of_records"],
     "deletion.scrub": ["deletion.stores.database_files"],
     "departures.cases": ["departures.export_links"],

@@ -120,6 +120,16 @@ def test_two_names_of_the_first_release_still_work_as_they_did(hers, odile):
     assert (Retained.values[0], Retained.SAME_WORDING.label) == ("source_conversation", "Same Wording")
 
 
+def test_turns_are_still_stored_as_the_first_release_stored_them(hers, odile):
+    write = import_module("memoryportal.conversations.write")
+    first, second = (write.NewTurn(turn=number, role="user", text="Hello.") for number in (1, 2))
+
+    write.start_conversations(odile, [("c", "Greetings", [first, first])], import_id="imp_1")
+
+    assert write.store_turns(odile, "c", title=None, turns=[first, second], import_id="imp_1") == 1
+    assert [(each["title"], len(each["turns"])) for each in hers.export()["conversations"]] == [("Greetings", 2)]
+
+
 @each_release
 def test_its_export_comes_in_whole(release, load, api, odile):
     then = json.loads((release / "export.json").read_text())
