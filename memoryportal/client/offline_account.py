@@ -1,7 +1,7 @@
 """One person's writes and reads in the offline fixture. The rules are those in `core`; recall is by shared words."""
 
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
@@ -9,13 +9,13 @@ from memoryportal.client.offline_answers import Json, assertions_answer, now, po
 from memoryportal.client.offline_deletions import Deletions
 from memoryportal.client.offline_replays import Replays
 from memoryportal.client.offline_turns import Turns
-from memoryportal.core.asking import Asked, Marks, Writer, ask_to_correct, ask_to_restore, ask_to_write, require_current
+from memoryportal.core.asking import Asked, Marks, Writer, ask_to_correct, ask_to_restore, ask_to_write
 from memoryportal.core.assertions import Channel
 from memoryportal.core.consent import why_memory_is_off
 from memoryportal.core.drafts import DEFAULT_NAMESPACE, Amendment, Batch, Draft
-from memoryportal.core.errors import Refusal, no_such_record
+from memoryportal.core.errors import Refusal
 from memoryportal.core.holdings import Holdings, Stored
-from memoryportal.core.idempotency import deleted_since
+from memoryportal.core.idempotency import deleted_since, key_in_batch
 from memoryportal.core.ids import new_id
 from memoryportal.core.limits import ConversationId, Cue, Ids, Label, PageSize, Text, checked
 from memoryportal.core.messages import NewMessages, numbered
@@ -68,7 +68,7 @@ class Account:
         results = []
         for place, draft in enumerate(checked(Batch, given).records):
             try:
-                results.append(self._write(draft, key and (key, place)))
+                results.append(self._write(draft, key and key_in_batch(key, place)))
             except Refusal as refusal:
                 results.append({"error": {"status": refusal.status, "code": refusal.code, "detail": refusal.detail}})
         return {"results": results}
@@ -95,17 +95,10 @@ class Account:
         return {"record": self._shown(self._store(asked).version)}
 
     def confirm(self, given: Json, id_: str) -> Json:
-        require_current(current := self._find(id_), "id")
-        self._holdings.confirm(current, self._moment())
-        return {"record": self._shown(current)}
+        return {"record": self._shown(self._holdings.confirm_one(id_, self._moment()))}
 
     def confirm_many(self, given: Json) -> Json:
-        versions = {self._find(id_) for id_ in checked(Ids, given["ids"], name="ids")}
-        for version in versions:
-            require_current(version, "ids")
-        for version in versions:
-            self._holdings.confirm(version, self._moment())
-        return {"confirmed": len(versions)}
+        return {"confirmed": len(self._holdings.confirm(checked(Ids, given["ids"], name="ids"), self._moment()))}
 
     def get(self, given: Json, id_: str) -> Json:
         current = self._holdings.current_of(self._find(id_))
@@ -150,16 +143,14 @@ class Account:
         self._count_use(records)
         return {"counted": len(records)}
 
-    def _write(self, draft: Draft, key: Hashable | None) -> Json:
+    def _write(self, draft: Draft, key: str | None) -> Json:
         def store() -> tuple[str, Outcome]:
-            if draft.supersedes:
-                self._find(draft.supersedes)
             stored = self._store(ask_to_write(draft, _WRITER, self._moment()))
             return stored.version.id, stored.outcome
 
         fields = draft.model_dump(mode="json")
         (id_, outcome), request_id, is_replay = self._replays.once(draft.namespace, key, fields, store)
-        if is_replay and not self._is_readable(id_):
+        if is_replay and not self._holdings.find(id_, self._moment()):
             raise deleted_since()
         version = self._holdings.versions[id_]
         record = self._shown(version)
@@ -196,14 +187,8 @@ class Account:
         self._holdings.turns = self._turns.cited(asked.new.places)
         return self._holdings.write(asked, self._last_moment)
 
-    def _is_readable(self, id_: str) -> bool:
-        version = self._holdings.versions.get(id_)
-        return version is not None and self._holdings.current_of(version).is_live(datetime.now(UTC))
-
     def _find(self, id_: str) -> HeldVersion:
-        if not self._is_readable(id_):
-            raise no_such_record()
-        return self._holdings.versions[id_]
+        return self._holdings.require(id_, self._moment())
 
     def _matching(self, wanted: Json) -> list[HeldVersion]:
         """Newest first."""

@@ -66,11 +66,10 @@ class Deletions:
         holdings = self._holdings
         taken = taking(target, self._facts.going(target), holdings.marks, self._facts.turns)
         holdings.guards |= dict.fromkeys(taken.guards, self._moment())
-        holdings.remove([holdings.versions[each.id] for each in taken.versions])
         if target.namespace:
             self._replays.drop_keys_of(target.namespace)
-        wordings = {each.wording for each in taken.versions}
-        twins = [each.id for each in holdings.versions.values() if each.wording in wordings]
+        wordings, going = {each.wording for each in taken.versions}, {each.id for each in taken.versions}
+        twins = [each.id for each in holdings.versions.values() if each.wording in wordings and each.id not in going]
         receipt = Receipt(
             requested_at=self._moment(),
             records=len(taken.records),
@@ -82,6 +81,7 @@ class Deletions:
         )
         self._receipts[receipt.id] = receipt
         self._facts.note(taken, receipt)
+        holdings.remove([holdings.versions[id_] for id_ in going])
         return self._shown(receipt)
 
     def _shown(self, receipt: Receipt) -> Json:

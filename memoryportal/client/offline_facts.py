@@ -15,12 +15,13 @@ from memoryportal.core.records import HeldRecord, HeldVersion
 
 class HeldFacts:
     def __init__(self, holdings: Holdings, turns: Turns) -> None:
-        self._holdings, self._versions, self._turns, self._keys = holdings, holdings.versions, turns, count(1)
-        self._of_version: dict[str, tuple[Receipt, int]] = {}  # With the key that its record had.
+        self._versions, self._turns, self._keys = holdings.versions, turns, count(1)
+        self._of_version: dict[str, tuple[Receipt, HeldRecord]] = {}
         self._of_place: dict[object, Receipt] = {}  # By a turn's place, or a conversation's id.
 
     def note(self, taken: Taking, receipt: Receipt) -> None:
-        self._of_version |= {each.id: (receipt, each.record_key) for each in taken.versions}
+        """Before the versions are removed."""
+        self._of_version |= {each.id: (receipt, self._versions[each.id].record) for each in taken.versions}
         self._of_place |= dict.fromkeys([*taken.turns, *taken.target.conversations], receipt)
 
     def going(self, target: Target) -> list[Going]:
@@ -40,9 +41,8 @@ class HeldFacts:
         found, here = {}, self.records()
         for id_ in self._of_version.keys() & ids:
             receipt, record = self._of_version[id_]
-            for merged, survivor in self._holdings.changes.merges:
-                record = self._key(survivor) if merged.row == record else record
-            found[id_] = Deleted(receipt, record if record in here else None, receipt.places.cited)
+            key = self._key(record.survivor)
+            found[id_] = Deleted(receipt, key if key in here else None, receipt.places.cited)
         return found
 
     def records(self, namespace: str | None = None) -> set[int]:

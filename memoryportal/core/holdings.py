@@ -4,14 +4,15 @@ The server loads only the part that bears on the writes in hand. The offline fix
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from memoryportal.core.asking import Asked, Marks
+from memoryportal.core.asking import Asked, Marks, require_current
 from memoryportal.core.assertions import Assertion, CitedTurn, Place
 from memoryportal.core.drafts import Amendment
+from memoryportal.core.errors import NotFound, no_such_record
 from memoryportal.core.records import Change, HeldRecord, HeldVersion, Origin
 from memoryportal.core.write_rules import Decision, Existing, Outcome, decide, history_to_keep, require_amendable
 
@@ -58,6 +59,16 @@ class Holdings:
     def current_of(self, version: HeldVersion) -> HeldVersion:
         return self._current[version.record]
 
+    def find(self, id_: str, now: datetime) -> HeldVersion | None:
+        """An expired record is as one that has gone. A new version would keep its text alive as history."""
+        version = self.versions.get(id_)
+        return version if version and self.current_of(version).is_live(now) else None
+
+    def require(self, id_: str, now: datetime) -> HeldVersion:
+        if version := self.find(id_, now):
+            return version
+        raise no_such_record()
+
     def write(self, asked: Asked, now: datetime) -> Stored:
         """A refusal changes nothing."""
         for version in (asked.new, *asked.earlier):
@@ -82,9 +93,17 @@ class Holdings:
         version.is_current = True
         self._note(version)
 
-    def confirm(self, version: HeldVersion, now: datetime) -> None:
-        version.confirm(now)
-        self._note(version)
+    def confirm(self, ids: Sequence[str], now: datetime, *, those_left: bool = False) -> list[HeldVersion]:
+        """All or none. With `those_left`, for what a page has shown, any that has changed or gone is passed over."""
+        found = {id_: self.find(id_, now) for id_ in ids}
+        for position, id_ in enumerate(() if those_left else ids):
+            if found[id_] is None:
+                raise NotFound(f"ids.{position}: is no record of yours, so nothing was confirmed; leave it out.")
+        versions = [each for each in found.values() if each and (each.is_current or not those_left)]
+        return self._confirm(versions, "ids", now)
+
+    def confirm_one(self, id_: str, now: datetime) -> HeldVersion:
+        return self._confirm([self.require(id_, now)], "id", now)[0]
 
     def amend(self, version: HeldVersion, amendment: Amendment, stored: Iterable[Assertion] = ()) -> None:
         """A new expiry is every assertion's, so that it holds whichever of them is removed later.
@@ -101,11 +120,17 @@ class Holdings:
             self.changes.new_expiries.append(version)
         self._note(version)
 
+    def _confirm(self, versions: list[HeldVersion], field_name: str, now: datetime) -> list[HeldVersion]:
+        for version in versions:
+            require_current(version, field_name)
+        for version in versions:
+            version.confirm(now)
+            self._note(version)
+        return versions
+
     def _existing(self, asked: Asked, now: datetime) -> Existing:
         new = asked.new
-        named = self.versions.get(asked.named) if asked.named else self._holder_of_key(new)
-        if named and not asked.named and not named.is_live(now):
-            named = None  # A new version would keep the expired text alive as history, so the key starts a new record.
+        named = self.require(asked.named, now) if asked.named else self._live_holder_of_key(new, now)
         current, alike = named and self.current_of(named), self._by_wording[new.wording]
         twins = (
             each
@@ -126,10 +151,14 @@ class Holdings:
         holder = self._by_key.get((new.scope, new.namespace, new.key)) if new.key else None
         return holder if holder and holder.is_current and holder.key == new.key else None
 
+    def _live_holder_of_key(self, new: HeldVersion, now: datetime) -> HeldVersion | None:
+        holder = self._holder_of_key(new)
+        return holder and self.find(holder.id, now)
+
     def _settle_key(self, claimant: HeldVersion, now: datetime) -> None:
         """One current version has a key. Its holder gives it up only if it has expired."""
         if holder := self._holder_of_key(claimant):
-            if holder.is_live(now):
+            if self.find(holder.id, now):
                 claimant.key = None
             else:
                 holder.key = None
@@ -176,6 +205,7 @@ class Holdings:
         if (merged := displaced.record) is not holder.record:
             holder.key = holder.key or displaced.key
             holder.record.absorb(merged)
+            merged.joined = holder.record
             for version in self.versions.values():
                 version.record = holder.record if version.record is merged else version.record
             self.changes.merges.append((merged, holder.record))

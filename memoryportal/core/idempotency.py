@@ -1,6 +1,8 @@
 """What the server and the offline fixture both ask of an idempotency key."""
 
+import hashlib
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from memoryportal.core.canonical import canonical
 from memoryportal.core.errors import Gone, Invalid
@@ -16,6 +18,18 @@ def checked_key(key: str) -> str:
     if not key:  # The web server hands on a header that is not ASCII as an empty one.
         raise Invalid("Idempotency-Key: is empty or not ASCII; send 1 to 255 ASCII characters, such as a UUID.")
     return str(checked(Label, key, name="Idempotency-Key"))
+
+
+class Identity(NamedTuple):
+    """What makes two of one person's requests the same one. Clearing the namespace frees its keys."""
+
+    namespace: str | None
+    key: str
+
+
+def key_in_batch(key: str, place: int) -> str:
+    """Each record of a batch is a write of its own."""
+    return hashlib.sha256(f"batch {place} {key}".encode()).hexdigest()
 
 
 def require_same_body(first: object, now: object) -> None:

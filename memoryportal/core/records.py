@@ -43,6 +43,11 @@ class HeldRecord:
     last_used_at: datetime | None = None
     counted_since: datetime | None = None
     row: int | None = None  # Its key in the database, once it has one.
+    joined: "HeldRecord | None" = None
+
+    @property
+    def survivor(self) -> "HeldRecord":
+        return self.joined.survivor if self.joined else self
 
     def absorb(self, merged: "HeldRecord") -> None:
         self.use_count += merged.use_count

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from django.db.models import QuerySet
-
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.core.deletion_options import GUARDS, NAMESPACE_GUARDS
@@ -16,15 +14,15 @@ from memoryportal.deletion.on_request import Request
 from memoryportal.deletion.plan import Target
 from memoryportal.deletion.plan import records_of as records_of
 from memoryportal.memories.filters import RecordFilter
-from memoryportal.memories.lookup import not_yours, readable_versions
-from memoryportal.memories.models import Version
+from memoryportal.memories.lookup import readable_versions, refuse_a_colleagues
 
 
 @dataclass(frozen=True)
 class OneRecord(RecordRequest, Request):
     def owner(self, principal: Principal) -> Person:
         if principal.can(Ability.DELETE_SHARED):
-            for version in self._colleagues(principal).select_related("person__organisation"):
+            shared = readable_versions(principal, [self.version_id]).exclude(person=principal.person)
+            for version in shared.select_related("person__organisation"):
                 if self.with_cited_turns or self.turns or self.others:
                     raise Forbidden("evidence: only its author can delete a shared record's turns, so leave it out.")
                 return version.person
@@ -34,12 +32,9 @@ class OneRecord(RecordRequest, Request):
         try:
             return of_record(StoredFacts(principal, owner), self)
         except NotFound:
-            if owner == principal.person and self._colleagues(principal).exists():
-                raise not_yours() from None
+            if owner == principal.person:
+                refuse_a_colleagues(principal, self.version_id)
             raise
-
-    def _colleagues(self, principal: Principal) -> QuerySet[Version]:
-        return readable_versions(principal, [self.version_id]).exclude(person=principal.person)
 
 
 @dataclass(frozen=True)

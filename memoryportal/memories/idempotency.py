@@ -8,7 +8,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from memoryportal.accounts.models import Person
-from memoryportal.core.idempotency import body_of, checked_key, require_same_body
+from memoryportal.core.idempotency import Identity, body_of, checked_key, require_same_body
 from memoryportal.db.calls import as_bytea, ask_sql, send_sql
 from memoryportal.memories.models import IdempotencyKey
 from memoryportal.metering.attempts import Attempt
@@ -22,7 +22,8 @@ class Claim:
 
     def __init__(self, attempt: Attempt, key: str, request: BaseModel) -> None:
         self._attempt, self._person = attempt, attempt.principal.person
-        self._key = fingerprint("idempotency", self._person.public_id, attempt.namespace, checked_key(key))
+        self._identity = Identity(attempt.namespace, checked_key(key))
+        self._key = fingerprint("idempotency", self._person.public_id, *self._identity)
         self._body = fingerprint("body", self._key.hex(), attempt.operation, body_of(request.model_dump(mode="json")))
 
     def taken(self) -> Self:
@@ -47,7 +48,7 @@ class Claim:
             "person_id": self._person.pk,
             "fingerprint": as_bytea(self._key),
             "body": as_bytea(self._body),
-            "namespace": as_bytea(namespace_mark(self._person, self._attempt.namespace)),
+            "namespace": as_bytea(namespace_mark(self._person, self._identity.namespace)),
             "request_id": self._attempt.request_id,
             "at": timezone.now(),
         }

@@ -12,6 +12,7 @@ from memoryportal.conversations.lookup import as_columns, turns_in
 from memoryportal.core.asking import Asked
 from memoryportal.core.assertions import Assertion, Lead, Reference
 from memoryportal.core.holdings import Holdings
+from memoryportal.core.ids import is_id
 from memoryportal.core.records import HeldRecord, HeldVersion, Origin
 from memoryportal.db.calls import call_sql
 from memoryportal.memories import models
@@ -43,9 +44,9 @@ def load(
         "memories_load",
         person.pk,
         [version.wording for version in new],
-        [version.happened_at for version in new if version.key or version.import_id],
+        [version.happened_at for version in new],
         *([getattr(version, name) for version in keyed] for name in ("scope", "namespace", "key")),
-        [*ids, *(asked.named for asked in asks if asked.named)],
+        list(filter(is_id, [*ids, *(asked.named for asked in asks if asked.named)])),
         *as_columns(places),
         [*(version.wording for version in everything), *holdings.marks.of_turns(places)],
         new_keys,

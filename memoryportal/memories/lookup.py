@@ -32,6 +32,11 @@ def own_version(principal: Principal, version_id: str) -> Version:
     return version
 
 
+def refuse_a_colleagues(principal: Principal, version_id: str) -> None:
+    if readable_versions(principal, [version_id]).exclude(person=principal.person).exists():
+        raise not_yours()
+
+
 def citing(person: Person, conversation_id: str) -> Q:
     """The person's versions with any reference to the conversation."""
     return Q(pk__in=sources_of(person).filter(cited_conversation=conversation_id).values("version"))

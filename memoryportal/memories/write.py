@@ -13,23 +13,22 @@ from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.core.asking import Asked, Writer, ask_to_correct, ask_to_restore, ask_to_write, require_current
+from memoryportal.core.asking import Asked, Writer, ask_to_correct, ask_to_restore, ask_to_write
 from memoryportal.core.assertions import Channel
 from memoryportal.core.drafts import Amendment, Batch, Draft
-from memoryportal.core.errors import NotFound, Refusal
+from memoryportal.core.errors import Refusal
 from memoryportal.core.holdings import Holdings, Stored
-from memoryportal.core.idempotency import checked_key, deleted_since
+from memoryportal.core.idempotency import checked_key, deleted_since, key_in_batch
 from memoryportal.core.records import HeldVersion
 from memoryportal.core.write_rules import Outcome as Outcome
 from memoryportal.memories.embeddings import model_name
 from memoryportal.memories.idempotency import Claim
 from memoryportal.memories.loading import assertions_of, holdings_of, load
-from memoryportal.memories.lookup import own_version, readable_versions
+from memoryportal.memories.lookup import readable_versions, refuse_a_colleagues
 from memoryportal.memories.saving import save
 from memoryportal.memories.visibility import OwnRecord, ask_to_show_own, show_own
 from memoryportal.metering.attempts import Attempt, operation
 from memoryportal.operations.models import Operation
-from memoryportal.signing.fingerprints import fingerprint
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def write_memory(
             attempt.status, key = first["outcome"], _first_written(principal, first["id"])
         else:
             if draft.supersedes:
-                own_version(principal, draft.supersedes)
+                refuse_a_colleagues(principal, draft.supersedes)
             stored = _store(attempt, person, holdings, asked, now)
             attempt.status, key = stored.outcome, stored.version.row or 0
             if claim:
@@ -81,7 +80,7 @@ def write_batch(
             checked_key(idempotency_key)
     results: list[Written | Refusal] = []
     for place, draft in enumerate(batch.records):
-        key = idempotency_key and fingerprint("batch", idempotency_key, place).hex()
+        key = idempotency_key and key_in_batch(idempotency_key, place)
         try:
             results.append(write_memory(principal, draft, idempotency_key=key, evidence_limit=evidence_limit))
         except Refusal as refusal:
@@ -125,30 +124,25 @@ def restore_version(principal: Principal, version_id: str, *, evidence_limit: in
 def confirm_record(principal: Principal, version_id: str, *, evidence_limit: int | None = None) -> OwnRecord:
     principal.require(Ability.WRITE)
     person = lock_person(principal.person)
-    (current,) = _confirm(principal, person, [own_version(principal, version_id).public_id], "id")
+    refuse_a_colleagues(principal, version_id)
+    (current,) = _confirm(principal, person, [version_id], lambda held, now: [held.confirm_one(version_id, now)])
     return _shown(principal, current, evidence_limit)
 
 
 @transaction.atomic
 def confirm_records(principal: Principal, ids: Sequence[str], *, those_left: bool = False) -> int:
-    """All or none. With `those_left`, for what a page has shown, any that has changed or gone since is passed over."""
     principal.require(Ability.WRITE)
     person = lock_person(principal.person)
-    own = dict(readable_versions(principal, ids).filter(person=person).values_list("public_id", "is_current"))
-    for position, id_ in enumerate(() if those_left else ids):
-        if id_ not in own:
-            raise NotFound(f"ids.{position}: is no record of yours, so nothing was confirmed; leave it out.")
-    return len(_confirm(principal, person, [id_ for id_ in own if own[id_] or not those_left], "ids"))
+    return len(_confirm(principal, person, ids, lambda held, now: held.confirm(ids, now, those_left=those_left)))
 
 
-def _confirm(principal: Principal, person: Person, ids: Sequence[str], field_name: str) -> list[HeldVersion]:
+def _confirm(
+    principal: Principal, person: Person, ids: Sequence[str], confirm: Callable[[Holdings, datetime], list[HeldVersion]]
+) -> list[HeldVersion]:
     """It stores no text, so it needs no consent."""
     holdings, now = holdings_of(person), timezone.now()
     load(person, holdings, ids=ids)
-    versions = [holdings.versions[id_] for id_ in ids]
-    for version in versions:
-        require_current(version, field_name)
-        holdings.confirm(version, now)
+    versions = confirm(holdings, now)
     save(person, holdings, now)
     log_access(principal, Action.VIEW, records=len(versions))
     return versions
@@ -165,9 +159,10 @@ def _store(attempt: Attempt, person: Person, holdings: Holdings, asked: Asked, n
 
 
 def _holding(principal: Principal, person: Person, version_id: str) -> tuple[Holdings, HeldVersion]:
+    refuse_a_colleagues(principal, version_id)
     holdings = holdings_of(person)
-    load(person, holdings, ids=[own_version(principal, version_id).public_id])
-    return holdings, holdings.versions[version_id]
+    load(person, holdings, ids=[version_id])
+    return holdings, holdings.require(version_id, timezone.now())
 
 
 def _writer(principal: Principal, holdings: Holdings) -> Writer:

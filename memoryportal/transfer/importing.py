@@ -107,17 +107,12 @@ class Reading:
         if not (self.has_content or self._report.errors):
             raise nothing_to_import()
 
-    @property
-    def is_in_order(self) -> bool:
-        """Whether `check` gave the lines in the order in which they are stored."""
-        return not self._cited_ahead
-
     def usable(self) -> Iterator[tuple[Place, Line]]:
         return ((place, line) for _, place, line in self.numbered())
 
     def numbered(self) -> Iterator[Numbered]:
         """A conversation comes before the memories that cite it, since they cannot if it is here with other text."""
-        for is_first_pass in (False,) if self.is_in_order else (True, False):
+        for is_first_pass in (True, False) if self._cited_ahead else (False,):
             numbers = count()
             for place, line in self._lines():
                 if isinstance(line, Line) and place not in self._dangling and getattr(line, "is_current", True):
@@ -134,24 +129,18 @@ class Reading:
 
     def _admit(self, place: Place, line: MemoryLine, ids: set[int], records: set[int]) -> bool:
         subject = self._owner or line.person
-        if line.record_id:
-            if line.is_current:
-                records.add(hash((subject, line.record_id)))
-            else:
-                self.histories[subject, line.record_id].append((place, line))
-            return line.is_current
-        if (
-            line.supersedes
-            and hash((subject, line.supersedes)) not in ids
-            and not was_imported(self._organisation, subject, line.supersedes)
-        ):
-            self._report.skip(
-                place, Invalid("supersedes: names no id of this person's on an earlier line; move or mend it.")
-            )
-            self._dangling.add(place)
+        if not line.is_current:
+            self.histories[subject, line.record_id or ""].append((place, line))
             return False
-        if line.id or line.external_id:
-            ids.add(hash((subject, line.id or line.external_id)))
+        if line.supersedes and not line.record_id:
+            named = self._hash_of(line, line.supersedes)
+            if not (named in ids or named in records or was_imported(self._organisation, subject, line.supersedes)):
+                detail = "supersedes: names no id of this person's on an earlier line; move or mend it."
+                self._report.skip(place, Invalid(detail))
+                self._dangling.add(place)
+                return False
+        if line.label:
+            (records if line.record_id else ids).add(self._hash_of(line, line.label))
         return True
 
 

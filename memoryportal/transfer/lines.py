@@ -116,6 +116,11 @@ class MemoryLine(Draft):
         return self
 
     @property
+    def label(self) -> str | None:
+        """The id by which a later line may name it."""
+        return self.record_id or self.id or self.external_id
+
+    @property
     def cited_conversations(self) -> list[str]:
         references = [ref for each in self.assertions for ref in each.evidence] if self.assertions else self.evidence
         return [ref.conversation_id for ref in references]

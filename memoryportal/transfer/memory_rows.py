@@ -92,7 +92,7 @@ class MemoryRows:
         ]
 
     def _row(self, person: Person, line: MemoryLine) -> ImportedRow:
-        line_id, mark = line.record_id or line.id or line.external_id, row_fingerprint(person, line)
+        line_id, mark = line.label, row_fingerprint(person, line)
         if line.key and not (line_id or line.written_at or line.event_time):
             # A key that goes from A to B and back to A has two equal rows, and both count.
             self._repeats[mark] += 1
@@ -123,7 +123,8 @@ class MemoryRows:
     ) -> Result | Refusal:
         holdings, given, mark = unsaved.holdings, asked.new.record, bytes(row.fingerprint)
         came_to = unsaved.labelled.get(label or b"", [])
-        named = next(filter(None, map(holdings.versions.get, reversed(came_to))), None)
+        now = timezone.now()
+        named = next(filter(None, (holdings.find(id_, now) for id_ in reversed(came_to))), None)
         # These two depend on the lines before it. A line that `supersedes` a deleted record starts its own.
         record = _fate(is_held=bool(named)) if came_to and line.record_id else None
         if fate := settled_by(Precedent(row=Fate.HELD if mark in unsaved.rows else None, record=record)):
@@ -133,7 +134,7 @@ class MemoryRows:
         elif named:
             asked = replace(asked, named=named.id)
         try:
-            holder, _ = holdings.write(asked, timezone.now())
+            holder, _ = holdings.write(asked, now)
         except Refusal as refusal:
             if refusal.code == "already_imported":  # It leaves no mark, so undoing the earlier import lets it in.
                 return Result.DUPLICATE

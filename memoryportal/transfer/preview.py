@@ -1,7 +1,6 @@
 """What a person's upload holds, item by item, for them to choose from."""
 
 from collections import Counter
-from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice
 from typing import Literal
@@ -99,25 +98,17 @@ def as_private(line: Line) -> Line:
 
 
 def examine(person: Person, reading: Reading, report: Report) -> Preview:
-    """One pass is enough for most files."""
-    preview = _examine(person, enumerate(reading.check()), reading, report)
-    if reading.is_in_order:
-        return preview
-    return _examine(person, ((each.number, each.line) for each in reading.numbered()), reading, report)
-
-
-def _examine(person: Person, numbered: Iterable[tuple[int | None, Line]], reading: Reading, report: Report) -> Preview:
     """The memories are written as the import would write them, to holdings that are never saved."""
+    if sum(1 for _ in islice(reading.check(), MOST_ITEMS + 1)) > MOST_ITEMS:
+        raise TooLarge("An upload may hold 100,000 memories and conversations.", code="too_many_items")
     known_chats = {chat.external_id: chat for chat in Conversation.objects.of(person).only("external_id", "deleted_at")}
     items: list[Item] = []
     conflicting: list[Item] = []
     left_out: Counter[str] = Counter()
     earlier_lines = _EarlierLines()
-    rows, unsaved = MemoryRows(report, {}), Unsaved.of(person)
-    lines = ((number, as_private(line)) for number, line in numbered if number is not None)
+    rows, unsaved = MemoryRows(report, reading.histories), Unsaved.of(person)
+    lines = ((number, as_private(line)) for number, _, line in reading.numbered() if number is not None)
     while batch := dict(islice(lines, LINES_A_STEP)):
-        if max(batch) >= MOST_ITEMS:
-            raise TooLarge("An upload may hold 100,000 memories and conversations.", code="too_many_items")
         for number, chat in batch.items():
             if not isinstance(chat, ConversationLine):
                 continue

@@ -1,9 +1,11 @@
 import json
 
 import pytest
+from django.utils import timezone
 
 from memoryportal.accounts.models import Person
 from memoryportal.core.errors import Invalid
+from memoryportal.deletion.ageing import expire_records
 from memoryportal.transfer import importing, storing
 from memoryportal.transfer.importing import BadRows
 from memoryportal.transfer.undoing import undo_for_everyone
@@ -292,3 +294,34 @@ def test_a_memory_far_above_its_conversation_quotes_only_the_files_words(load, h
 
     (record,) = ok(hers.get("/memory"))["records"]
     assert (record["evidence"] and record["evidence"]["quote"], report.skipped) == (quote, int(quote is None))
+
+
+@pytest.mark.parametrize("is_swept", [False, True])
+@pytest.mark.parametrize(
+    ("first", "second", "left"),
+    [
+        ({"key": "k"}, {"key": "k"}, ["New."]),
+        ({"id": "a"}, {"supersedes": "a"}, ["New."]),
+        ({"id": "a", "record_id": "r"}, {"id": "b", "record_id": "r"}, []),
+    ],
+)
+def test_no_import_makes_an_expired_record_lasting_history(load, hers, first, second, left, is_swept):
+    load([{"person": "odile", "text": "Old.", "written_at": "2024-01-01", "expires_at": "2024-06-01", **first}])
+    if is_swept:
+        expire_records(timezone.now())
+
+    load([{"person": "odile", "text": "New.", "written_at": "2025-01-01", **second}])
+    expire_records(timezone.now())
+
+    assert [each["text"] for each in hers.export()["records"]] == left
+
+
+@pytest.mark.parametrize("is_one_file", [True, False])
+@pytest.mark.parametrize("label", ["id", "external_id", "record_id"])
+def test_a_line_supersedes_the_same_in_one_file_as_in_two(load, hers, label, is_one_file):
+    lines = [{"person": "odile", "text": "First.", label: "r"}, {"person": "odile", "text": "Next.", "supersedes": "r"}]
+
+    for file in [lines] if is_one_file else [lines[:1], lines[1:]]:
+        load(file)
+
+    assert hers.texts() == ["Next."]

@@ -229,3 +229,21 @@ def test_a_mark_of_deletion_after_a_conversations_text_is_passed_over_as_the_imp
     work()
 
     assert browser.get(address).content.decode().count('name="item"') == 2
+
+
+def test_the_preview_knows_the_history_that_comes_with_a_record(browser, hers):
+    leeds = {"record_id": "r", "id": "v1", "text": "Lives in Leeds.", "written_at": "2024-01-01"}
+    york = leeds | {"id": "v2", "supersedes": "v1", "text": "Lives in York.", "written_at": "2025-01-01"}
+
+    page = browser.get(upload(browser, [york, leeds, leeds | {"is_current": False}]))
+
+    assert page.content.decode().count('name="item"') == 1
+
+
+@pytest.mark.parametrize(("lines", "is_refused"), [(2, False), (3, True)])
+def test_an_upload_of_too_many_items_is_refused(browser, monkeypatch, lines, is_refused):
+    monkeypatch.setattr(preview, "MOST_ITEMS", 2)
+
+    page = browser.get(upload(browser, [{"text": f"Owns {number} hats."} for number in range(lines)]))
+
+    assert ("Ask the operator to import it" in words_of(page)) == is_refused
