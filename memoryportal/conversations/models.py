@@ -4,6 +4,8 @@ from django.db.models.functions import Least
 from memoryportal.accounts.models import Personal
 from memoryportal.accounts.scoping import Scoped
 
+SAID_AT = Least("at", "received_at")  # Of a turn.
+
 
 class Conversation(Personal):
     """A deleted conversation keeps this row, with no title, so that it cannot be sent again."""
@@ -62,7 +64,7 @@ class Turn(Personal):
         indexes = [
             models.Index(
                 models.F("organisation"),
-                Least("at", "received_at"),
+                SAID_AT,
                 condition=models.Q(state="available"),
                 name="turns_by_age",
             )

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from django.db.models import Q, Value
+from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 
 from memoryportal.accounts.models import Person
@@ -11,9 +11,6 @@ from memoryportal.conversations.lookup import brought_by, losing_text
 from memoryportal.conversations.models import Conversation, Turn, TurnState
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.db.calls import run_sql
-
-_NO_TITLE = {"title": None, "title_cleared": True}
-_NO_TEXT = {"text": None, "speaker": None}
 
 # A turn that has not arrived gets its tombstone too, so that sending it later is ignored.
 _MARK_TURNS = """
@@ -31,13 +28,13 @@ WHERE excluded.state = 'deleted'
 
 def remove_turns(
     person: Person, turns: Collection[TurnPlace], *, state: TurnState, receipt_id: str | None = None, now: datetime
-) -> None:
+) -> int:
+    """Returns how many had text."""
     if not turns:
-        return
-    losing_text(person, places=turns).update(state=state, **_NO_TEXT)
+        return 0
     conversation_ids, numbers = zip(*set(turns), strict=True)
     _ensure_rows(person, set(conversation_ids), now)
-    Conversation.objects.of(person).filter(external_id__any=set(conversation_ids)).update(**_NO_TITLE)
+    had_text = _take_words(person, set(conversation_ids), losing_text(person, places=turns), state)
     parameters = {
         "organisation": person.organisation_id,
         "person": person.pk,
@@ -48,17 +45,21 @@ def remove_turns(
         "now": now,
     }
     run_sql(_MARK_TURNS, parameters)
+    return had_text
 
 
-def remove_conversations(person: Person, conversation_ids: Collection[str], *, receipt_id: str, now: datetime) -> None:
+def remove_conversations(person: Person, conversation_ids: Collection[str], *, receipt_id: str, now: datetime) -> int:
+    """Returns how many turns had text."""
     if not conversation_ids:
-        return
+        return 0
     _ensure_rows(person, conversation_ids, now)
+    turns = losing_text(person, conversations=conversation_ids)
+    had_text = _take_words(person, conversation_ids, turns, TurnState.DELETED)
     conversations = Conversation.objects.of(person).filter(external_id__any=conversation_ids)
     # It may have been imported as deleted, or be losing its memories now. A repeat gets the newest receipt.
-    conversations.update(deleted_at=Coalesce("deleted_at", Value(now)), receipt_id=receipt_id, **_NO_TITLE)
-    losing_text(person, conversations=conversation_ids).update(state=TurnState.DELETED, **_NO_TEXT)
+    conversations.update(deleted_at=Coalesce("deleted_at", Value(now)), receipt_id=receipt_id)
     Turn.objects.of(person).filter(conversation__in=conversations, arrived_removed=True).update(arrived_removed=False)
+    return had_text
 
 
 def remove_imported_turns(person: Person, import_id: str) -> list[str]:
@@ -67,8 +68,9 @@ def remove_imported_turns(person: Person, import_id: str) -> list[str]:
     turns = Turn.objects.of(person).filter(its_turns, conversation__person=person)
     changed = conversations.filter(arrived_deleted | Q(pk__in=turns.values("conversation")))
     names = list(changed.values_list("external_id", flat=True))
-    conversations.filter(pk__in=losing_text(person, import_id=import_id).values("conversation")).update(title=None)
-    turns.delete()
+    with_text = losing_text(person, import_id=import_id)
+    _take_words(person, set(with_text.values_list("conversation__external_id", flat=True)), with_text, None)
+    turns.delete()  # Its gaps.
     conversations.filter(arrived_deleted).update(deleted_at=None)
     conversations.filter(external_id__any=names, deleted_at=None, turns=None).delete()
     return names
@@ -78,6 +80,16 @@ def remove_every_conversation(person: Person) -> None:
     """Even their ids go, since an erased account stays shut."""
     Turn.objects.of(person).filter(conversation__person=person).delete()
     Conversation.objects.of(person).delete()
+
+
+def _take_words(person: Person, names: Collection[str], turns: QuerySet[Turn], left_as: TurnState | None) -> int:
+    """The turns' text, and the titles of those conversations, since a title is often drawn from its turns.
+
+    An undone import's turns are left as nothing, and its titles can be given again.
+    """
+    for_good = {"title_cleared": True} if left_as else {}
+    Conversation.objects.of(person).filter(external_id__any=names).update(title=None, **for_good)
+    return turns.update(state=left_as, text=None, speaker=None) if left_as else turns.delete()[0]
 
 
 def _ensure_rows(person: Person, conversation_ids: Collection[str], now: datetime) -> None:

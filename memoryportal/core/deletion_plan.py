@@ -52,6 +52,11 @@ class Target:
     returning: Collection[int] = ()  # Earlier versions that become current.
     returning_guarded: int = 0  # How many of them have a wording that the person has deleted or corrected elsewhere.
 
+    @property
+    def takes_every_conversation(self) -> bool:
+        """Even their ids, so it names none."""
+        return self.kind == DeletionKind.ERASURE
+
     def with_successors(self, successors: Mapping[int, Standing | None]) -> "Target":
         """A record that loses its current version goes back to an earlier one, or else goes whole."""
         by_record = {record: each for record, each in successors.items() if record not in self.records}

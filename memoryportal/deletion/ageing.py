@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
-from django.db.models.functions import Coalesce, Greatest, Least
+from django.db.models.functions import Coalesce, Greatest
 from django.db.models.lookups import LessThanOrEqual
 
 from memoryportal.accounts.holds import held_people
@@ -15,7 +15,7 @@ from memoryportal.accounts.identities import accounts_of
 from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Principal
-from memoryportal.conversations.models import Turn, TurnState
+from memoryportal.conversations.models import SAID_AT, Turn, TurnState
 from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.plan import Target, make_plan, records_of
@@ -114,7 +114,7 @@ def _said_before(organisation: Organisation, *, days: int, now: datetime) -> Que
     """By whole days, so that someone who talks all day gets one receipt and not one for each turn."""
     cutoff = datetime.combine(now.astimezone(UTC).date(), time.min, UTC) - timedelta(days=days)
     turns = Turn.objects.within(organisation).filter(state=TurnState.AVAILABLE)
-    return turns.alias(said=Least("at", "received_at")).filter(said__lt=cutoff)
+    return turns.alias(said=SAID_AT).filter(said__lt=cutoff)
 
 
 def _delete_records(versions: QuerySet[Version], kind: DeletionKind, by: Callable[[Person], Principal]) -> int:

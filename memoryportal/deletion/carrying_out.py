@@ -73,6 +73,12 @@ def carry_out_again(owner: Person, deletion: Deletion, at: datetime) -> Target:
     return target
 
 
+def carry_out_the_rest(owner: Person, target: Target, *, receipt_id: str, at: datetime) -> None:
+    """After a replay, for what only the backup held. The receipt that was replayed covers it."""
+    deletion = {"receipt": {"public_id": receipt_id}, "guards": [], "turns": []}
+    remove_rows(owner, target, load(owner, target).versions, deletion, at)
+
+
 def log_deletion(principal: Principal, receipt: Receipt, *, replayed: bool = False, **about: Any) -> None:
     action, details = as_logged(receipt)
     log_access(principal, action, records=0 if replayed else receipt.primary_deleted, **details, **about)
@@ -103,7 +109,7 @@ def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deleti
         remove_imported_assertions(
             owner, target.import_id, imported, standing_in=target.standing_in, unconfirmed=target.unconfirmed
         )
-    if target.kind == DeletionKind.ERASURE:
+    if target.takes_every_conversation:
         remove_every_conversation(owner)
     drawing = drawing_on(owner, [name for name, _ in deletion["turns"]], [turn for _, turn in deletion["turns"]])
     drawing |= drawing_on(owner, talks)
@@ -155,7 +161,7 @@ def _for_the_ledger(principal: Principal, plan: Plan) -> Deletion:
         "primary_deleted": len(plan.records),
         "versions_deleted": plan.other_versions,
         "turns_deleted": len(plan.held_turns),
-        "conversations_deleted": len(target.conversations),
+        "conversations_deleted": plan.conversations_going,
         "uploads_deleted": target.uploads,
         "memories_kept": target.memories_kept,
         "retained": in_order(plan.retained),

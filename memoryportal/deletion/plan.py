@@ -82,8 +82,12 @@ class Plan(Taking):
         return len({name for name, _ in self.held_turns})
 
     @property
+    def conversations_going(self) -> int:
+        return self.conversations_held if self.target.takes_every_conversation else len(self.target.conversations)
+
+    @property
     def conversations_not_held(self) -> int:
-        return len(self.target.conversations) - self.conversations_held
+        return self.conversations_going - self.conversations_held
 
     @property
     def stores_told(self) -> list[str]:
@@ -181,7 +185,7 @@ def _places(owner: Person, taken: Taking, found: Found) -> Places:
 
 
 def _turns_with_text(owner: Person, target: Target, named: list[TurnPlace]) -> list[TurnPlace]:
-    if target.kind == DeletionKind.ERASURE:
+    if target.takes_every_conversation:
         going = held_turns(owner)
     elif named or target.conversations or target.import_id:
         going = losing_text(owner, places=named, conversations=target.conversations, import_id=target.import_id)

@@ -29,8 +29,7 @@ from memoryportal.memories.authorless import disown
 from memoryportal.memories.models import Guard, IdempotencyKey, Scope, Version
 from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Event, Operation
-from memoryportal.transfer.leftovers import remove_leftovers
-from memoryportal.transfer.uploads import pending_uploads
+from memoryportal.transfer.leftovers import remove_leftovers, with_uploads_counted
 
 
 class ErasureRequest(Input):
@@ -89,9 +88,8 @@ def split_records(person: Person, keep: Collection[str]) -> tuple[Target, list[i
         records=records_of(versions.exclude(record__in=kept.values("record"))),
         versions=list(versions.filter(is_current=False, record__in=kept.values("record")).values_list("pk", flat=True)),
         memories_kept=kept.count(),
-        uploads=pending_uploads(person).count(),
     )
-    return target, list(kept.values_list("pk", flat=True))
+    return with_uploads_counted(person, target), list(kept.values_list("pk", flat=True))
 
 
 def clear_account(person: Person, *, kept: Collection[int], receipt_id: str) -> None:

@@ -9,15 +9,12 @@ from memoryportal.accounts.hold_changes import set_hold
 from memoryportal.accounts.models import Credential, Organisation, Person, Reason, Role, Status
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import OF_ROLE
-from memoryportal.conversations.tombstones import remove_every_conversation
 from memoryportal.core.errors import Conflict
-from memoryportal.deletion.carrying_out import carry_out_again
-from memoryportal.deletion.plan import load
+from memoryportal.deletion.carrying_out import carry_out_again, carry_out_the_rest
 from memoryportal.departures.access import deactivate, reactivate
 from memoryportal.departures.erasure import clear_account, split_records
 from memoryportal.ledger.models import Entry, EntryKind
 from memoryportal.memories.models import Guard
-from memoryportal.memories.removing import remove_versions
 from memoryportal.recovery.replayed_rows import log_replayed
 from memoryportal.transfer.leftovers import remove_leftovers
 
@@ -95,8 +92,7 @@ def _reactivate(person: Person, entry: Entry) -> None:
 def _erase(person: Person, entry: Entry) -> None:
     """The erasure's own deletion entry came first. Whatever else the backup holds of them goes now."""
     target, kept = split_records(person, entry.facts["kept"])
-    remove_versions([version.key for version in load(person, target).versions], records=target.records)
-    remove_every_conversation(person)
+    carry_out_the_rest(person, target, receipt_id=entry.facts["receipt_id"], at=entry.at)
     remove_leftovers(person, target)
     clear_account(person, kept=kept, receipt_id=entry.facts["receipt_id"])
 

@@ -29,6 +29,7 @@ def erase(assistant, memory):
     assert counts == (len(memory.records), len(memory.versions), len(memory.held_turns))
     only_cited = {chat for version in memory.versions for chat, _ in version.cites} - memory.chats_heard_of
     expected = {"subject_fingerprint", "operational_history", *["source_conversation"] * bool(only_cited)}
+    assert receipt.conversations_deleted == len({name for name, _ in memory.held_turns})
     assert set(receipt.retained) - {"database_files"} == expected
     with pytest.raises(Refusal):
         write_memory(assistant, Draft(text="Is back.", derivation="inferred"))

@@ -1,0 +1,40 @@
+"""Queries must pick by two comparisons that `core` also makes. These hold them to the same answers."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from memoryportal.conversations.lookup import cited_turns
+from memoryportal.conversations.models import SAID_AT, Turn
+from memoryportal.core.records import is_over
+from memoryportal.db.calls import run_sql
+from memoryportal.memories.models import Version, expired, unexpired
+
+MOMENT, INSTANT = datetime(2090, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+
+
+@pytest.mark.parametrize(
+    ("until", "has_expired"), [(MOMENT - INSTANT, True), (MOMENT, True), (MOMENT + INSTANT, False), (None, False)]
+)
+def test_a_record_expires_at_one_moment(hers, odile, until, has_expired):
+    hers.write("Keeps a heron.", expires_at=until and until.isoformat())
+    versions = Version.objects.of(odile)
+
+    answers = {
+        is_over(until, MOMENT),
+        versions.filter(expired(MOMENT)).exists(),
+        not versions.filter(unexpired(MOMENT)).exists(),
+        not run_sql("SELECT memories_unexpired(%s, %s)", [until, MOMENT])[0][0],
+    }
+
+    assert answers == {has_expired}
+
+
+@pytest.mark.parametrize("at", [None, "2020-01-01T00:00:00Z", MOMENT.isoformat()])
+def test_a_turn_was_said_at_one_moment(hers, odile, at):
+    hers.say("c", 1, "Hello.")
+    Turn.objects.of(odile).update(at=at)
+
+    assert [cited_turns(odile, [("c", 1)])["c", 1].said_at] == list(
+        Turn.objects.of(odile).values_list(SAID_AT, flat=True)
+    )
