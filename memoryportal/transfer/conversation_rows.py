@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from memoryportal.conversations.models import Conversation
+from memoryportal.conversations.models import Conversation, TurnState
 from memoryportal.conversations.storing import texts_of
 from memoryportal.core.assertions import CitedTurn, Place
 from memoryportal.core.errors import Conflict, Gone, Refusal
 from memoryportal.core.turns import Gap, NewTurn, not_yet_stored, require_open
-from memoryportal.transfer.lines import ConversationLine
+from memoryportal.transfer.lines import ConversationLine, Declined
 
 
 class Here(NamedTuple):
@@ -18,6 +18,7 @@ class Here(NamedTuple):
     is_deleted: bool = False
     predates_import: bool = False
     exists: bool = False
+    has_text: bool = False  # Looked up only for a line that is marked as deleted.
 
     @classmethod
     def of(cls, conversation: Conversation | None, line: ConversationLine, import_id: str | None) -> "Here":
@@ -25,7 +26,8 @@ class Here(NamedTuple):
             return cls()
         texts = texts_of(conversation, (turn.turn for turn in line.every_turn))
         is_older = not import_id or conversation.import_id != import_id
-        return cls(texts, conversation.deleted_at is not None, is_older, exists=True)
+        has_text = line.deleted and conversation.turns.filter(state=TurnState.AVAILABLE).exists()
+        return cls(texts, conversation.deleted_at is not None, is_older, exists=True, has_text=has_text)
 
 
 class Coming(NamedTuple):
@@ -64,10 +66,28 @@ def what_comes_in(line: ConversationLine, here: Here) -> Coming:
     except Gone:
         return Coming(refusal=Gone("The person deleted this conversation, so it stays out."))
     except Conflict:
-        detail = "This conversation is here with other text, so it is not cited; if an import brought that, undo it."
-        return Coming(refusal=Conflict(detail, code="turn_conflict"))
+        return Coming(refusal=_here_with_other_text())
+    if here.predates_import and _may_be_another(line, here):
+        return Coming(refusal=_here_with_other_text())
+    if isinstance(line, Declined):
+        return Coming()
     if here.predates_import:  # An import removes nothing that is already here, since that would need a receipt.
         return Coming(fresh)
     taken = {*here.texts, *(turn.turn for turn in fresh)}
     gaps = {gap.turn: gap for gap in reversed(line.removed_turns) if gap.turn not in taken}  # Of two, the first.
     return Coming(fresh, list(gaps.values()), line.deleted and not here.exists)
+
+
+def _may_be_another(line: ConversationLine, here: Here) -> bool:
+    """The file has lost words that stand here, and no turn that both have shows the two to be one conversation."""
+    held = {number for number, text in here.texts.items() if text is not None}
+    has_lost_them = (line.deleted and here.has_text) or any(gap.turn in held for gap in line.removed_turns)
+    return has_lost_them and held.isdisjoint(turn.turn for turn in line.turns)
+
+
+def _here_with_other_text() -> Conflict:
+    return Conflict(
+        "This conversation is here with text that the file does not have, so it is not cited; "
+        "if an import brought that, undo both that import and this one, and import this again.",
+        code="turn_conflict",
+    )

@@ -53,7 +53,6 @@ class ConversationLine(Input):
 
     @property
     def has_only_marks(self) -> bool:
-        """It holds no text, so nobody is asked whether it may come in."""
         return not self.turns
 
     @model_validator(mode="before")
@@ -73,6 +72,10 @@ class ConversationLine(Input):
         if len({(turn.turn, turn.text) for turn in self.turns}) != len({turn.turn for turn in self.turns}):
             raise ValueError("turns: two different turns have the same number, so renumber them")
         return self
+
+
+class Declined(ConversationLine):
+    """An upload's conversation that was not chosen. Whether its memories may cite what is here still depends on it."""
 
 
 class AssertionLine(Input):

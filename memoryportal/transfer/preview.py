@@ -30,7 +30,6 @@ class Item(BaseModel):
     turns: int = 0
     conversations: list[str]  # A conversation's own id, or those that a memory cites.
     ticked_at_first: bool = True
-    conflicts_within_file: bool = False
 
 
 class Preview(BaseModel):
@@ -39,8 +38,6 @@ class Preview(BaseModel):
     left_out: dict[str, int]  # By the reason's code.
     problems: list[Problem]
     notes: list[Problem] = []
-    # These are not offered. The import must still meet and skip them, or its memories would quote the words held here.
-    conflicting: list[Item] = []
 
     def ticked(self, upload: Upload) -> set[int]:
         return {item.number for item in self.items if item.ticked_at_first} ^ set(upload.toggled)
@@ -62,12 +59,7 @@ class Preview(BaseModel):
                 return item.number in ticked and (upload.all_conversations or item.conversations[0] in cited)
             return upload.all_conversations or item.number in ticked
 
-        # Without the line that it conflicts with, one would be stored though it was never offered.
-        unticked = {item.conversations[0] for item in self.items if item.kind == "conversation" and not comes_in(item)}
-        skipped = (
-            item for item in self.conflicting if not (item.conflicts_within_file and item.conversations[0] in unticked)
-        )
-        return [*filter(comes_in, self.items), *(item for item in skipped if item.conversations[0] in cited)]
+        return list(filter(comes_in, self.items))
 
 
 class _EarlierLines:
@@ -103,7 +95,6 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
         raise TooLarge("An upload may hold 100,000 memories and conversations.", code="too_many_items")
     known_chats = {chat.external_id: chat for chat in Conversation.objects.of(person).only("external_id", "deleted_at")}
     items: list[Item] = []
-    conflicting: list[Item] = []
     left_out: Counter[str] = Counter()
     earlier_lines = _EarlierLines()
     rows, unsaved = MemoryRows(report, reading.histories), Unsaved.of(person)
@@ -116,13 +107,10 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
             coming = rows.admit(person, chat, earlier_lines.added_to(held, chat))
             earlier_lines.note(chat.id, coming)
             unsaved.holdings.turns |= coming.as_cited(chat.id)
-            if coming.refusal:
-                left_out["deleted_here" if isinstance(coming.refusal, Gone) else coming.refusal.code] += 1
-            if not coming.is_citable:
-                conflicting.append(_conversation_item(number, chat))
-                conflicting[-1].conflicts_within_file = what_comes_in(chat, held).is_citable
-            elif not (coming.refusal or chat.has_only_marks):
+            if coming.turns:
                 items.append(_conversation_item(number, chat))
+            elif coming.refusal or not chat.has_only_marks:
+                left_out[_why_left_out(coming, alone=what_comes_in(chat, held))] += 1
         memories = {number: line for number, line in batch.items() if isinstance(line, MemoryLine)}
         for number, result in zip(memories, rows.write(unsaved, list(memories.values())), strict=True):
             if result == Result.NEW:
@@ -141,8 +129,14 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
         left_out=+left_out,
         problems=report.errors[:50],
         notes=report.notes[:50],
-        conflicting=conflicting,
     )
+
+
+def _why_left_out(coming: Coming, *, alone: Coming) -> str:
+    """`alone` is what the line would come to without the earlier ones."""
+    if alone.refusal:
+        return "deleted_here" if isinstance(alone.refusal, Gone) else alone.refusal.code
+    return "contradicted" if coming.refusal else "duplicate"
 
 
 def _conversation_item(number: int, line: ConversationLine) -> Item:

@@ -23,7 +23,7 @@ from memoryportal.memories.saving import save
 from memoryportal.memories.search_index import reindex_citing
 from memoryportal.memories.vectors import leave_to_sweep
 from memoryportal.transfer.conversation_rows import Here
-from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, PersonLine, Place
+from memoryportal.transfer.lines import ConversationLine, Declined, Line, MemoryLine, PersonLine, Place
 from memoryportal.transfer.memory_rows import Counters, Histories, MemoryRows, Result, Unsaved
 from memoryportal.transfer.report import Report
 
@@ -77,7 +77,7 @@ class Importer:
             known, arrivals = {each.external_id: each for each in rows}, []
             for name, (place, line) in run.items():
                 coming = self._memories.admit(person, line, Here.of(known.get(name), line, import_id))
-                if coming.refusal:
+                if coming.refusal and not isinstance(line, Declined):
                     self.report.skip(place, coming.refusal)
                 if coming.leaves_a_row:
                     conversation = known.get(name) or new_conversation(person, name, import_id=import_id)
@@ -85,8 +85,8 @@ class Importer:
                         conversation.deleted_at = timezone.now()
                     arrivals.append(Arrival(conversation, line.title, coming.turns, coming.gaps))
             save_arrivals(arrivals, import_id=import_id)
-        note_turns(person, [(line.id, turn.turn) for _, line in lines for turn in line.turns])
-        reindex_citing(person, [line.id for _, line in lines])
+            note_turns(person, [(each.conversation.external_id, turn.turn) for each in arrivals for turn in each.turns])
+            reindex_citing(person, [each.conversation.external_id for each in arrivals])
 
     def _store_memories(self, person: Person, lines: list[tuple[Place, MemoryLine]]) -> None:
         unsaved = Unsaved.of(person)

@@ -25,7 +25,7 @@ from memoryportal.core.errors import NotFound, Refusal
 from memoryportal.core.ids import is_id, new_id
 from memoryportal.host.home import written_whole
 from memoryportal.transfer.importing import Files, Reading, store_all
-from memoryportal.transfer.lines import ConversationLine, Line, Place
+from memoryportal.transfer.lines import ConversationLine, Declined, Line, Place
 from memoryportal.transfer.models import Upload, UploadState
 from memoryportal.transfer.preview import Preview, as_private, examine
 from memoryportal.transfer.report import Report
@@ -197,7 +197,8 @@ class _OwnImporter(Importer):
 
 def _import(upload: Upload) -> None:
     require_memory_on(upload.person)
-    chosen = {item.number for item in _preview_of(upload).chosen(upload)}
+    items = _preview_of(upload).chosen(upload)
+    chosen, named = {item.number for item in items}, {name for item in items for name in item.conversations}
     reading, report = _reading(upload, Report()), Report(import_id=upload.pk)
     _update(upload, total=len(chosen))
     for _ in reading.check():
@@ -206,11 +207,15 @@ def _import(upload: Upload) -> None:
     def lines() -> Iterator[tuple[Place, Line]]:
         done = 0
         for number, place, line in reading.numbered():
-            if number in chosen or (isinstance(line, ConversationLine) and line.has_only_marks):
+            if number in chosen:
                 yield place, as_private(line)
-                done += number in chosen
+                done += 1
                 if done % 50 == 1:
                     _update(upload, done=done)
+            elif isinstance(line, ConversationLine):
+                # One with no text is not offered, and comes in only beside something that was chosen.
+                is_wanted = line.has_only_marks and (line.id in named or bool(items and upload.all_conversations))
+                yield place, line if is_wanted else Declined.model_construct(**dict(line))
 
     store_all(_OwnImporter(upload.person, report, reading), lines(), owner=upload.person.subject)
     counts = {

@@ -21,6 +21,7 @@ LEFT_OUT = {
     "pinned": _("It would replace a memory that you changed or marked as right"),
     "refused_by_policy": _("Your organisation does not let the assistant keep this kind of thing"),
     "turn_conflict": _("The conversation is already here with other words, so memories come in without citing it"),
+    "contradicted": _("An earlier line of the file has this conversation as deleted, or with other words"),
     "no_current": _("An earlier version of a memory that is not in the file"),
 }
 FAILURES = {

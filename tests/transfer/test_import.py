@@ -325,3 +325,28 @@ def test_a_line_supersedes_the_same_in_one_file_as_in_two(load, hers, label, is_
         load(file)
 
     assert hers.texts() == ["Next."]
+
+
+@pytest.mark.parametrize(
+    ("chat", "quote"),
+    [
+        ({"deleted": True}, None),
+        ({"turns": [{"turn": 1, "state": "expired"}]}, None),
+        ({"turns": [{"turn": 1, "state": "deleted"}, TURN | {"turn": 3}]}, None),
+        ({"turns": [{"turn": 1, "state": "deleted"}, TURN | {"turn": 2, "text": "Two hives."}]}, "I keep bees."),
+    ],
+)
+def test_a_files_gap_quotes_the_words_here_only_if_the_conversation_is_shown_to_be_the_same(load, hers, chat, quote):
+    hers.say("thr_1", 1, "I keep bees.")
+    hers.say("thr_1", 2, "Two hives.")
+
+    load(
+        [
+            {"type": "conversation", "person": "odile", "id": "thr_1", **chat},
+            {"person": "odile", "text": "Plans a move.", "evidence": CITED},
+        ]
+    )
+
+    (record,) = ok(hers.get("/memory"))["records"]
+    assert (record["evidence"] and record["evidence"]["quote"]) == quote
+    assert len(hers.export()["conversations"][0]["turns"]) == 2

@@ -189,15 +189,16 @@ def test_the_preview_knows_the_gaps_that_the_import_will_store(browser, hers, wo
     assert hers.texts() == ["Lives in York."]
 
 
-@pytest.mark.parametrize(("second", "offered"), [("One.", 2), ("Other.", 1)])
-def test_the_preview_meets_a_conflict_within_one_file(browser, work, second, offered):
+@pytest.mark.parametrize(("second", "reason"), [("One.", "repeated in the file"), ("Other.", "An earlier line")])
+def test_the_preview_meets_a_conflict_within_one_file(browser, work, second, reason):
     line = {"type": "conversation", "id": "c"}
     address = upload(
         browser, [line | {"turns": [{"turn": 1, "role": "user", "text": text}]} for text in ("One.", second)]
     )
     work()
 
-    assert browser.get(address).content.decode().count('name="item"') == offered
+    page = browser.get(address)
+    assert (page.content.decode().count('name="item"'), reason in words_of(page)) == (1, True)
 
 
 def test_a_file_of_nothing_but_gaps_is_not_called_empty(browser, hers, work):
@@ -247,3 +248,37 @@ def test_an_upload_of_too_many_items_is_refused(browser, monkeypatch, lines, is_
     page = browser.get(upload(browser, [{"text": f"Owns {number} hats."} for number in range(lines)]))
 
     assert ("Ask the operator to import it" in words_of(page)) == is_refused
+
+
+CITED = {"conversation_id": "c", "turn": 1}
+BOATS = {"type": "conversation", "id": "c", "title": "Boats", "turns": [{"turn": 1, "role": "user", "text": "I row."}]}
+
+
+def test_an_unticked_conversation_is_still_compared_with_what_has_arrived_since(browser, hers):
+    address = upload(browser, [BOATS, {"text": "Rows.", "evidence": CITED}])
+    hers.say("c", 1, "I keep bees.")
+
+    confirm(browser, address, untick="Boats")
+
+    assert [(each["text"], each["evidence"]) for each in ok(hers.get("/memory"))["records"]] == [("Rows.", None)]
+
+
+def test_what_the_preview_left_out_stays_out_once_its_reason_has_gone(browser, hers, load):
+    first = load([BOATS | {"person": "odile", "turns": [{"turn": 1, "role": "user", "text": "I keep bees."}]}])
+    address = upload(browser, [BOATS, {"text": "Rows.", "evidence": CITED}])
+    ok(hers.post("/memory/delete", {"import_id": first.import_id}))
+
+    confirm(browser, address)
+
+    assert (hers.texts(), tables_containing("I row")) == (["Rows."], set())
+
+
+@pytest.mark.parametrize(
+    ("cites", "untick", "is_marked"), [(CITED, "\0", True), (CITED, "Rows", False), ([], "\0", False)]
+)
+def test_a_mark_of_deletion_comes_in_only_with_what_cites_it(browser, hers, cites, untick, is_marked):
+    lines = [{"type": "conversation", "id": "c", "deleted": True}, {"text": "Rows.", "evidence": cites}]
+
+    confirm(browser, upload(browser, lines), untick=untick)
+
+    assert hers.post("/conversations/c/turns", {"turns": BOATS["turns"]}).status_code == (410 if is_marked else 200)
