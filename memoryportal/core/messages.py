@@ -44,12 +44,15 @@ class Held(NamedTuple):
     text: str | None  # None once it has been deleted or has expired.
 
 
-def numbered(latest: Sequence[Held], messages: Sequence[Message], *, at: datetime | None = None) -> list[NewTurn]:
-    """`latest` are the conversation's last turns, in order. Messages that repeat them get their numbers again."""
-    spoken = _spoken(messages)
-    again = [held.turn for held in latest[_start_of_overlap(latest, spoken) :]][: len(spoken)]
-    again = max(again, _along_a_branch(latest, spoken), key=len)
-    first_new = latest[-1].turn + 1 if latest else 1
+def numbered(held: Sequence[Held], messages: Sequence[Message], *, at: datetime | None = None) -> list[NewTurn]:
+    """Messages that repeat the conversation get their numbers again.
+
+    `held` are its turns in order. Only the `MOST_MESSAGES` at each end count, so a store need fetch no others.
+    """
+    ends, spoken = [*held[:MOST_MESSAGES], *held[MOST_MESSAGES:][-MOST_MESSAGES:]], _spoken(messages)
+    again = [each.turn for each in ends[_start_of_overlap(ends, spoken) :]][: len(spoken)]
+    again = max(again, _along_a_branch(ends, spoken), key=len)
+    first_new = ends[-1].turn + 1 if ends else 1
     numbers = [*again, *range(first_new, first_new + len(spoken) - len(again))]
     fields = (
         {"turn": number, "role": _AS_TURNS[each.role], "text": each.text, "speaker": each.name, "at": at}
@@ -62,29 +65,29 @@ def _spoken(messages: Sequence[Message]) -> list[Message]:
     return [message for message in messages if message.role in _AS_TURNS and message.text.strip()]
 
 
-def _start_of_overlap(latest: Sequence[Held], spoken: Sequence[Message]) -> int:
+def _start_of_overlap(ends: Sequence[Held], spoken: Sequence[Message]) -> int:
     """The messages may run to the end of what is held and beyond it, or be a late repeat of its beginning.
 
     A removed turn fits any message of its role, so that a history cannot bring its words back. Removed turns alone
     fit only a history that has them all and more: otherwise a new message could be taken for one, and lost.
     """
     given = [(_AS_TURNS[message.role], message.text) for message in spoken]
-    for start in [0, *range(max(len(latest) - len(given), 1), len(latest))] if latest and given else []:
-        pairs = list(zip(latest[start:], given, strict=False))
+    for start in [0, *range(max(len(ends) - len(given), 1), len(ends))] if ends and given else []:
+        pairs = list(zip(ends[start:], given, strict=False))
         if all(held.role in (role, None) and held.text in (text, None) for held, (role, text) in pairs):
-            is_a_history = start == 0 and len(given) > len(latest)
+            is_a_history = start == 0 and len(given) > len(ends)
             if is_a_history or any(held.text is not None for held, _ in pairs):
                 return start
-    return len(latest)
+    return len(ends)
 
 
-def _along_a_branch(latest: Sequence[Held], spoken: Sequence[Message]) -> list[int]:
+def _along_a_branch(ends: Sequence[Held], spoken: Sequence[Message]) -> list[int]:
     """A history in which a reply was regenerated, or a message edited, keeps the turns that it has in common.
 
     It must open as the conversation does, with a message and a reply. It passes over the turns of other branches.
     """
     numbers: list[int] = []
-    rest = list(latest) if len(spoken) > 1 and spoken[0].role != spoken[1].role else []
+    rest = list(ends) if len(spoken) > 1 and spoken[0].role != spoken[1].role else []
     for message in spoken:
         alike = [held for held in (rest if numbers else rest[:1]) if held.role in (_AS_TURNS[message.role], None)]
         same = next((held for held in alike if held.text == message.text), None)
@@ -94,5 +97,5 @@ def _along_a_branch(latest: Sequence[Held], spoken: Sequence[Message]) -> list[i
             break
         numbers.append(fits.turn)
         rest = rest[rest.index(fits) + 1 :]
-    has_words_in_common = any(held.text is not None and held.turn in numbers for held in latest)
+    has_words_in_common = any(held.text is not None and held.turn in numbers for held in ends)
     return numbers if has_words_in_common else []

@@ -17,7 +17,7 @@ from memoryportal.learning.models import Learning
 from memoryportal.learning.requesting import ask_to_learn, get_learning, keep_as_said
 from memoryportal.mem0_api.fields import IDS, OURS, Addition, BadRequest, Id
 from memoryportal.mem0_api.finding import new_or_known_member
-from memoryportal.memories.turns import add_messages, latest_turns
+from memoryportal.memories.turns import add_messages, turns_to_compare
 from memoryportal.signing.fingerprints import fingerprint
 
 _WITHOUT_A_RUN = "mem0-"
@@ -75,7 +75,7 @@ def _conversation_for(principal: Principal, given: Addition, run_id: str | None,
         return run_id if is_conversation_id(run_id) else f"run-{fingerprint('run', person.public_id, run_id).hex()}"
     unnamed = Conversation.objects.of(person).filter(external_id__startswith=_WITHOUT_A_RUN, deleted_at=None)
     for last in unnamed.order_by("-last_turn_at", "-pk").values_list("external_id", flat=True)[:1]:
-        held = latest_turns(person, last)
+        held = turns_to_compare(person, last)
         numbers = [each.turn for each in numbered(held, given.messages)]
         if held and numbers and numbers[0] <= held[-1].turn < numbers[-1]:
             return last

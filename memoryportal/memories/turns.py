@@ -30,13 +30,20 @@ def add_messages(
     checked(ConversationId, conversation_id, name="id")
     with operation(principal, Operation.TURNS):
         person = lock_for_writing(principal)
-        turns = numbered(latest_turns(person, conversation_id), batch.messages, at=at)
+        turns = numbered(turns_to_compare(person, conversation_id), batch.messages, at=at)
         return turns, _store(person, conversation_id, batch.title, turns) if turns else 0
 
 
-def latest_turns(person: Person, conversation_id: str) -> list[Held]:
+def turns_to_compare(person: Person, conversation_id: str) -> list[Held]:
+    """What `numbered` needs."""
+    latest = _from_one_end(person, conversation_id, "-number")
+    first = _from_one_end(person, conversation_id, "number") if len(latest) == MOST_MESSAGES else []
+    return sorted({*first, *latest})
+
+
+def _from_one_end(person: Person, conversation_id: str, order: str) -> list[Held]:
     rows = Turn.objects.of(person).filter(conversation__person=person, conversation__external_id=conversation_id)
-    return [Held(*row) for row in rows.order_by("-number").values_list("number", "role", "text")[:MOST_MESSAGES]][::-1]
+    return [Held(*row) for row in rows.order_by(order).values_list("number", "role", "text")[:MOST_MESSAGES]]
 
 
 def _store(person: Person, conversation_id: str, title: str | None, turns: list[NewTurn]) -> int:

@@ -90,3 +90,15 @@ def test_a_duplicate_names_any_data_that_is_not_the_records(hers, data, ignored)
     answer = ok(hers.try_write("Rows.", data=data, metadata={}, expires_at=until))
 
     assert answer.get("ignored", []) == ignored
+
+
+def test_a_long_conversations_opening_brings_no_deleted_words_back(hers):
+    turns = [{"turn": n, "role": ("assistant", "user")[n % 2], "text": f"Words {n}."} for n in range(1, 1_003)]
+    for part in (turns[:1_000], turns[1_000:]):
+        ok(hers.post("/conversations/c/turns", {"turns": part}))
+    ok(hers.post("/conversations/c/turns/delete", {"turns": [1]}))
+    opening = [{"role": each["role"], "content": each["text"]} for each in turns[:4]]
+
+    answer = ok(hers.post("/conversations/c/messages", {"messages": opening}))
+
+    assert (answer["stored"], answer["turns"]) == (0, [1, 2, 3, 4])
