@@ -16,7 +16,7 @@ from memoryportal.accounts.language_models import model_of
 from memoryportal.accounts.models import LanguageModel, Person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.conversations.lookup import held_turns
-from memoryportal.conversations.models import Turn
+from memoryportal.conversations.models import SAID_AT, Turn
 from memoryportal.core.errors import Refusal
 from memoryportal.deletion.clearings import clearings_of
 from memoryportal.deletion.exposures import note_exposure
@@ -86,7 +86,7 @@ class _Step:
             person.organisation, person, person, frozenset({Ability.READ, Ability.WRITE}), learning.via
         )
         self._waiting = waiting_turns(person, learning.conversation_id).filter(number__any=learning.turns)
-        self._turns = list(self._waiting[:TURNS_A_STEP])
+        self._turns = list(self._waiting.annotate(said_at=SAID_AT)[:TURNS_A_STEP])
         self._said = [Said(each.number, each.role or "other", each.text or "", each.reported) for each in self._turns]
         self._known: list[Version] = []
 
@@ -127,7 +127,7 @@ class _Step:
     def _store(self, proposals: Sequence[Proposal | None], extractor: str) -> None:
         turns, shown = {said.turn: said for said in self._said}, [version.public_id for version in self._known]
         verdicts = [gate.judge(each, turns, shown) for each in proposals]
-        times = {turn.number: turn.at for turn in self._turns}
+        times = {turn.number: turn.at and turn.said_at for turn in self._turns}
         with self._locked() as learning:
             mine = self._waiting.filter(number__any=times)
             open_turns = set() if self._was_overtaken() else set(mine.values_list("number", flat=True))

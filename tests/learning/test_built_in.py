@@ -113,3 +113,13 @@ def test_clearing_a_namespace_ends_only_the_learning_for_it(hers, work, cleared,
 
 def test_a_conversation_that_is_not_held_is_refused(hers):
     assert refusal(hers.post("/conversations/nowhere/learn")) == (404, "not_found")
+
+
+def test_a_memory_is_not_dated_later_than_its_turn_arrived(hers, work):
+    hers.say("c", 1, "I live in Lisbon.", at="2090-01-01T00:00:00Z")
+
+    ok(hers.post("/conversations/c/learn"), 202)
+    work()
+
+    (record,) = ok(hers.get("/memory"))["records"]
+    assert record["event_time"] <= record["written_at"]
