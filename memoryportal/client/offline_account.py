@@ -15,7 +15,7 @@ from memoryportal.core.consent import why_memory_is_off
 from memoryportal.core.drafts import DEFAULT_NAMESPACE, Amendment, Batch, Draft
 from memoryportal.core.errors import Refusal
 from memoryportal.core.holdings import Holdings, Stored
-from memoryportal.core.idempotency import deleted_since, key_in_batch
+from memoryportal.core.idempotency import key_in_batch
 from memoryportal.core.ids import new_id
 from memoryportal.core.limits import ConversationId, Cue, Ids, Label, PageSize, Text, checked
 from memoryportal.core.messages import NewMessages, numbered
@@ -150,9 +150,7 @@ class Account:
 
         fields = draft.model_dump(mode="json")
         (id_, outcome), request_id, is_replay = self._replays.once(draft.namespace, key, fields, store)
-        if is_replay and not self._holdings.find(id_, self._moment()):
-            raise deleted_since()
-        version = self._holdings.versions[id_]
+        version = self._holdings.written_before(id_, self._moment()) if is_replay else self._holdings.versions[id_]
         record = self._shown(version)
         answer = {"record": record, "outcome": outcome, "request_id": request_id}
         ignored = draft.not_taken(metadata=version.metadata, expires_at=version.origin.expires_at, data=record["data"])

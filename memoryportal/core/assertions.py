@@ -54,7 +54,7 @@ class CitedTurn:
     received_at: datetime | None = None
     turn_deleted: bool = False  # One that expired is not.
     turn_has_receipt: bool = False  # Release 0.1.0 noted none on a turn.
-    arrived_removed: bool = False  # It is a gap in an imported file.
+    arrived_removed: bool = False  # Only an imported file says that it has gone. Deleting it here ends that.
     conversation_deleted: bool = False
     conversation_has_receipt: bool = False  # If not, it arrived deleted.
 
@@ -72,7 +72,7 @@ class CitedTurn:
 
     @property
     def is_deleted_here(self) -> bool:
-        return self.has_receipt or (self.turn_deleted and not self.arrived_removed)
+        return self.conversation_has_receipt or (self.turn_deleted and not self.arrived_removed)
 
     @property
     def is_persons_own(self) -> bool:

@@ -13,6 +13,7 @@ from memoryportal.core.asking import Asked, Marks, require_current
 from memoryportal.core.assertions import Assertion, CitedTurn, Place
 from memoryportal.core.drafts import Amendment
 from memoryportal.core.errors import NotFound, no_such_record
+from memoryportal.core.idempotency import deleted_since
 from memoryportal.core.records import Change, HeldRecord, HeldVersion, Origin
 from memoryportal.core.write_rules import Decision, Existing, Outcome, decide, history_to_keep, require_amendable
 
@@ -68,6 +69,12 @@ class Holdings:
         if version := self.find(id_, now):
             return version
         raise no_such_record()
+
+    def written_before(self, id_: str, now: datetime) -> HeldVersion:
+        """What answers a write that is sent again under its idempotency key."""
+        if version := self.find(id_, now):
+            return version
+        raise deleted_since()
 
     def write(self, asked: Asked, now: datetime) -> Stored:
         """A refusal changes nothing."""

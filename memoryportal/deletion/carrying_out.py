@@ -26,6 +26,7 @@ from memoryportal.db.calls import send_sql
 from memoryportal.deletion.models import DeletionKind, Receipt, Stage
 from memoryportal.deletion.of_imports import undoing
 from memoryportal.deletion.plan import Going, Plan, Target, load, records_of
+from memoryportal.deletion.signals import rows_removed
 from memoryportal.deletion.stages import start
 from memoryportal.deletion.stores.kind import Removed
 from memoryportal.deletion.stores.registry import KINDS
@@ -52,8 +53,7 @@ def carry_out(principal: Principal, plan: Plan) -> Receipt:
     return issue_receipt(removed, plan.versions, deletion, plan.at)
 
 
-def carry_out_again(owner: Person, deletion: Deletion, at: datetime) -> Target:
-    """It returns what the ledger's entry comes to in this database."""
+def carry_out_again(owner: Person, deletion: Deletion, at: datetime) -> None:
     own = Version.objects.of(owner)
     target = Target(
         DeletionKind(deletion["receipt"]["way"]),
@@ -70,7 +70,6 @@ def carry_out_again(owner: Person, deletion: Deletion, at: datetime) -> Target:
     versions = load(owner, target).versions
     removed = remove_rows(owner, target, versions, deletion, at)
     issue_receipt(removed, versions, deletion, timezone.now())
-    return target
 
 
 def carry_out_the_rest(owner: Person, target: Target, *, receipt_id: str, at: datetime) -> None:
@@ -116,6 +115,7 @@ def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deleti
     reindex(owner, drawing)
     if mark := deletion.get("namespace_mark"):  # Entries of 0.2.0 and before have none.
         drop_keys_marked(owner, bytes.fromhex(mark))
+    rows_removed.send(None, owner=owner, target=target)
     return Removed(owner, [each.key for each in versions], drawing)
 
 

@@ -22,9 +22,6 @@ class Request:
         """What it comes to now; or the receipt, if it has been done already."""
         raise NotImplementedError
 
-    def finish(self, owner: Person, target: Target) -> None:
-        """Where a request of a higher package calls transfer.leftovers, as a restore does too."""
-
 
 class PlanChanged(Conflict):
     code = "matches_changed"
@@ -56,7 +53,6 @@ def delete(principal: Principal, request: Request, *, seal: str | None = None) -
             if seal is not None and not plan.is_within(seal):
                 raise PlanChanged("What would go has changed since it was shown; ask again.")
             receipt = carry_out(principal, plan)
-            request.finish(owner, target)
             _note_place(attempt, plan)
         log_deletion(principal, receipt, replayed=attempt.replayed)
         shown = show_receipt(principal, receipt)

@@ -29,7 +29,7 @@ from memoryportal.memories.authorless import disown
 from memoryportal.memories.models import Guard, IdempotencyKey, Scope, Version
 from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Event, Operation
-from memoryportal.transfer.leftovers import remove_leftovers, with_uploads_counted
+from memoryportal.transfer.leftovers import with_uploads_counted
 
 
 class ErasureRequest(Input):
@@ -73,7 +73,6 @@ def erase(principal: Principal, person: Person, case: Case, *, keep: Collection[
     receipt = carry_out(principal, make_plan(person, target))
     add_to_ledger(EntryKind.ERASURE, person, kept=sorted(keep), receipt_id=receipt.public_id, ticket=case.reason.ticket)
     log_deletion(principal, receipt, subject=person, reason_id=case.pk)
-    remove_leftovers(person, target)
     clear_account(person, kept=kept, receipt_id=receipt.public_id)
     return receipt
 
@@ -93,7 +92,7 @@ def split_records(person: Person, keep: Collection[str]) -> tuple[Target, list[i
 
 
 def clear_account(person: Person, *, kept: Collection[int], receipt_id: str) -> None:
-    """What is left once the erasure's plan has been carried out, and its leftovers removed."""
+    """What is left once the erasure's plan has been carried out."""
     now = timezone.now()
     disown(person, kept)
     for model in (Guard, IdempotencyKey, Exposure):

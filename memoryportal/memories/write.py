@@ -18,13 +18,13 @@ from memoryportal.core.assertions import Channel
 from memoryportal.core.drafts import Amendment, Batch, Draft
 from memoryportal.core.errors import Refusal
 from memoryportal.core.holdings import Holdings, Stored
-from memoryportal.core.idempotency import checked_key, deleted_since, key_in_batch
+from memoryportal.core.idempotency import checked_key, key_in_batch
 from memoryportal.core.records import HeldVersion
 from memoryportal.core.write_rules import Outcome as Outcome
 from memoryportal.memories.embeddings import model_name
 from memoryportal.memories.idempotency import Claim
 from memoryportal.memories.loading import assertions_of, holdings_of, load
-from memoryportal.memories.lookup import readable_versions, refuse_a_colleagues
+from memoryportal.memories.lookup import refuse_a_colleagues
 from memoryportal.memories.saving import save
 from memoryportal.memories.visibility import OwnRecord, ask_to_show_own, show_own
 from memoryportal.metering.attempts import Attempt, operation
@@ -57,7 +57,8 @@ def write_memory(
         asked = ask_to_write(draft, _writer(principal, holdings), now)
         asked = replace(asked, merges_metadata=merges_metadata, are_related=are_related)
         if first := claim and claim.first_answer():
-            attempt.status, key = first["outcome"], _first_written(principal, first["id"])
+            load(person, holdings, ids=[first["id"]])
+            attempt.status, key = first["outcome"], holdings.written_before(first["id"], now).row or 0
         else:
             if draft.supersedes:
                 refuse_a_colleagues(principal, draft.supersedes)
@@ -171,9 +172,3 @@ def _writer(principal: Principal, holdings: Holdings) -> Writer:
 
 def _shown(principal: Principal, version: HeldVersion, evidence_limit: int | None) -> OwnRecord:
     return show_own(principal, version.row or 0, evidence_limit)
-
-
-def _first_written(principal: Principal, version_id: str) -> int:
-    for version in readable_versions(principal, [version_id]):
-        return version.pk
-    raise deleted_since()

@@ -16,7 +16,6 @@ from memoryportal.departures.erasure import clear_account, split_records
 from memoryportal.ledger.models import Entry, EntryKind
 from memoryportal.memories.models import Guard
 from memoryportal.recovery.replayed_rows import log_replayed
-from memoryportal.transfer.leftovers import remove_leftovers
 
 
 @transaction.atomic
@@ -53,7 +52,7 @@ def _person_of(entry: Entry) -> Person | None:
 
 
 def _delete(owner: Person, entry: Entry) -> None:
-    remove_leftovers(owner, carry_out_again(owner, entry.facts["deletion"], entry.at))
+    carry_out_again(owner, entry.facts["deletion"], entry.at)
 
 
 def _clear_guards(person: Person, entry: Entry) -> None:
@@ -93,7 +92,6 @@ def _erase(person: Person, entry: Entry) -> None:
     """The erasure's own deletion entry came first. Whatever else the backup holds of them goes now."""
     target, kept = split_records(person, entry.facts["kept"])
     carry_out_the_rest(person, target, receipt_id=entry.facts["receipt_id"], at=entry.at)
-    remove_leftovers(person, target)
     clear_account(person, kept=kept, receipt_id=entry.facts["receipt_id"])
 
 

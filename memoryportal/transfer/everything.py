@@ -11,7 +11,7 @@ from memoryportal.deletion.facts import StoredFacts
 from memoryportal.deletion.of_conversations import all_conversations
 from memoryportal.deletion.on_request import Request
 from memoryportal.deletion.plan import Target
-from memoryportal.transfer.leftovers import remove_leftovers, with_uploads_counted
+from memoryportal.transfer.leftovers import with_uploads_counted
 from memoryportal.transfer.uploads import pending_uploads
 
 
@@ -24,9 +24,6 @@ class Everything(Request):
         records = of_every_record(StoredFacts(principal, owner), guard=self.guard)
         conversations = all_conversations(owner) if self.with_conversations else ()
         return with_uploads_counted(owner, replace(records, conversations=conversations))
-
-    def finish(self, owner: Person, target: Target) -> None:
-        remove_leftovers(owner, target)
 
 
 def holds_more_than_records(person: Person) -> bool:

@@ -1,4 +1,4 @@
-"""What goes with a deletion that the `deletion` package cannot know of. A restore takes the same step again."""
+"""What goes with a deletion that the `deletion` package cannot know of. apps.py has every deletion call it."""
 
 from dataclasses import replace
 
@@ -14,11 +14,12 @@ from memoryportal.transfer.uploads import discard, pending_uploads
 
 
 def with_uploads_counted(owner: Person, target: Target) -> Target:
-    return replace(target, uploads=_waiting_uploads(owner, target).count())
+    return replace(target, uploads=len(_waiting_uploads(owner, target) or ()))
 
 
-def remove_leftovers(owner: Person, target: Target) -> None:
-    discard(_waiting_uploads(owner, target))
+def remove_leftovers(owner: Person, target: Target, **_: object) -> None:
+    if waiting := _waiting_uploads(owner, target):
+        discard(waiting)
     if target.import_id:
         ImportedRow.objects.of(owner).filter(import_id=target.import_id).delete()
         Upload.objects.of(owner).filter(public_id=target.import_id).delete()
@@ -32,6 +33,5 @@ def remove_leftovers(owner: Person, target: Target) -> None:
             model.objects.of(owner).delete()
 
 
-def _waiting_uploads(owner: Person, target: Target) -> QuerySet[Upload]:
-    waiting = pending_uploads(owner)
-    return waiting if target.kind in (DeletionKind.EVERYTHING, DeletionKind.ERASURE) else waiting.none()
+def _waiting_uploads(owner: Person, target: Target) -> QuerySet[Upload] | None:
+    return pending_uploads(owner) if target.kind in (DeletionKind.EVERYTHING, DeletionKind.ERASURE) else None

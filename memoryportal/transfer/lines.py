@@ -9,9 +9,9 @@ from pydantic import BeforeValidator, Field, StrictBool, ValidationError, model_
 
 from memoryportal.core.assertions import Act
 from memoryportal.core.drafts import DerivationName, Draft, EvidenceRef, Source, as_list
-from memoryportal.core.errors import Invalid
+from memoryportal.core.errors import Conflict, Invalid
 from memoryportal.core.limits import ConversationId, Count, Email, Input, Label, Moment, StoredText, describe
-from memoryportal.core.turns import Gap, NewTurn
+from memoryportal.core.turns import Gap, NewTurn, not_yet_stored
 from memoryportal.core.wording import is_blank
 from memoryportal.transfer.dates import read_date
 
@@ -69,8 +69,10 @@ class ConversationLine(Input):
             raise ValueError("turns: is required, with at least one turn")
         if self.deleted and self.turns:
             raise ValueError("deleted: a deleted conversation has no turns with text, so leave out one or the other")
-        if len({(turn.turn, turn.text) for turn in self.turns}) != len({turn.turn for turn in self.turns}):
-            raise ValueError("turns: two different turns have the same number, so renumber them")
+        try:
+            not_yet_stored({}, self.turns)
+        except Conflict:
+            raise ValueError("turns: two different turns have the same number, so renumber them") from None
         return self
 
 

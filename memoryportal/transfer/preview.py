@@ -67,11 +67,14 @@ class _EarlierLines:
 
     def __init__(self) -> None:
         self._turns: dict[tuple[str, int], int | None] = {}
+        self._with_text: set[str] = set()
         self._is_deleted: dict[str, bool] = {}  # Of each conversation that would have a row.
 
     def note(self, name: str, coming: Coming) -> None:
         self._turns |= {(name, turn.turn): hash(turn.text) for turn in coming.turns}
         self._turns |= {(name, gap.turn): None for gap in coming.gaps}
+        if coming.turns:
+            self._with_text.add(name)
         if coming.leaves_a_row:
             self._is_deleted.setdefault(name, coming.is_deleted)
 
@@ -82,7 +85,8 @@ class _EarlierLines:
                 is_the_same = self._turns[place] == hash(turn.text)
                 texts[turn.turn] = turn.text if is_the_same else None if self._turns[place] is None else ""
         is_deleted = here.is_deleted or self._is_deleted.get(line.id, False)
-        return here._replace(texts=texts, is_deleted=is_deleted, exists=here.exists or line.id in self._is_deleted)
+        exists, has_text = here.exists or line.id in self._is_deleted, here.has_text or line.id in self._with_text
+        return Here(texts, is_deleted, here.predates_import, exists, has_text)
 
 
 def as_private(line: Line) -> Line:

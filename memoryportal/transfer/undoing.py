@@ -18,7 +18,6 @@ from memoryportal.deletion.on_request import Request, delete
 from memoryportal.deletion.plan import Target
 from memoryportal.deletion.receipts import ReceiptView
 from memoryportal.memories.models import Assertion
-from memoryportal.transfer.leftovers import remove_leftovers
 from memoryportal.transfer.models import ImportedRow, UnfinishedImport, Upload, UploadState
 
 
@@ -33,9 +32,6 @@ class OneImport(Request):
         if Upload.objects.of(owner).filter(public_id=wanted, state=UploadState.IMPORTING).exists():
             raise Conflict("import_id: this import is still running; let it finish.", code="still_importing")
         return undoing(owner, wanted, timezone.now())
-
-    def finish(self, owner: Person, target: Target) -> None:
-        remove_leftovers(owner, target)
 
 
 def _traces(import_id: str, whose: Callable[[Any], QuerySet[Any]]) -> list[QuerySet[Any]]:

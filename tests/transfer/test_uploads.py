@@ -282,3 +282,12 @@ def test_a_mark_of_deletion_comes_in_only_with_what_cites_it(browser, hers, cite
     confirm(browser, upload(browser, lines), untick=untick)
 
     assert hers.post("/conversations/c/turns", {"turns": BOATS["turns"]}).status_code == (410 if is_marked else 200)
+
+
+def test_the_preview_counts_what_the_import_skips_after_an_earlier_lines_text(browser, hers):
+    hers.say("c", 2, "Old words.")
+    ok(hers.post("/conversations/c/turns/delete", {"turns": [2]}))
+
+    page = browser.get(upload(browser, [BOATS, {"type": "conversation", "id": "c", "deleted": True}]))
+
+    assert "An earlier line" in words_of(page)
