@@ -20,7 +20,7 @@ from memoryportal.core.ids import is_id
 from memoryportal.core.limits import checked_ticket
 from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.models import DeletionKind
-from memoryportal.deletion.plan import Target, make_plan
+from memoryportal.deletion.plan import Plan, Target, make_plan
 from memoryportal.deletion.stages import try_caches
 from memoryportal.departures.access import begin_departure, open_case_of, restore_access
 from memoryportal.departures.erasure import erase, keep_ticket, split_records
@@ -48,6 +48,11 @@ class CaseFile:
     holdings: Holdings
     own: list[Decision]
     mentions: list[Decision]
+
+    @property
+    def plan(self) -> Plan:
+        """Of the erasure, as things are decided now."""
+        return make_plan(self.case.person, split_records(self.case.person, _kept(self.own))[0])
 
     @property
     def undecided(self) -> int:
@@ -156,7 +161,7 @@ def erase_case(principal: Principal, case_id: str, *, seal: str | None = None, t
         for each in receipts:  # Under the leaver's name, for the same reason.
             log_deletion(principal, each, subject=case.person, reason_id=case.pk)
         Case.objects.filter(pk=case.pk).update(mention_receipts=[receipt.public_id for receipt in receipts])
-        receipt = erase(principal, case.person, case, keep=[each.record.id for each in own if each.choice == "keep"])
+        receipt = erase(principal, case.person, case, keep=_kept(own))
     for each in (receipt, *receipts):
         try_caches(each)
     return receipt.public_id
@@ -203,3 +208,7 @@ def _lock_open(principal: Principal, case_id: str) -> Case:
     if case.closed_at:
         raise Conflict("This departure is closed.", code="case_closed")
     return case
+
+
+def _kept(own: list[Decision]) -> list[str]:
+    return [each.record.id for each in own if each.choice == "keep"]

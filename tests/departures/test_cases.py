@@ -199,3 +199,10 @@ def test_closing_a_case_ends_its_review(hers, odile, browser, ending):
 
     assert "Nothing is remembered about you" in words_of(browser.get("/"))
     assert browser.get(f"{case}/erase").url == case
+
+
+def test_the_erasures_page_names_the_stores_that_are_told(hers, odile, pellam, browser):
+    add_webhook(pellam, "vector-db", url="http://127.0.0.1:9/hook")
+    hers.write("Keeps a heron.")
+
+    assert "remove their copies: vector-db" in words_of(browser.get(f"{begin(browser, odile)}/erase"))
