@@ -40,21 +40,14 @@ def delete_many(request: ApiRequest, body: BulkDeletion) -> HttpResponse:
 @router.post("/memory/{id}/delete", response=Receipt, summary="Delete a memory")
 def delete_one(request: ApiRequest, id: str, body: RecordDeletion = RecordDeletion()) -> HttpResponse:
     """Any version's id deletes the record with all its versions. Asking again answers the same receipt."""
-    asked = OneRecord(
-        id,
-        guard=body.guards,
-        with_cited_turns=body.evidence == "delete",
-        only_this_version=body.only_this_version,
-        turns=body.places,
-    )
-    return receipt_response(delete(request.auth, asked))
+    return receipt_response(delete(request.auth, OneRecord.of(id, body)))
 
 
 @router.post("/conversations/{id}/delete", response=Receipt, summary="Delete a conversation")
 def delete_conversation(
     request: ApiRequest, id: str, body: ConversationDeletion = ConversationDeletion()
 ) -> HttpResponse:
-    return receipt_response(delete(request.auth, OneConversation(id, with_memories=body.memories == "delete")))
+    return receipt_response(delete(request.auth, OneConversation(id, with_memories=body.with_memories)))
 
 
 @router.post("/conversations/{id}/turns/delete", response=Receipt, summary="Delete turns")

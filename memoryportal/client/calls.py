@@ -277,7 +277,7 @@ def delete_many(
     return Call("POST", "/memory/delete", models.Receipt, what, repeatable=ids is not None)
 
 
-def delete_conversation(conversation_id: str, *, memories: KeepOrDelete = "keep") -> Call[models.Receipt]:
+def delete_conversation(conversation_id: str, *, memories: KeepOrDelete | None = None) -> Call[models.Receipt]:
     return Call("POST", f"/conversations/{_part(conversation_id)}/delete", models.Receipt, {"memories": memories})
 
 

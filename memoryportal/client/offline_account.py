@@ -11,11 +11,11 @@ from memoryportal.client.offline_replays import Replays
 from memoryportal.client.offline_turns import Turns
 from memoryportal.core.asking import Asked, Marks, Writer, ask_to_correct, ask_to_restore, ask_to_write
 from memoryportal.core.assertions import Channel
+from memoryportal.core.batches import write_each
 from memoryportal.core.consent import why_memory_is_off
 from memoryportal.core.drafts import DEFAULT_NAMESPACE, Amendment, Batch, Draft
 from memoryportal.core.errors import Refusal
 from memoryportal.core.holdings import Holdings, Stored
-from memoryportal.core.idempotency import key_in_batch
 from memoryportal.core.ids import new_id
 from memoryportal.core.limits import ConversationId, Cue, Ids, Label, PageSize, Text, checked
 from memoryportal.core.messages import NewMessages, numbered
@@ -65,13 +65,8 @@ class Account:
 
     def write_many(self, given: Json, key: str | None) -> Json:
         self._require_consent()
-        results = []
-        for place, draft in enumerate(checked(Batch, given).records):
-            try:
-                results.append(self._write(draft, key and key_in_batch(key, place)))
-            except Refusal as refusal:
-                results.append({"error": {"status": refusal.status, "code": refusal.code, "detail": refusal.detail}})
-        return {"results": results}
+        results = write_each(checked(Batch, given), key, self._write)
+        return {"results": [_as_error(each) if isinstance(each, Refusal) else each for each in results]}
 
     def amend(self, given: Json, id_: str) -> Json:
         self._require_consent()
@@ -195,6 +190,10 @@ class Account:
 
     def _shown(self, version: HeldVersion) -> Json:
         return record_answer(version, self.id, self._turns.quote)
+
+
+def _as_error(refusal: Refusal) -> Json:
+    return {"error": {"status": refusal.status, "code": refusal.code, "detail": refusal.detail}}
 
 
 def _order_of(version: HeldVersion) -> float:

@@ -35,9 +35,7 @@ class Deletions:
 
     def delete(self, given: Json, id_: str) -> Json:
         require_imitated((name for name, value in given.items() if value), {"relearn", "evidence", "turns"})
-        options = checked(RecordDeletion, given)
-        asked = RecordRequest(id_, options.guards, with_cited_turns=options.evidence == "delete", turns=options.places)
-        return self._delete(of_record(self._facts, asked))
+        return self._delete(of_record(self._facts, RecordRequest.of(id_, checked(RecordDeletion, given))))
 
     def delete_many(self, given: Json) -> Json:
         require_imitated(given, {"ids", "namespace", "all", "relearn"})
@@ -49,7 +47,7 @@ class Deletions:
         return self._delete(of_every_record(self._facts, guard=options.guards))
 
     def delete_conversation(self, given: Json, conversation: str) -> Json:
-        with_memories = checked(ConversationDeletion, given).memories == "delete"
+        with_memories = checked(ConversationDeletion, given).with_memories
         return self._delete(of_conversation(self._facts, conversation, with_memories=with_memories))
 
     def delete_turns(self, given: Json, conversation: str) -> Json:

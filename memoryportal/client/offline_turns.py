@@ -36,7 +36,7 @@ class Turns:
         self.deleted_conversations |= whole
         alone = set(places)
         self.known |= {
-            place: replace(self.known.get(place, CitedTurn()), turn_deleted=True, turn_has_receipt=True)
+            place: replace(self.known.get(place, CitedTurn()), state="deleted", turn_has_receipt=True)
             for place in alone
         }
         going = alone | {place for place in self.texts if place[0] in whole}

@@ -68,6 +68,14 @@ def cited_turns(person: Person, places: Collection[Place]) -> dict[Place, CitedT
     return turns_in(row._asdict() for row in rows)
 
 
+def as_cited(turn: Turn) -> CitedTurn:
+    """The columns that conversations_cited gives, of a row that is in hand. It says nothing of the conversation."""
+    columns = {
+        name: getattr(turn, name) for name in ("role", "reported", "at", "received_at", "state", "arrived_removed")
+    }
+    return CitedTurn(**columns, is_imported=bool(turn.import_id), turn_has_receipt=bool(turn.receipt_id))
+
+
 def turns_in(rows: Iterable[dict[str, Any]]) -> dict[Place, CitedTurn]:
     return {(row["conversation"], row["turn"]): CitedTurn(**{name: row[name] for name in _OF_A_TURN}) for row in rows}
 

@@ -54,9 +54,11 @@ def save_arrivals(arrivals: Sequence[Arrival], *, import_id: str | None = None) 
         if conversation.pk:
             conversation.save(update_fields=["title", "last_turn_at"])
     insert_all([each.conversation for each in arrivals if not each.conversation.pk])
-    rows = [_row(each.conversation, turn, now, import_id) for each in arrivals for turn in each.turns]
-    rows += [_row(each.conversation, gap, now, import_id) for each in arrivals for gap in each.gaps]
-    insert_all(rows)
+    insert_all([row for each in arrivals for row in rows_of(each, now, import_id)])
+
+
+def rows_of(arrival: Arrival, now: datetime, import_id: str | None) -> list[Turn]:
+    return [_row(arrival.conversation, each, now, import_id) for each in (*arrival.turns, *arrival.gaps)]
 
 
 def _row(conversation: Conversation, turn: NewTurn | Gap, now: datetime, import_id: str | None) -> Turn:

@@ -52,7 +52,7 @@ class CitedTurn:
     is_imported: bool = False
     at: datetime | None = None
     received_at: datetime | None = None
-    turn_deleted: bool = False  # One that expired is not.
+    state: str | None = None  # The turn's own.
     turn_has_receipt: bool = False  # Release 0.1.0 noted none on a turn.
     arrived_removed: bool = False  # Only an imported file says that it has gone. Deleting it here ends that.
     conversation_deleted: bool = False
@@ -61,6 +61,11 @@ class CitedTurn:
     @property
     def said_at(self) -> datetime | None:
         return min(filter(None, [self.at, self.received_at]), default=None)
+
+    @property
+    def turn_deleted(self) -> bool:
+        """One that expired is not."""
+        return self.state == "deleted"
 
     @property
     def is_deleted(self) -> bool:

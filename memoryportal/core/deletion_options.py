@@ -65,3 +65,7 @@ class BulkDeletion(Input):
 
 class ConversationDeletion(Input):
     memories: KeepOrDelete = "delete" if WITH_MEMORIES else "keep"
+
+    @property
+    def with_memories(self) -> bool:
+        return self.memories == "delete"

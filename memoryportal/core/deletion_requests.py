@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from memoryportal.core.assertions import Place, TurnPlace, Turns
-from memoryportal.core.deletion_options import GUARDS
+from memoryportal.core.deletion_options import GUARDS, RecordDeletion
 from memoryportal.core.deletion_plan import DeletionKind, Target
 from memoryportal.core.deletion_rules import Citing, going_with_conversation, not_yet_deleted
 from memoryportal.core.errors import Conflict, NotFound, no_such_conversation, no_such_record
@@ -53,6 +53,10 @@ class RecordRequest:
     with_cited_turns: bool = False
     turns: Sequence[TurnPlace] = ()  # Other places where its words stand,
     others: Sequence[str] = ()  # and other records.
+
+    @classmethod
+    def of(cls, version_id: str, options: RecordDeletion) -> Self:
+        return cls(version_id, options.guards, options.only_this_version, options.evidence == "delete", options.places)
 
 
 def of_record(facts: Facts[Receipt], asked: RecordRequest) -> Target | Receipt:

@@ -1,6 +1,5 @@
 """What the server and the offline fixture both ask of an idempotency key."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -25,11 +24,6 @@ class Identity(NamedTuple):
 
     namespace: str | None
     key: str
-
-
-def key_in_batch(key: str, place: int) -> str:
-    """Each record of a batch is a write of its own."""
-    return hashlib.sha256(f"batch {place} {key}".encode()).hexdigest()
 
 
 def require_same_body(first: object, now: object) -> None:

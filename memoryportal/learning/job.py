@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import QuerySet
@@ -16,7 +16,7 @@ from memoryportal.accounts.language_models import model_of
 from memoryportal.accounts.models import LanguageModel, Person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.conversations.lookup import held_turns
-from memoryportal.conversations.models import SAID_AT, Turn
+from memoryportal.conversations.models import Turn
 from memoryportal.core.errors import Refusal
 from memoryportal.deletion.clearings import clearings_of
 from memoryportal.deletion.exposures import note_exposure
@@ -86,7 +86,7 @@ class _Step:
             person.organisation, person, person, frozenset({Ability.READ, Ability.WRITE}), learning.via
         )
         self._waiting = waiting_turns(person, learning.conversation_id).filter(number__any=learning.turns)
-        self._turns = list(self._waiting.annotate(said_at=SAID_AT)[:TURNS_A_STEP])
+        self._turns = list(self._waiting[:TURNS_A_STEP])
         self._said = [Said(each.number, each.role or "other", each.text or "", each.reported) for each in self._turns]
         self._known: list[Version] = []
 
@@ -127,21 +127,19 @@ class _Step:
     def _store(self, proposals: Sequence[Proposal | None], extractor: str) -> None:
         turns, shown = {said.turn: said for said in self._said}, [version.public_id for version in self._known]
         verdicts = [gate.judge(each, turns, shown) for each in proposals]
-        times = {turn.number: turn.at and turn.said_at for turn in self._turns}
         with self._locked() as learning:
-            mine = self._waiting.filter(number__any=times)
-            open_turns = set() if self._was_overtaken() else set(mine.values_list("number", flat=True))
+            mine = self._waiting.filter(number__any=[turn.number for turn in self._turns])
+            open_turns = {} if self._was_overtaken() else {turn.number: turn for turn in mine}
             kept = set()
             for verdict in verdicts:
                 if isinstance(verdict, Rejection):
                     reject(learning, verdict)
                 elif (verdict.turn, verdict.text) not in kept:
                     kept.add((verdict.turn, verdict.text))
-                    fields = self._fields(verdict, extractor, times.get(verdict.turn))
-                    keep(self._principal, learning, fields, open_turns=open_turns)
+                    keep(self._principal, learning, self._fields(verdict, extractor), open_turns=open_turns)
             mine.update(is_learned=True)
 
-    def _fields(self, admitted: gate.Admitted, extractor: str, said_at: datetime | None) -> dict[str, object]:
+    def _fields(self, admitted: gate.Admitted, extractor: str) -> dict[str, object]:
         start, end = admitted.span
         cited = {"conversation_id": self._learning.conversation_id, "turn": admitted.turn, "start": start, "end": end}
         kind = "direct_user_input" if extractor == built_in.NAME else "model_inference"
@@ -152,7 +150,6 @@ class _Step:
             "supersedes": admitted.replaces,
             "written_by": f"{extractor} / {gate.NAME}",
             "source": {"type": kind, "id": self._learning.pk},
-            "event_time": said_at,
         }
 
     @contextmanager

@@ -1,10 +1,12 @@
 """Hands what a learning keeps to the one write path, and counts what becomes of it."""
 
-from collections.abc import Container
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from memoryportal.accounts.principal import Principal
+from memoryportal.conversations.lookup import as_cited
+from memoryportal.conversations.models import Turn
 from memoryportal.core.drafts import Draft
 from memoryportal.core.errors import Conflict, Invalid, NotFound
 from memoryportal.core.ids import new_id
@@ -15,13 +17,14 @@ from memoryportal.learning.models import Learning
 from memoryportal.memories.write import Written, write_memory
 
 
-def keep(principal: Principal, learning: Learning, fields: dict[str, Any], *, open_turns: Container[int]) -> None:
+def keep(principal: Principal, learning: Learning, fields: dict[str, Any], *, open_turns: Mapping[int, Turn]) -> None:
     """The caller holds the person's lock, and saves the learning.
 
     Unlike an application, it has no source but the turn, so it keeps nothing of one that has gone since it was read.
     """
-    if fields["evidence"]["turn"] not in open_turns:
+    if (turn := open_turns.get(fields["evidence"]["turn"])) is None:
         return reject(learning, Rejection.SUPPRESSED)
+    fields = fields | {"event_time": turn.at and as_cited(turn).said_at}
     principal = replace(principal, request_id=new_id("req"))
     try:
         written = _write(principal, {**learning.options, "namespace": learning.namespace, **fields})

@@ -66,11 +66,11 @@ def keep_as_said(
     person = lock_for_writing(principal)
     learning = _new(principal, conversation_id, [each.turn for each in turns], DEFAULT_NAMESPACE, options)
     held = held_turns(person).filter(conversation__external_id=conversation_id, number__any=learning.turns)
-    texts = dict(held.values_list("number", "text"))
-    open_turns = {turn.turn for turn in turns if texts.get(turn.turn) == turn.text}
+    texts = {turn.turn: turn.text for turn in turns}
+    open_turns = {turn.number: turn for turn in held if turn.text == texts[turn.number]}
     for turn in turns:
         cited = {"conversation_id": conversation_id, "turn": turn.turn}
-        fields = {"text": turn.text, "derivation": "stated", "evidence": cited, "event_time": turn.at}
+        fields = {"text": turn.text, "derivation": "stated", "evidence": cited}
         keep(principal, learning, fields, open_turns=open_turns)
     held.update(is_learned=True)
     learning.status, learning.options = Progress.DONE, {}

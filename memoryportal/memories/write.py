@@ -15,10 +15,11 @@ from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.core.asking import Asked, Writer, ask_to_correct, ask_to_restore, ask_to_write
 from memoryportal.core.assertions import Channel
+from memoryportal.core.batches import write_each
 from memoryportal.core.drafts import Amendment, Batch, Draft
 from memoryportal.core.errors import Refusal
 from memoryportal.core.holdings import Holdings, Stored
-from memoryportal.core.idempotency import checked_key, key_in_batch
+from memoryportal.core.idempotency import checked_key
 from memoryportal.core.records import HeldVersion
 from memoryportal.core.write_rules import Outcome as Outcome
 from memoryportal.memories.embeddings import model_name
@@ -73,20 +74,16 @@ def write_memory(
 def write_batch(
     principal: Principal, batch: Batch, *, idempotency_key: str | None = None, evidence_limit: int | None = None
 ) -> list[Written | Refusal]:
-    """Each is a write of its own, in order, so one that is refused does not stop the others."""
     principal.require(Ability.WRITE)
     with Attempt(principal, Operation.WRITE).refusals_recorded():
         require_memory_on(principal.person)
         if idempotency_key is not None:
             checked_key(idempotency_key)
-    results: list[Written | Refusal] = []
-    for place, draft in enumerate(batch.records):
-        key = idempotency_key and key_in_batch(idempotency_key, place)
-        try:
-            results.append(write_memory(principal, draft, idempotency_key=key, evidence_limit=evidence_limit))
-        except Refusal as refusal:
-            results.append(refusal)
-    return results
+
+    def write(draft: Draft, key: str | None) -> Written:
+        return write_memory(principal, draft, idempotency_key=key, evidence_limit=evidence_limit)
+
+    return write_each(batch, idempotency_key, write)
 
 
 def amend_record(

@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from django.utils import timezone
+
+from memoryportal.conversations.lookup import as_cited
 from memoryportal.conversations.models import Conversation, TurnState
-from memoryportal.conversations.storing import texts_of
+from memoryportal.conversations.storing import Arrival, rows_of, texts_of
 from memoryportal.core.assertions import CitedTurn, Place
 from memoryportal.core.errors import Conflict, Gone, Refusal
 from memoryportal.core.turns import Gap, NewTurn, not_yet_stored, require_open
@@ -45,18 +48,10 @@ class Coming(NamedTuple):
         """If its turns here are not the file's, a reference would quote other words."""
         return not (self.refusal and self.refusal.code == "turn_conflict")
 
-    def as_cited(self, name: str) -> dict[Place, CitedTurn]:
+    def as_cited(self, name: str, import_id: str) -> dict[Place, CitedTurn]:
         """As they will be found once they are stored."""
-        held = {turn.turn: CitedTurn(turn.role, turn.reported, is_imported=True) for turn in self.turns}
-        for gap in self.gaps:
-            held[gap.turn] = CitedTurn(
-                gap.role,
-                gap.reported,
-                is_imported=True,
-                arrived_removed=True,
-                turn_deleted=gap.state == "deleted",
-            )
-        return {(name, number): turn for number, turn in held.items()}
+        arrival = Arrival(Conversation(external_id=name), None, self.turns, self.gaps)
+        return {(name, row.number): as_cited(row) for row in rows_of(arrival, timezone.now(), import_id)}
 
 
 def what_comes_in(line: ConversationLine, here: Here) -> Coming:

@@ -1,7 +1,7 @@
 """Puts an import's memory lines to the write rules. The import saves what comes of it; its preview does not."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple
@@ -13,13 +13,12 @@ from memoryportal.core.asking import Asked, scope_in
 from memoryportal.core.errors import Refusal
 from memoryportal.core.holdings import Holdings
 from memoryportal.core.records import HeldRecord
-from memoryportal.core.write_rules import Fate, Precedent, settled_by
-from memoryportal.deletion.models import DeletedVersion
+from memoryportal.core.write_rules import Fate, settled_by
 from memoryportal.memories.loading import holdings_of, load
-from memoryportal.memories.models import Version
 from memoryportal.signing.fingerprints import fingerprint
 from memoryportal.transfer.conversation_rows import Coming, Here, what_comes_in
 from memoryportal.transfer.lines import ConversationLine, MemoryLine, Place
+from memoryportal.transfer.met_rows import MetRows
 from memoryportal.transfer.models import ImportedRow
 from memoryportal.transfer.recognition import OURS
 from memoryportal.transfer.report import Report
@@ -51,13 +50,13 @@ class Unsaved:
 
     person: Person
     holdings: Holdings
-    rows: dict[bytes, ImportedRow]
-    labelled: dict[bytes, list[str]]  # By a label, the ids of the versions that its rows came to, oldest first.
+    met: MetRows
+    rows: list[ImportedRow]
     counters: list[Counters]
 
     @classmethod
     def of(cls, person: Person) -> "Unsaved":
-        return cls(person, holdings_of(person), {}, defaultdict(list), [])
+        return cls(person, holdings_of(person), MetRows(person), [], [])
 
 
 class MemoryRows:
@@ -74,20 +73,18 @@ class MemoryRows:
         return coming
 
     def write(self, unsaved: Unsaved, lines: Sequence[MemoryLine]) -> list[Result | Refusal]:
-        person = unsaved.person
-        rows = [self._row(person, line) for line in lines]
-        settled = list(map(settled_by, _stored_precedents(person, lines, rows)))
+        rows = [self._row(unsaved.person, line) for line in lines]
+        now = timezone.now()
+        unsaved.met.load(unsaved.holdings, lines, rows)
+        # What is settled stays so, and need not be loaded.
+        settled = [
+            settled_by(unsaved.met.precedent(unsaved.holdings, *each, now)) for each in zip(lines, rows, strict=True)
+        ]
         asks = {number: self._ask(unsaved, line) for number, line in enumerate(lines) if not settled[number]}
-        labels = {number: label_of(person, name) for number in asks if (name := _named_by(lines[number]))}
-        if unknown := set(labels.values()) - unsaved.labelled.keys():
-            stored = ImportedRow.objects.of(person).filter(label__any=unknown).exclude(version_id=None)
-            for label, version_id in stored.order_by("pk").values_list("label", "version_id"):
-                unsaved.labelled[bytes(label or b"")].append(str(version_id))
-        named = [id_ for label in labels.values() for id_ in unsaved.labelled.get(label, ())]
         if asks:
-            load(person, unsaved.holdings, list(asks.values()), ids=named)
+            load(unsaved.person, unsaved.holdings, list(asks.values()))
         return [
-            _RESULTS[fate] if fate else self._write(unsaved, line, rows[number], asks[number], labels.get(number))
+            _RESULTS[fate] if fate else self._write(unsaved, line, rows[number], asks[number])
             for number, (line, fate) in enumerate(zip(lines, settled, strict=True))
         ]
 
@@ -118,17 +115,11 @@ class MemoryRows:
         is_exported = self._report.format == OURS and line.record_id is not None
         return Asked(new, None, line.event_time, scope_in(line), before, keeps_twins=is_exported)
 
-    def _write(
-        self, unsaved: Unsaved, line: MemoryLine, row: ImportedRow, asked: Asked, label: bytes | None
-    ) -> Result | Refusal:
-        holdings, given, mark = unsaved.holdings, asked.new.record, bytes(row.fingerprint)
-        came_to = unsaved.labelled.get(label or b"", [])
-        now = timezone.now()
-        named = next(filter(None, (holdings.find(id_, now) for id_ in reversed(came_to))), None)
-        # These two depend on the lines before it. A line that `supersedes` a deleted record starts its own.
-        record = _fate(is_held=bool(named)) if came_to and line.record_id else None
-        if fate := settled_by(Precedent(row=Fate.HELD if mark in unsaved.rows else None, record=record)):
+    def _write(self, unsaved: Unsaved, line: MemoryLine, row: ImportedRow, asked: Asked) -> Result | Refusal:
+        holdings, given, now = unsaved.holdings, asked.new.record, timezone.now()
+        if fate := settled_by(unsaved.met.precedent(holdings, line, row, now)):  # By a line just before it.
             return _RESULTS[fate]
+        named = unsaved.met.named_by(holdings, line, now)  # A line that `supersedes` a deleted record starts its own.
         if named and line.record_id:
             asked = replace(asked, named=holdings.current_of(named).id, is_another_export=True)
         elif named:
@@ -145,30 +136,6 @@ class MemoryRows:
             row.version_id, result = holder.id, Result.NEW if holder is asked.new else Result.DUPLICATE
             if result == Result.NEW and holder.record is not given:
                 unsaved.counters.append(Counters(holder.record, given))
-        unsaved.rows[mark] = row
-        if row.label and row.version_id:
-            unsaved.labelled[bytes(row.label)].append(row.version_id)
+        unsaved.rows.append(row)
+        unsaved.met.note(row)
         return result
-
-
-def _named_by(line: MemoryLine) -> str | None:
-    return line.record_id or line.supersedes
-
-
-def _fate(*, is_held: bool) -> Fate:
-    return Fate.HELD if is_held else Fate.DELETED
-
-
-def _stored_precedents(person: Person, lines: Sequence[MemoryLine], rows: list[ImportedRow]) -> Iterator[Precedent]:
-    met = ImportedRow.objects.of(person).filter(fingerprint__any=[row.fingerprint for row in rows])
-    seen = {bytes(mark): version_id for mark, version_id in met.values_list("fingerprint", "version_id")}
-    exported = [line.id for line in lines if line.record_id]
-    versions = Version.objects.of(person).filter(public_id__any=[*seen.values(), *exported])
-    held = set(versions.values_list("public_id", flat=True))
-    gone = set(DeletedVersion.objects.of(person).filter(public_id__any=exported).values_list("pk", flat=True))
-    for line, row in zip(lines, rows, strict=True):
-        mark, own_id = bytes(row.fingerprint), line.id if line.record_id else None
-        yield Precedent(
-            row=_fate(is_held=seen[mark] in held) if mark in seen else None,
-            version=_fate(is_held=own_id not in gone) if own_id in gone or own_id in held else None,
-        )

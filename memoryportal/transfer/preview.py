@@ -110,7 +110,7 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
             held = Here.of(known_chats.get(chat.id), chat, None)
             coming = rows.admit(person, chat, earlier_lines.added_to(held, chat))
             earlier_lines.note(chat.id, coming)
-            unsaved.holdings.turns |= coming.as_cited(chat.id)
+            unsaved.holdings.turns |= coming.as_cited(chat.id, report.import_id)
             if coming.turns:
                 items.append(_conversation_item(number, chat))
             elif coming.refusal or not chat.has_only_marks:

@@ -93,7 +93,7 @@ class Importer:
         results = self._memories.write(unsaved, [line for _, line in lines])
         added = save(person, unsaved.holdings, timezone.now())
         leave_to_sweep(added)
-        insert_all(list(unsaved.rows.values()))
+        insert_all(unsaved.rows)
         for counters in unsaved.counters:
             _carry(person, counters)
         self.report.duplicates += results.count(Result.DUPLICATE)

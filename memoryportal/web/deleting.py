@@ -10,7 +10,7 @@ from memoryportal.accounts.principal import Ability
 from memoryportal.accounts.trails import log_access, log_if_staff
 from memoryportal.audit.models import Action
 from memoryportal.core.deletion_options import ConversationDeletion
-from memoryportal.core.errors import Invalid, NotFound
+from memoryportal.core.errors import NotFound
 from memoryportal.core.limits import Count, Ids, checked
 from memoryportal.deletion.of_conversations import OneConversation, SomeTurns
 from memoryportal.deletion.of_records import Matching, OneRecord, Selection
@@ -79,14 +79,13 @@ def version(request: PortalRequest, id: str) -> HttpResponse:
 
 @page("GET", "POST")
 def conversation(request: PortalRequest, id: str) -> HttpResponse:
-    memories = request.POST.get("memories", ConversationDeletion().memories)
-    if memories not in ("keep", "delete"):
-        raise Invalid("memories: must be keep or delete.")
-    if done := _carry_out(request, OneConversation(id, with_memories=memories == "delete")):
+    options = checked(ConversationDeletion, {name: request.POST[name] for name in {"memories"} & request.POST.keys()})
+    if done := _carry_out(request, OneConversation(id, options.with_memories)):
         return done
     alone, plan = (plan_deletion(request.principal, OneConversation(id, too)) for too in (False, True))
     log_if_staff(request.principal)
-    return _ask(request, "conversation", memories=memories, alone=alone, plan=plan, seal=f"{alone.seal} {plan.seal}")
+    seal = f"{alone.seal} {plan.seal}"
+    return _ask(request, "conversation", memories=options.memories, alone=alone, plan=plan, seal=seal)
 
 
 @page("GET", "POST")

@@ -2,8 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memoryportal.accounts.principal import Principal
+from memoryportal.core.turns import NewTurn
 from memoryportal.learning import built_in, gate
 from memoryportal.learning.proposals import Said
+from memoryportal.learning.requesting import keep_as_said
 from tests.clients import ok, refusal, tables_containing, words_of
 
 
@@ -115,11 +118,16 @@ def test_a_conversation_that_is_not_held_is_refused(hers):
     assert refusal(hers.post("/conversations/nowhere/learn")) == (404, "not_found")
 
 
-def test_a_memory_is_not_dated_later_than_its_turn_arrived(hers, work):
-    hers.say("c", 1, "I live in Lisbon.", at="2090-01-01T00:00:00Z")
+@pytest.mark.parametrize("is_extracted", [True, False])
+def test_a_memory_is_not_dated_later_than_its_turn_arrived(hers, odile, work, is_extracted):
+    turn = NewTurn(turn=1, role="user", text="I live in Lisbon.", at="2090-01-01T00:00:00Z")
+    hers.say("c", 1, turn.text, at=turn.at.isoformat())
 
-    ok(hers.post("/conversations/c/learn"), 202)
-    work()
+    if is_extracted:
+        ok(hers.post("/conversations/c/learn"), 202)
+        work()
+    else:
+        keep_as_said(Principal.operator(odile), "c", [turn], options={})
 
     (record,) = ok(hers.get("/memory"))["records"]
     assert record["event_time"] <= record["written_at"]

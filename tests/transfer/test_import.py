@@ -350,3 +350,13 @@ def test_a_files_gap_quotes_the_words_here_only_if_the_conversation_is_shown_to_
     (record,) = ok(hers.get("/memory"))["records"]
     assert (record["evidence"] and record["evidence"]["quote"]) == quote
     assert len(hers.export()["conversations"][0]["turns"]) == 2
+
+
+@pytest.mark.parametrize("lines_a_batch", [1, 100])
+def test_a_row_that_comes_twice_is_counted_alike_in_one_batch_and_in_two(load, hers, monkeypatch, lines_a_batch):
+    hers.delete(hers.write("Rows."))
+    monkeypatch.setattr(importing, "LINES_A_BATCH", lines_a_batch)
+
+    report = load([{"person": "odile", "text": text} for text in ("Rows.", "Rows.", "Skis.", "Skis.")])
+
+    assert (report.imported, report.duplicates, report.suppressed) == (1, 1, 2)
