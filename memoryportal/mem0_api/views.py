@@ -27,7 +27,7 @@ from memoryportal.memories.lookup import no_such_record
 from memoryportal.memories.read import count_own, get_selection, list_own_from
 from memoryportal.memories.recall import RecallRequest, recall
 from memoryportal.memories.visibility import OwnRecord
-from memoryportal.memories.write import amend_record, write_memory
+from memoryportal.memories.write import Outcome, amend_record, write_memory
 from memoryportal.transfer.everything import Everything
 
 _MOST_RECALLED = 200
@@ -158,12 +158,10 @@ def _update(principal: Principal, version_id: str, asked: fields.Update) -> Json
     if asked.metadata is not None:
         ours = {name: value for name, value in record.metadata.items() if name == fields.OURS}
         changes["metadata"] = asked.metadata | ours
-    if asked.timestamp and asked.text in (None, record.text):
-        raise fields.NotHere("change of a timestamp without a new text")
-    if asked.text is None and not changes:
+    if asked.text is None and not (changes or asked.timestamp):
         raise fields.BadRequest("Give text, metadata or expiration_date.")
     with transaction.atomic():
-        if asked.text not in (None, record.text):
+        if asked.text is not None and asked.text != record.text:  # Sending it back unchanged asserts nothing.
             kept = {name: getattr(record, name) for name in ("metadata", "expires_at", "external_id")}
             origin = {
                 "derivation": "unknown",
@@ -171,9 +169,17 @@ def _update(principal: Principal, version_id: str, asked: fields.Update) -> Json
                 "event_time": asked.timestamp,
             }
             draft = checked(Draft, {"text": asked.text, "supersedes": record.id, **origin, **kept, **changes})
-            record = write_memory(principal, draft, evidence_limit=0).record
+            written = write_memory(principal, draft, evidence_limit=0)
+            if written.outcome != Outcome.DUPLICATE:
+                return _updated(principal, written.record)
+        if asked.timestamp:
+            raise fields.NotHere("change of a timestamp without a new text")
         if changes:
             record = amend_record(principal, record.id, checked(Amendment, changes), evidence_limit=0)
+    return _updated(principal, record)
+
+
+def _updated(principal: Principal, record: OwnRecord) -> Json:
     return shapes.memories(principal, [record])[0] | {"text": record.text}
 
 

@@ -185,3 +185,13 @@ def test_a_history_without_a_run_undoes_no_deletion_and_a_message_can_serve_two_
         == texts(client.get_all(filters=ODILE | {"agent_id": "b"}))
         == ["I like tea."]
     )
+
+
+def test_an_update_leaves_it_to_the_write_rules_whether_a_text_is_new(client):
+    client.add("I live in lisbon", user_id="odile", infer=False)
+    (id_,) = (each["id"] for each in client.get_all(filters=ODILE)["results"])
+
+    assert client.update(id_, text="I live in Lisbon.")["text"] == "I live in lisbon"
+    with pytest.raises(Exception, match="timestamp"):
+        client.update(id_, text="I live in Lisbon.", timestamp=1_700_000_000)
+    assert client.update(id_, text="I live in Oslo.", expiration_date="2020-01-01")["text"] == "I live in Oslo."
