@@ -58,7 +58,8 @@ def save_arrivals(arrivals: Sequence[Arrival], *, import_id: str | None = None) 
 
 
 def rows_of(arrival: Arrival, now: datetime, import_id: str | None) -> list[Turn]:
-    return [_row(arrival.conversation, each, now, import_id) for each in (*arrival.turns, *arrival.gaps)]
+    turns: list[NewTurn | Gap] = [*arrival.turns, *arrival.gaps]
+    return [_row(arrival.conversation, each, now, import_id) for each in turns]
 
 
 def _row(conversation: Conversation, turn: NewTurn | Gap, now: datetime, import_id: str | None) -> Turn:

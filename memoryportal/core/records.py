@@ -126,6 +126,11 @@ class HeldVersion:
     def last_happened_at(self) -> datetime:
         return time_of(self.event_time, self.written_at, self.origin.last_event_time)
 
+    @property
+    def is_protected(self) -> bool:
+        """It is the person's own. An import can add their typing to a version that is not pinned."""
+        return self.pinned or self.origin.lead.assertion.typed
+
     def is_live(self, now: datetime) -> bool:
         return self.is_current and not self.has_expired(now)
 
@@ -143,9 +148,10 @@ class HeldVersion:
         ids = self.external_ids
         return [replace(each, external_id=ids[0]) if ids and not each.external_id else each for each in given]
 
-    def confirm(self, now: datetime) -> None:
-        self.confirmed_at = now
-        self.vouch()
+    def confirm(self, at: datetime, *, is_here: bool = True) -> None:
+        self.confirmed_at = at
+        self.vouch(is_here=is_here)
 
-    def vouch(self) -> None:
-        self.pinned = self.vouched = True
+    def vouch(self, *, is_here: bool = True) -> None:
+        """What happened elsewhere, only an import says."""
+        self.pinned, self.vouched = True, self.vouched or is_here

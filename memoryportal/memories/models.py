@@ -83,6 +83,10 @@ def expired(at: datetime) -> Q:
     return Q(is_current=True, expires_at__lte=at)
 
 
+def protected() -> Q:
+    return Q(pinned=True) | Q(typed=True)
+
+
 def live() -> Q:
     """Current and unexpired. An expired record is gone to every reader before it is deleted."""
     return Q(is_current=True) & unexpired()

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Case, Exists, Min, OuterRef, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, QuerySet, When
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
@@ -70,8 +70,6 @@ def remove_imported_assertions(
     evidence = Evidence.objects.of(person).filter(version__any=affected)
     evidence.filter(Exists(imported.filter(version=OuterRef("version"), number=OuterRef("assertion_number")))).delete()
     imported.delete()
-    firsts = evidence.values("version", "cited_conversation", "cited_turn").annotate(first=Min("pk")).values("first")
-    evidence.filter(pk__in=firsts, is_first=False).update(is_first=True)
 
     versions = Version.objects.of(person)
     versions.filter(pk__any=unconfirmed).update(confirmed_at=None, pinned=False)
@@ -116,9 +114,14 @@ def _settle(person: Person, version_keys: Collection[int]) -> None:
         load(person, holdings, ids=ids.values())
         assertions = assertions_of(person, step)
         turns = _turns_cited_by(person, assertions)
+        firsts: set[tuple[object, ...]] = set()
         for key, numbered in assertions.items():
             version = holdings.versions[ids[key]]
             version.origin = Origin.of(list(numbered.values()), turns, numbers=numbered)
             version.origin.assertions.clear()  # They are stored already.
             holdings.changes.versions[version] = None
+            firsts.update((key, number, *place) for place, number in version.origin.first_citers.items())
+        later = Evidence.objects.of(person).filter(version__any=step, is_first=False)
+        rows = later.values_list("pk", "version", "assertion_number", "cited_conversation", "cited_turn")
+        later.filter(pk__any=[key for key, *citation in rows if tuple(citation) in firsts]).update(is_first=True)
         save(person, holdings, timezone.now())

@@ -1,4 +1,4 @@
-"""The functions of release 0.1.0's `deletion.delete`, each as the request that it now is."""
+"""The functions of release 0.1.0's `deletion.delete`, with their defaults, each as the request that it now is."""
 
 from collections.abc import Collection
 

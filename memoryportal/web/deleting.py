@@ -72,7 +72,7 @@ def version(request: PortalRequest, id: str) -> HttpResponse:
         return done
     request.principal.require(Ability.DELETE)
     named = get_record(request.principal, id, evidence_limit=0, window=Window(slice(0), slice(0))).named
-    if named is None or named.is_current:
+    if named is None:
         raise no_such_record()
     return _ask(request, "version", version=named, offer=offer_with(request.principal, asked))
 

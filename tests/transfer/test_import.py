@@ -360,3 +360,13 @@ def test_a_row_that_comes_twice_is_counted_alike_in_one_batch_and_in_two(load, h
     report = load([{"person": "odile", "text": text} for text in ("Rows.", "Rows.", "Skis.", "Skis.")])
 
     assert (report.imported, report.duplicates, report.suppressed) == (1, 1, 2)
+
+
+def test_typing_that_an_import_adds_to_a_twin_protects_it_until_that_is_undone(load, hers):
+    record = hers.write("Rows.")
+    report = load([{"person": "odile", "text": "Rows.", "assertions": [{"derivation": "stated", "typed": True}]}])
+    assert refusal(hers.try_write("Swims.", supersedes=record["id"])) == (409, "pinned")
+
+    ok(hers.post("/memory/delete", {"import_id": report.import_id}))
+
+    assert hers.write("Swims.", supersedes=record["id"])["is_current"]
