@@ -8,6 +8,7 @@ from typing import Any
 from memoryportal.client.langgraph_places import ROOT
 from memoryportal.client.models import Record
 from memoryportal.core.limits import TEXT_LENGTH
+from memoryportal.core.wording import is_blank
 
 _TEXT_FIELDS = ("content", "text", "memory", "fact")
 _COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
@@ -19,7 +20,7 @@ def describe(value: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     if isinstance(content, dict):  # LangMem's. Free text fits no schema, so a correction becomes its plain Memory.
         return describe(content)[0], {}
     named = [name for name in _TEXT_FIELDS if isinstance(value.get(name), str)] or list(value)[: len(value) == 1]
-    if named and isinstance(value[named[0]], str) and value[named[0]].strip():
+    if named and isinstance(value[named[0]], str) and not is_blank(value[named[0]]):
         return value[named[0]][:TEXT_LENGTH], {"field": named[0]}
     parts = (
         f"{name}: {item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)}"

@@ -22,7 +22,8 @@ from memoryportal.client.mcp_callers import Caller, Callers
 from memoryportal.client.models import Record
 from memoryportal.client.placeholders import is_a_placeholder
 from memoryportal.client.problems import MemoryOff, MemoryPortalError, Suppressed
-from memoryportal.core.limits import TEXT_LENGTH
+from memoryportal.core.errors import Invalid
+from memoryportal.core.limits import TEXT_LENGTH, Text, checked
 
 INSTRUCTIONS = (
     "Long-term memory about the person you are talking with. Call recall before you answer anything that could depend "
@@ -175,8 +176,11 @@ def _write(
     caller: Caller, fact: str, derivation: Literal["stated", "inferred"], words: str, *, supersedes: str | None = None
 ) -> Answer:
     """The memory goes first, so that a refusal leaves the words nowhere."""
-    if not words.strip() or len(words) > TEXT_LENGTH or "\0" in words:
-        raise ToolError("words: must be the person's own, in at most 8,000 characters; give the part that matters.")
+    try:
+        checked(Text, words)
+    except Invalid:
+        detail = "words: must be the person's own, in at most 8,000 characters; give the part that matters."
+        raise ToolError(detail) from None
     conversation, turn = caller.place_of(words)
     written = caller.client.write(
         fact,

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation, Turn, TurnState
+from memoryportal.core.assertions import CitedTurn
 from memoryportal.core.turns import Gap, NewTurn, not_yet_stored, require_open
 from memoryportal.db.bulk import insert_all
 
@@ -49,7 +50,7 @@ def save_arrivals(arrivals: Sequence[Arrival], *, import_id: str | None = None) 
     for conversation, title, turns, _ in arrivals:
         if title and _takes_a_title(conversation, gains_a_turn=bool(turns), is_imported=bool(import_id)):
             conversation.title = title
-        times = [conversation.last_turn_at, *(turn.at or now for turn in turns)]
+        times = [conversation.last_turn_at, *(CitedTurn(at=turn.at, received_at=now).said_at for turn in turns)]
         conversation.last_turn_at = max(filter(None, times), default=now)
         if conversation.pk:
             conversation.save(update_fields=["title", "last_turn_at"])

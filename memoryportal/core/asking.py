@@ -7,10 +7,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memoryportal.core.assertions import Act, Assertion, Channel, Derivation, Place, longest
-from memoryportal.core.drafts import Draft
+from memoryportal.core.drafts import DEFAULT_NAMESPACE, Draft
 from memoryportal.core.errors import Conflict
 from memoryportal.core.ids import new_id
-from memoryportal.core.records import Change, HeldRecord, HeldVersion, Origin
+from memoryportal.core.records import Change, HeldRecord, HeldVersion, Origin, Scope
 
 
 class Marks(NamedTuple):
@@ -28,6 +28,10 @@ class Writer(NamedTuple):
     name: str
     channel: Channel
     marks: Marks
+
+    @property
+    def is_typing(self) -> bool:
+        return self.channel == Channel.PORTAL
 
 
 @dataclass(frozen=True)
@@ -48,16 +52,16 @@ class Asked:
 
     @property
     def is_typed_now(self) -> bool:
-        return self.new.change != Change.RESTORED and self.new.origin.lead.assertion.channel == Channel.PORTAL
+        """A restore and an import bring what was typed at another time."""
+        return self.new.origin.lead.assertion.typed and not (self.new.change == Change.RESTORED or self.new.import_id)
 
 
 def ask_to_write(draft: Draft, writer: Writer, now: datetime) -> Asked:
-    typed = writer.channel == Channel.PORTAL
     assertion = assertion_in(draft, writer.channel, written_at=now)
-    assertion = replace(assertion, typed=typed, written_by=draft.written_by or writer.name)
+    assertion = replace(assertion, typed=writer.is_typing, written_by=draft.written_by or writer.name)
     new = version_in(draft, [assertion], writer.marks)
     new.written_at, new.event_time = now, draft.event_time or now
-    if typed:
+    if writer.is_typing:
         new.vouch()
     return Asked(new, draft.supersedes, draft.event_time, scope_in(draft))
 
@@ -69,7 +73,7 @@ def ask_to_correct(current: HeldVersion, text: str, writer: Writer, now: datetim
         Derivation.STATED,
         writer.channel,
         Act.CORRECTED,
-        typed=writer.channel == Channel.PORTAL,
+        typed=writer.is_typing,
         written_by=writer.name,
         source_type="direct_user_input",
         written_at=now,
@@ -120,7 +124,8 @@ def assertion_in(draft: Draft, channel: Channel, *, written_at: datetime | None)
 
 
 def version_in(draft: Draft, assertions: Sequence[Assertion], marks: Marks) -> HeldVersion:
-    new = _version(draft.text, assertions, marks, draft.scope, draft.namespace, draft.key)
+    new = _version(draft.text, assertions, marks)
+    new.scope, new.namespace, new.key = draft.scope, draft.namespace, draft.key
     new.data_json = None if draft.data is None else json.dumps(draft.data, ensure_ascii=False)
     new.metadata, new.event_time = draft.metadata or {}, draft.event_time
     new.external_ids = [draft.external_id] if draft.external_id else []
@@ -135,15 +140,14 @@ def _revision(
     current: HeldVersion, change: Change, text: str, assertions: Sequence[Assertion], writer: Writer, now: datetime
 ) -> HeldVersion:
     """It is pinned, so that no inference can replace it."""
-    new = _version(text, assertions, writer.marks, current.scope, current.namespace, current.key)
+    new = _version(text, assertions, writer.marks)
+    new.take_place_of(current)
     new.change, new.written_at, new.event_time = change, now, now
     new.vouch()
     return new
 
 
-def _version(
-    text: str, assertions: Sequence[Assertion], marks: Marks, scope: str, namespace: str, key: str | None
-) -> HeldVersion:
+def _version(text: str, assertions: Sequence[Assertion], marks: Marks) -> HeldVersion:
     """Its lead is settled when it is stored, since only then are the cited turns known."""
     id_, origin = new_id("mem"), Origin.of(assertions, {})
-    return HeldVersion(id_, HeldRecord(id_), text, marks.of_wording(text), origin, scope, namespace, key)
+    return HeldVersion(id_, HeldRecord(id_), text, marks.of_wording(text), origin, Scope.USER, DEFAULT_NAMESPACE)

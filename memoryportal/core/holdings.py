@@ -10,11 +10,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memoryportal.core.asking import Asked, Marks, require_current
-from memoryportal.core.assertions import Assertion, CitedTurn, Place
+from memoryportal.core.assertions import CitedTurn, Place
 from memoryportal.core.drafts import Amendment
 from memoryportal.core.errors import NotFound, no_such_record
 from memoryportal.core.idempotency import deleted_since
-from memoryportal.core.records import Change, HeldRecord, HeldVersion, Origin
+from memoryportal.core.records import HeldRecord, HeldVersion, Origin
 from memoryportal.core.write_rules import Decision, Existing, Outcome, decide, history_to_keep, require_amendable
 
 
@@ -112,12 +112,9 @@ class Holdings:
     def confirm_one(self, id_: str, now: datetime) -> HeldVersion:
         return self._confirm([self.require(id_, now)], "id", now)[0]
 
-    def amend(self, version: HeldVersion, amendment: Amendment, stored: Iterable[Assertion] = ()) -> None:
-        """A new expiry is every assertion's, so that it holds whichever of them is removed later.
-
-        `stored` has those of its assertions that are not in memory.
-        """
-        require_amendable(version, amendment, [*stored, *version.origin.assertions.values()])
+    def amend(self, version: HeldVersion, amendment: Amendment) -> None:
+        """A new expiry is every assertion's, so that it holds whichever of them is removed later."""
+        require_amendable(version, amendment)
         if amendment.metadata is not None:
             version.metadata = amendment.metadata
         if amendment.sets_expiry:
@@ -178,25 +175,22 @@ class Holdings:
         holder.metadata = decision.metadata or holder.metadata
         if decision.confirms:
             holder.confirm(now)
-        elif new.change != Change.WRITTEN:
+        elif new.vouched:
             holder.vouch()
 
     def _add(self, decision: Decision, asked: Asked, existing: Existing) -> HeldVersion:
         new = asked.new
         new.is_current = decision.outcome != Outcome.HISTORY
         if current := existing.current:
-            new.record, new.scope, new.namespace, new.key = (
-                current.record,
-                current.scope,
-                current.namespace,
-                current.key,
-            )
+            new.record = current.record
+            new.take_place_of(current)
             new.replaces = None  # Any history that came with it is left out, since the record has its own.
             return new
         self._settle_key(new, existing.now)
         earlier = history_to_keep(existing, asked)
         for each in earlier:
-            each.record, each.scope, each.namespace, each.key = new.record, new.scope, new.namespace, new.key
+            each.record = new.record
+            each.take_place_of(new)
             self._note(each)
         for each in (*earlier, new):
             each.replaces = each.replaces if each.replaces and each.replaces.id in self.versions else None

@@ -27,13 +27,14 @@ from memoryportal.core.wording import is_blank
 
 TEXT_LENGTH = 8_000
 TURN_LENGTH = 200_000
+LABEL_LENGTH = 255
 LARGEST_INTEGER = 2**31 - 1
 JSON_DEPTH = 8
 COMPLAINTS_SHOWN = 5
 REPORTS_PREFIX = "reported:"  # A conversation with such an id is no chat in any product, so has no link to one.
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
+CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 _CONVERSATION_ID = re.compile(r"(?!\.+$)[A-Za-z0-9._:-]{1,128}")
 _FIELD_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,39}")
 _ONE_SITE_PATH = re.compile(r"/(?![/\\])[^\s\\]*")
@@ -81,7 +82,7 @@ def is_conversation_id(candidate: str) -> bool:
 
 
 def is_local_path(candidate: str) -> bool:
-    return _ONE_SITE_PATH.fullmatch(candidate) is not None and not _CONTROL.search(candidate)
+    return _ONE_SITE_PATH.fullmatch(candidate) is not None and not CONTROL.search(candidate)
 
 
 def _storable(value: str) -> str:
@@ -97,7 +98,7 @@ def _not_blank(value: str) -> str:
 
 
 def _no_controls(value: str) -> str:
-    if _CONTROL.search(value):
+    if CONTROL.search(value):
         raise ValueError("must not hold control characters")
     return value
 
@@ -163,7 +164,7 @@ Text = Annotated[StoredText, AfterValidator(_not_blank)]
 Explanation = Annotated[str, Field(max_length=1_000), AfterValidator(_storable), AfterValidator(_not_blank)]
 TurnText = Annotated[str, Field(max_length=TURN_LENGTH), AfterValidator(_storable)]
 Search = Annotated[str, Field(max_length=255), AfterValidator(_storable)]
-Label = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_no_controls)]
+Label = Annotated[str, Field(min_length=1, max_length=LABEL_LENGTH), AfterValidator(_no_controls)]
 Email = Annotated[str, Field(max_length=255, pattern=r"^[^@\s]+@[^@\s]+$"), AfterValidator(_no_controls)]
 ConversationId = Annotated[str, AfterValidator(_conversation_id)]
 LocalPath = Annotated[str, Field(max_length=2_000), AfterValidator(_local_path)]

@@ -49,7 +49,7 @@ def numbered(held: Sequence[Held], messages: Sequence[Message], *, at: datetime 
 
     `held` are its turns in order. Only the `MOST_MESSAGES` at each end count, so a store need fetch no others.
     """
-    ends, spoken = [*held[:MOST_MESSAGES], *held[MOST_MESSAGES:][-MOST_MESSAGES:]], _spoken(messages)
+    ends, spoken = [*held[:MOST_MESSAGES], *held[MOST_MESSAGES:][-MOST_MESSAGES:]], spoken_in(messages)
     again = [each.turn for each in ends[_start_of_overlap(ends, spoken) :]][: len(spoken)]
     again = max(again, _along_a_branch(ends, spoken), key=len)
     first_new = ends[-1].turn + 1 if ends else 1
@@ -61,7 +61,19 @@ def numbered(held: Sequence[Held], messages: Sequence[Message], *, at: datetime 
     return [checked(NewTurn, each, name="messages") for each in fields]
 
 
-def _spoken(messages: Sequence[Message]) -> list[Message]:
+class Overlap(NamedTuple):
+    repeats: bool  # The messages begin with turns that are held,
+    from_the_start: bool  # perhaps with the first.
+    adds: bool
+
+
+def overlap_of(held: Sequence[Held], messages: Sequence[Message]) -> Overlap:
+    numbers, known = [each.turn for each in numbered(held, messages)], [each.turn for each in held]
+    repeats = bool(numbers) and numbers[0] in known
+    return Overlap(repeats, repeats and numbers[0] == known[0], adds=not set(numbers).issubset(known))
+
+
+def spoken_in(messages: Sequence[Message]) -> list[Message]:
     return [message for message in messages if message.role in _AS_TURNS and message.text.strip()]
 
 

@@ -1,6 +1,6 @@
 """The rules of a write, a correction and a restore, in the order in which they apply. Nothing here does any I/O."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -8,7 +8,7 @@ from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
 
 from memoryportal.core.asking import Asked, Marks, require_current
-from memoryportal.core.assertions import Assertion, Channel, CitedTurn, Derivation, Place, Turns
+from memoryportal.core.assertions import Channel, CitedTurn, Derivation, Place, Turns
 from memoryportal.core.drafts import Amendment
 from memoryportal.core.errors import Conflict, Forbidden, Invalid, Refusal
 from memoryportal.core.hints.flags import flags_of
@@ -124,10 +124,13 @@ def settled_by(precedent: Precedent) -> Fate | None:
     return Fate.DELETED if Fate.DELETED in precedent else precedent.row or precedent.version
 
 
-def require_amendable(version: HeldVersion, amendment: Amendment, assertions: Iterable[Assertion]) -> None:
+def require_amendable(version: HeldVersion, amendment: Amendment) -> None:
     require_current(version, "id")
-    must_last = version.is_protected or any(each.never_expires for each in assertions)
-    if amendment.expires_at and must_last and not _lasts_beyond(amendment.expires_at, version.origin.expires_at):
+    if (
+        amendment.expires_at
+        and version.is_protected
+        and not _lasts_beyond(amendment.expires_at, version.origin.expires_at)
+    ):
         detail = "expires_at: this record has been typed, corrected or confirmed, so its life cannot be shortened."
         raise Conflict(detail, code="pinned")
 

@@ -16,3 +16,11 @@ def clearings_of(person: Person, namespace: str) -> QuerySet[Receipt]:
     of_another = marked.exclude(facts__deletion__namespace_mark=namespace_mark(person, namespace).hex())
     cleared = receipts.filter(kind__any=[DeletionKind.EVERYTHING, DeletionKind.NAMESPACE])
     return cleared.exclude(public_id__in=of_another.values("public_id"))
+
+
+def fresh_starts_of(person: Person, namespace: str) -> QuerySet[Receipt]:
+    """Those, and deletions of all that matched a filter, such as one agent's.
+
+    Which filter it was is not kept. So these let the same words be learned anew, and stop no learning under way.
+    """
+    return clearings_of(person, namespace) | Receipt.objects.of(person).filter(kind=DeletionKind.MATCHES)

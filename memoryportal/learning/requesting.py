@@ -22,6 +22,7 @@ from memoryportal.core.turns import NewTurn, require_open
 from memoryportal.learning.job import enqueue, waiting_turns
 from memoryportal.learning.keeping import keep
 from memoryportal.learning.models import Learning, Progress
+from memoryportal.memories.lookup import sources_of
 
 KEPT_FOR = timedelta(days=30)
 
@@ -62,12 +63,17 @@ def ask_to_learn(
 def keep_as_said(
     principal: Principal, conversation_id: str, turns: Sequence[NewTurn], *, options: Mapping[str, Any]
 ) -> Learning:
-    """For an application that wants no extractor. Each turn becomes a memory, and its line says who spoke it."""
+    """For an application that wants no extractor. Each turn becomes a memory, and its line says who spoke it.
+
+    One that is sent again does not bring back a wording that has been replaced since.
+    """
     person = lock_for_writing(principal)
     learning = _new(principal, conversation_id, [each.turn for each in turns], DEFAULT_NAMESPACE, options)
     held = held_turns(person).filter(conversation__external_id=conversation_id, number__any=learning.turns)
     texts = {turn.turn: turn.text for turn in turns}
-    open_turns = {turn.number: turn for turn in held if turn.text == texts[turn.number]}
+    replaced = sources_of(person).filter(cited_conversation=conversation_id, version__is_current=False)
+    fresh = held.exclude(is_learned=True, number__any=list(replaced.values_list("cited_turn", flat=True)))
+    open_turns = {turn.number: turn for turn in fresh if turn.text == texts[turn.number]}
     for turn in turns:
         cited = {"conversation_id": conversation_id, "turn": turn.turn}
         fields = {"text": turn.text, "derivation": "stated", "evidence": cited}

@@ -3,15 +3,17 @@
 import json
 from typing import Any
 
+from django.db.models import Max
+
 from memoryportal.accounts.consent import require_memory_on, require_processor
 from memoryportal.accounts.language_models import model_of
 from memoryportal.accounts.principal import PERSONAL_TOKEN, PORTAL, Principal
 from memoryportal.conversations.models import Conversation
 from memoryportal.core.drafts import DEFAULT_NAMESPACE, Amendment
 from memoryportal.core.limits import checked, is_conversation_id
-from memoryportal.core.messages import NewMessages, numbered
-from memoryportal.deletion.clearings import clearings_of
-from memoryportal.deletion.models import DeletionKind, Receipt
+from memoryportal.core.messages import NewMessages, overlap_of, spoken_in
+from memoryportal.deletion.clearings import fresh_starts_of
+from memoryportal.deletion.models import Receipt
 from memoryportal.learning.job import run_learning
 from memoryportal.learning.models import Learning
 from memoryportal.learning.requesting import ask_to_learn, get_learning, keep_as_said
@@ -19,6 +21,7 @@ from memoryportal.mem0_api.fields import IDS, OURS, Addition, BadRequest, Id
 from memoryportal.mem0_api.finding import new_or_known_member
 from memoryportal.memories.turns import add_messages, turns_to_compare
 from memoryportal.signing.fingerprints import fingerprint
+from memoryportal.transfer.formats.mem0 import with_lists
 
 _WITHOUT_A_RUN = "mem0-"
 
@@ -55,10 +58,7 @@ def _ids_in(given: Addition) -> dict[str, str]:
 
 
 def _options(given: Addition, ids: dict[str, str]) -> dict[str, Any]:
-    if OURS in (given.metadata or {}):
-        raise BadRequest(f"metadata: the key {OURS} holds a memory's agents, apps and runs; use another.")
-    listed = {name: [value] for name, value in ids.items() if name != "user_id"}
-    metadata = {**(given.metadata or {}), **({OURS: listed} if listed else {})}
+    metadata = with_lists(given.metadata, {name: [value] for name, value in ids.items() if name != "user_id"})
     checked_now: Amendment = checked(Amendment, {"metadata": metadata, "expires_at": given.expiration_date})
     return checked_now.model_dump(mode="json", exclude_none=True)
 
@@ -73,17 +73,21 @@ def _conversation_for(principal: Principal, given: Addition, run_id: str | None,
     person = principal.person
     if run_id:
         return run_id if is_conversation_id(run_id) else f"run-{fingerprint('run', person.public_id, run_id).hex()}"
-    unnamed = Conversation.objects.of(person).filter(external_id__startswith=_WITHOUT_A_RUN, deleted_at=None)
-    for last in unnamed.order_by("-last_turn_at", "-pk").values_list("external_id", flat=True)[:1]:
-        held = turns_to_compare(person, last)
-        numbers = [each.turn for each in numbered(held, given.messages)]
-        if held and numbers and numbers[0] <= held[-1].turn < numbers[-1]:
-            return last
+    spoken = spoken_in(given.messages)
     own_deletions = Receipt.objects.of(person).exclude(via__any=[PORTAL, PERSONAL_TOKEN]).exclude(requested_by=None)
-    opening = next((each.text for each in given.messages if each.role == "user"), "")
-    if len(given.messages) > 1:
-        # `delete_all` for one agent or run is a deletion of matches.
-        own_deletions &= clearings_of(person, DEFAULT_NAMESPACE) | own_deletions.filter(kind=DeletionKind.MATCHES)
+    if len(spoken) > 1:
+        own_deletions &= fresh_starts_of(person, DEFAULT_NAMESPACE)
         options = options.get("metadata", {}).get(OURS, {})
+    unnamed = Conversation.objects.of(person).filter(external_id__startswith=_WITHOUT_A_RUN, deleted_at=None)
+    for last in unnamed.order_by("-last_turn_at", "-pk")[:1]:
+        overlap = overlap_of(turns_to_compare(person, last.external_id), spoken)
+        if overlap.repeats and overlap.adds:
+            return last.external_id
+        # A window of it, sent again, would not find it by name.
+        if overlap.repeats and len(spoken) > 1 and not overlap.from_the_start:
+            arrived = last.turns.aggregate(latest=Max("received_at"))["latest"]
+            if not own_deletions.filter(requested_at__gte=arrived).exists():
+                return last.external_id
+    opening = next((each.text for each in spoken if each.role == "user"), "")
     occasion = (own_deletions.count(), json.dumps(options, sort_keys=True), opening)
     return _WITHOUT_A_RUN + fingerprint("opening", person.public_id, *occasion, size=10).hex()

@@ -1,14 +1,14 @@
 """What Mem0's clients send. A field that would change the result is followed, or refused by name."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from memoryportal.core.errors import Refusal
 from memoryportal.core.limits import Cue, Input, Label, Metadata, Moment, Text
 from memoryportal.core.messages import Messages
-from memoryportal.transfer.formats.mem0 import MEM0_LISTS
+from memoryportal.transfer.formats.mem0 import MEM0_LISTS, end_of_life
 
 IDS = ("user_id", "agent_id", "app_id", "run_id")
 OURS = MEM0_LISTS
@@ -47,10 +47,10 @@ def as_moment(value: Any) -> Any:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _last_day(value: Any) -> Any:
-    """A memory lasts through its expiration date."""
-    is_a_day = isinstance(value, str) and len(value) == len("2026-01-31") and not value.startswith("9999")
-    return as_moment(value) + timedelta(days=is_a_day)
+def _without_our_key(metadata: dict[str, Any]) -> dict[str, Any]:
+    if OURS in metadata:
+        raise BadRequest(f"metadata: the key {OURS} holds a memory's agents, apps and runs; use another.")
+    return metadata
 
 
 def _as_text(value: Any) -> Any:
@@ -62,7 +62,8 @@ def _as_messages(value: Any) -> Any:
 
 
 When = Annotated[Moment, BeforeValidator(as_moment)]
-Expiry = Annotated[Moment, BeforeValidator(_last_day)]
+Expiry = Annotated[Moment, BeforeValidator(lambda given: end_of_life(given, as_moment(given)))]
+GivenMetadata = Annotated[Metadata, AfterValidator(_without_our_key)]
 Id = Annotated[Label, BeforeValidator(_as_text)]
 
 
@@ -91,6 +92,7 @@ class Named(Fields):
 
 class Addition(Named):
     messages: Annotated[Messages, BeforeValidator(_as_messages)]
+    metadata: GivenMetadata | None = None
     infer: bool | None = None
     timestamp: When | None = None
     expiration_date: Expiry | None = None
@@ -117,7 +119,7 @@ class Search(Selection):
 
 class Update(Fields):
     text: Text | None = None
-    metadata: Metadata | None = None
+    metadata: GivenMetadata | None = None
     timestamp: When | None = None
     expiration_date: Expiry | None = None
 

@@ -1,7 +1,7 @@
 """Each takes the key, the query and body as one mapping, and the parts of the path. It gives the answer's JSON."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import urlencode
 
@@ -15,7 +15,7 @@ from memoryportal.core.drafts import DEFAULT_NAMESPACE, Amendment, Draft
 from memoryportal.core.errors import NotFound
 from memoryportal.core.limits import checked
 from memoryportal.deletion.of_records import Matching, OneRecord, Selection
-from memoryportal.deletion.on_request import delete
+from memoryportal.deletion.on_request import Request, delete
 from memoryportal.host.home import public_url
 from memoryportal.learning.requesting import get_learning
 from memoryportal.mem0_api import adding, fields, finding, shapes
@@ -29,6 +29,7 @@ from memoryportal.memories.recall import RecallRequest, recall
 from memoryportal.memories.visibility import OwnRecord
 from memoryportal.memories.write import Outcome, amend_record, write_memory
 from memoryportal.transfer.everything import Everything
+from memoryportal.transfer.formats.mem0 import with_lists
 
 _MOST_RECALLED = 200
 _ONES_OWN = {"derivation": {"exists": True}}  # No colleague's record passes a test of provenance.
@@ -125,13 +126,13 @@ def delete_several(key: Principal, given: Json) -> Json:
     for principal, version_id in [finding.owner_of_memory(key, item.memory_id) for item in items]:
         principals[principal.person.pk] = principal
         ids[principal.person.pk].append(version_id)
-    receipts = [delete(principal, Selection(ids[pk])).receipt_id for pk, principal in principals.items()]
+    receipts = _delete_each((principal, Selection(ids[pk])) for pk, principal in principals.items())
     return _deleted(f"Successfully deleted {len(items)} memories", receipts)
 
 
 def delete_all(key: Principal, given: Json) -> Json:
-    people = list(_people(key, checked(fields.Selection, given)))
-    receipts = [delete(principal, Matching(_matching(conditions))).receipt_id for principal, conditions in people]
+    people = _people(key, checked(fields.Selection, given))
+    receipts = _delete_each((principal, Matching(_matching(conditions))) for principal, conditions in people)
     return _deleted("Memories deleted successfully!", receipts)
 
 
@@ -156,8 +157,7 @@ def _update(principal: Principal, version_id: str, asked: fields.Update) -> Json
     record = _current(principal, version_id)
     changes: Json = {"expires_at": asked.expiration_date} if "expiration_date" in asked.model_fields_set else {}
     if asked.metadata is not None:
-        ours = {name: value for name, value in record.metadata.items() if name == fields.OURS}
-        changes["metadata"] = asked.metadata | ours
+        changes["metadata"] = with_lists(asked.metadata, record.metadata.get(fields.OURS))
     if asked.text is None and not (changes or asked.timestamp):
         raise fields.BadRequest("Give text, metadata or expiration_date.")
     with transaction.atomic():
@@ -201,6 +201,11 @@ def _matching(conditions: Json) -> RecordFilter:
         RecordFilter, {"namespace": DEFAULT_NAMESPACE} | ({"filter": conditions} if conditions else {})
     )
     return matching
+
+
+def _delete_each(requests: Iterable[tuple[Principal, Request]]) -> list[str]:
+    """Each commits alone. Anyone under a hold is tried first, so that the refusal comes before anything has gone."""
+    return [delete(*each).receipt_id for each in sorted(requests, key=lambda each: not each[0].person.is_held)]
 
 
 def _deleted(message: str, receipts: list[str]) -> dict[str, Any]:

@@ -13,7 +13,8 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.quotes import Quote
-from memoryportal.core.assertions import Act, Derivation
+from memoryportal.core.assertions import Act
+from memoryportal.core.records import is_unrecorded
 from memoryportal.memories.investigations import Timeline, timeline_of
 from memoryportal.memories.lookup import no_such_record, readable_version
 from memoryportal.memories.models import Assertion, Evidence, Version
@@ -46,7 +47,7 @@ class ShownAssertion:
 
     @property
     def origin_unrecorded(self) -> bool:
-        return self.derivation == Derivation.UNKNOWN and not self.evidence
+        return is_unrecorded(self.derivation, has_evidence=bool(self.evidence))
 
     @property
     def imported_from(self) -> str | None:

@@ -87,6 +87,10 @@ def protected() -> Q:
     return Q(pinned=True) | Q(typed=True)
 
 
+def unrecorded() -> Q:
+    return Q(derivation=Derivation.UNKNOWN, cited_conversation=None)
+
+
 def live() -> Q:
     """Current and unexpired. An expired record is gone to every reader before it is deleted."""
     return Q(is_current=True) & unexpired()

@@ -20,8 +20,9 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.evidence_elsewhere import fetch
 from memoryportal.conversations.quotes import Quote, quote_of
 from memoryportal.core.hints.flags import Flag, flags_of
+from memoryportal.core.records import is_protected, is_unrecorded
 from memoryportal.db.calls import ask_sql, call_sql
-from memoryportal.memories.models import Channel, Derivation, Evidence, Scope
+from memoryportal.memories.models import Channel, Evidence, Scope
 
 PRODUCTS = ("ChatGPT", "Claude", "Mem0", "Open WebUI", "MCP memory server")  # As the importers name them.
 
@@ -103,7 +104,11 @@ class OwnRecord:
 
     @property
     def origin_unrecorded(self) -> bool:
-        return self.derivation == Derivation.UNKNOWN and self.evidence is None
+        return is_unrecorded(self.derivation, has_evidence=self.evidence is not None)
+
+    @property
+    def is_protected(self) -> bool:
+        return is_protected(pinned=self.pinned, typed=self.typed)
 
     @property
     def imported_from(self) -> str | None:

@@ -92,8 +92,7 @@ def amend_record(
     with operation(principal, Operation.WRITE) as attempt:
         person = lock_for_writing(principal)
         holdings, current = _holding(principal, person, version_id)
-        (assertions,) = assertions_of(person, [current.row or 0]).values()
-        holdings.amend(current, amendment, assertions.values())
+        holdings.amend(current, amendment)
         save(person, holdings, timezone.now())
         attempt.status, attempt.scope, attempt.namespace = "amended", current.scope, current.namespace
         return _shown(principal, current, evidence_limit)

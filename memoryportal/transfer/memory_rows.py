@@ -12,7 +12,7 @@ from memoryportal.accounts.models import Person
 from memoryportal.core.asking import Asked, scope_in
 from memoryportal.core.errors import Refusal
 from memoryportal.core.holdings import Holdings
-from memoryportal.core.records import HeldRecord
+from memoryportal.core.records import HeldRecord, HeldVersion
 from memoryportal.core.write_rules import Fate, settled_by
 from memoryportal.memories.loading import holdings_of, load
 from memoryportal.signing.fingerprints import fingerprint
@@ -53,10 +53,11 @@ class Unsaved:
     met: MetRows
     rows: list[ImportedRow]
     counters: list[Counters]
+    holders: dict[int, HeldVersion]  # By its place in the last call of `write`, the version that a line came to.
 
     @classmethod
     def of(cls, person: Person) -> "Unsaved":
-        return cls(person, holdings_of(person), MetRows(person), [], [])
+        return cls(person, holdings_of(person), MetRows(person), [], [], {})
 
 
 class MemoryRows:
@@ -83,10 +84,13 @@ class MemoryRows:
         asks = {number: self._ask(unsaved, line) for number, line in enumerate(lines) if not settled[number]}
         if asks:
             load(unsaved.person, unsaved.holdings, list(asks.values()))
-        return [
+        results = [
             _RESULTS[fate] if fate else self._write(unsaved, line, rows[number], asks[number])
             for number, (line, fate) in enumerate(zip(lines, settled, strict=True))
         ]
+        versions = unsaved.holdings.versions
+        unsaved.holders = {number: versions[row.version_id] for number, row in enumerate(rows) if row.version_id}
+        return results
 
     def _row(self, person: Person, line: MemoryLine) -> ImportedRow:
         line_id, mark = line.label, row_fingerprint(person, line)
@@ -113,7 +117,10 @@ class MemoryRows:
         *before, new = (version for _, version in history)
         new.record.counted_since = self._started_at if line.use_count is None else None
         is_exported = self._report.format == OURS and line.record_id is not None
-        return Asked(new, None, line.event_time, scope_in(line), before, keeps_twins=is_exported)
+        merges = self._report.format == "mem0"  # A fact from two of its runs or agents belongs to both.
+        return Asked(
+            new, None, line.event_time, scope_in(line), before, keeps_twins=is_exported, merges_metadata=merges
+        )
 
     def _write(self, unsaved: Unsaved, line: MemoryLine, row: ImportedRow, asked: Asked) -> Result | Refusal:
         holdings, given, now = unsaved.holdings, asked.new.record, timezone.now()

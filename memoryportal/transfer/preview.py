@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation
 from memoryportal.core.errors import Gone, Refusal, TooLarge
+from memoryportal.core.records import HeldVersion
 from memoryportal.transfer.conversation_rows import Coming, Here, what_comes_in
 from memoryportal.transfer.importing import Reading
 from memoryportal.transfer.lines import ConversationLine, Line, MemoryLine, Problem
@@ -30,6 +31,15 @@ class Item(BaseModel):
     turns: int = 0
     conversations: list[str]  # A conversation's own id, or those that a memory cites.
     ticked_at_first: bool = True
+    record: str | None = None  # Equal for the memories that come to one record.
+
+
+class Repeat(BaseModel):
+    """A line that says what a version already does. It is not offered, but may date that record or give it a label."""
+
+    number: int
+    repeats: int | None  # The item, if that version is not held already.
+    record: str
 
 
 class Preview(BaseModel):
@@ -38,6 +48,8 @@ class Preview(BaseModel):
     left_out: dict[str, int]  # By the reason's code.
     problems: list[Problem]
     notes: list[Problem] = []
+    repeats: list[Repeat] = []
+    marks: dict[int, str] = {}  # The lines that bring no text, only marks of deletion, with their conversations' ids.
 
     def ticked(self, upload: Upload) -> set[int]:
         return {item.number for item in self.items if item.ticked_at_first} ^ set(upload.toggled)
@@ -60,6 +72,15 @@ class Preview(BaseModel):
             return upload.all_conversations or item.number in ticked
 
         return list(filter(comes_in, self.items))
+
+    def companions(self, upload: Upload) -> set[int]:
+        """The lines that are not offered, and come in only beside something that was chosen."""
+        items = self.chosen(upload)
+        chosen, named = {item.number for item in items}, {name for item in items for name in item.conversations}
+        marks = {line for line, name in self.marks.items() if name in named or (items and upload.all_conversations)}
+        repeats = (each for each in self.repeats if each.repeats is None or each.repeats in chosen)
+        records = {item.record for item in items}
+        return marks | {each.number for each in repeats if each.record in records}
 
 
 class _EarlierLines:
@@ -99,6 +120,8 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
         raise TooLarge("An upload may hold 100,000 memories and conversations.", code="too_many_items")
     known_chats = {chat.external_id: chat for chat in Conversation.objects.of(person).only("external_id", "deleted_at")}
     items: list[Item] = []
+    marks: dict[int, str] = {}
+    holders: dict[int, HeldVersion] = {}
     left_out: Counter[str] = Counter()
     earlier_lines = _EarlierLines()
     rows, unsaved = MemoryRows(report, reading.histories), Unsaved.of(person)
@@ -113,7 +136,9 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
             unsaved.holdings.turns |= coming.as_cited(chat.id, report.import_id)
             if coming.turns:
                 items.append(_conversation_item(number, chat))
-            elif coming.refusal or not chat.has_only_marks:
+            elif chat.has_only_marks and not coming.refusal:
+                marks[number] = chat.id
+            else:
                 left_out[_why_left_out(coming, alone=what_comes_in(chat, held))] += 1
         memories = {number: line for number, line in batch.items() if isinstance(line, MemoryLine)}
         for number, result in zip(memories, rows.write(unsaved, list(memories.values())), strict=True):
@@ -121,9 +146,11 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
                 items.append(_memory_item(number, memories[number]))
             else:
                 left_out[result.code if isinstance(result, Refusal) else _REASONS[result]] += 1
+        holders |= {number: unsaved.holders[place] for place, number in enumerate(memories) if place in unsaved.holders}
     cited = {name for item in items if item.kind == "memory" for name in item.conversations}
     for item in items:
         item.ticked_at_first = item.kind == "memory" or item.conversations[0] in cited
+        item.record = holders[item.number].record.id if item.kind == "memory" else None
     items.sort(key=lambda item: (item.kind != "memory", not item.ticked_at_first, item.number))
     left_out.update(problem.code for problem in report.errors)
     left_out["invalid"] += report.skipped - len(report.errors)
@@ -133,7 +160,18 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
         left_out=+left_out,
         problems=report.errors[:50],
         notes=report.notes[:50],
+        repeats=_repeats(holders, {item.number for item in items}),
+        marks=marks,
     )
+
+
+def _repeats(holders: dict[int, HeldVersion], offered: set[int]) -> list[Repeat]:
+    added = {holders[number]: number for number in offered & holders.keys()}
+    return [
+        Repeat(number=number, repeats=added.get(version), record=version.record.id)
+        for number, version in holders.items()
+        if number not in offered
+    ]
 
 
 def _why_left_out(coming: Coming, *, alone: Coming) -> str:

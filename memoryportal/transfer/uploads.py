@@ -197,8 +197,8 @@ class _OwnImporter(Importer):
 
 def _import(upload: Upload) -> None:
     require_memory_on(upload.person)
-    items = _preview_of(upload).chosen(upload)
-    chosen, named = {item.number for item in items}, {name for item in items for name in item.conversations}
+    preview = _preview_of(upload)
+    chosen, companions = {item.number for item in preview.chosen(upload)}, preview.companions(upload)
     reading, report = _reading(upload, Report()), Report(import_id=upload.pk)
     _update(upload, total=len(chosen))
     for _ in reading.check():
@@ -212,10 +212,10 @@ def _import(upload: Upload) -> None:
                 done += 1
                 if done % 50 == 1:
                     _update(upload, done=done)
+            elif number in companions:
+                yield place, as_private(line)
             elif isinstance(line, ConversationLine):
-                # One with no text is not offered, and comes in only beside something that was chosen.
-                is_wanted = line.has_only_marks and (line.id in named or bool(items and upload.all_conversations))
-                yield place, line if is_wanted else Declined.model_construct(**dict(line))
+                yield place, Declined.model_construct(**dict(line))
 
     store_all(_OwnImporter(upload.person, report, reading), lines(), owner=upload.person.subject)
     counts = {

@@ -1,14 +1,17 @@
 """Mem0's own client, against a real server."""
 
 import asyncio
+import json
 import os
 import tempfile
 
 import pytest
 
+from memoryportal.accounts.holds import place_hold
 from memoryportal.accounts.keys import create_key
 from memoryportal.accounts.models import Kind, Person
 from memoryportal.accounts.organisations import change_settings
+from memoryportal.accounts.principal import Principal
 from tests.clients import ok, words_of
 
 ODILE = {"user_id": "odile"}
@@ -195,3 +198,76 @@ def test_an_update_leaves_it_to_the_write_rules_whether_a_text_is_new(client):
     with pytest.raises(Exception, match="timestamp"):
         client.update(id_, text="I live in Lisbon.", timestamp=1_700_000_000)
     assert client.update(id_, text="I live in Oslo.", expiration_date="2020-01-01")["text"] == "I live in Oslo."
+
+
+CHAT = [
+    {"role": ("user", "assistant")[number % 2], "content": text}
+    for number, text in enumerate(["I live in Leeds.", "Fine.", "I keep bees.", "Nice.", "I have a dog.", "Good."])
+]
+
+
+def texts_in(client):
+    return {each["memory"]: each["id"] for each in client.get_all(filters=ODILE)["results"]}
+
+
+def test_a_window_that_is_sent_again_brings_a_deleted_fact_back_only_after_a_fresh_start(client):
+    client.add("I play the oboe.", user_id="odile", timestamp=4_000_000_000)
+    client.add(CHAT[:4], user_id="odile")
+    client.delete(texts_in(client)["I keep bees."])
+
+    for _ in range(2):
+        client.add(CHAT[2:], user_id="odile")
+        assert texts_in(client).keys() == {"I play the oboe.", "I live in Leeds.", "I have a dog."}
+
+    client.delete_all(user_id="odile")
+    client.add(CHAT[2:], user_id="odile")
+    assert texts_in(client).keys() == {"I keep bees.", "I have a dog."}
+
+
+def test_a_system_prompt_does_not_make_a_history_of_a_lone_message(client):
+    messages = [{"role": "system", "content": "Be kind."}, CHAT[2]]
+    client.add(messages, user_id="odile")
+    client.delete(texts_in(client)["I keep bees."])
+
+    client.add(messages, user_id="odile")
+
+    assert texts_in(client).keys() == {"I keep bees."}
+
+
+def test_a_history_kept_as_said_does_not_bring_back_what_was_updated(client):
+    client.add(CHAT[:1], user_id="odile", run_id="r", infer=False)
+    client.update(texts_in(client)["I live in Leeds."], text="I live in Lisbon.")
+
+    client.add(CHAT[:2], user_id="odile", run_id="r", infer=False)
+
+    assert texts_in(client).keys() == {"I live in Lisbon.", "Fine."}
+
+
+def test_an_update_cannot_write_the_lists_of_runs(client):
+    client.add(CHAT[:1], user_id="odile")
+
+    with pytest.raises(Exception, match="use another"):
+        client.update(texts_in(client)["I live in Leeds."], metadata={"mem0": {"run_id": ["x"]}})
+
+
+def test_an_import_reads_dates_and_runs_as_add_does(client, load):
+    row = {"memory": "Rows.", "user_id": "odile", "expiration_date": "2099-01-31"}
+
+    load([row | {"id": run, "run_id": run} for run in ("r1", "r2")])
+
+    found = [client.get_all(filters=ODILE | {"run_id": run})["results"] for run in ("r1", "r2")]
+    assert [each["expiration_date"] for (each,) in found] == ["2099-01-31"] * 2
+
+
+@pytest.mark.parametrize("is_a_batch", [True, False])
+def test_a_hold_on_one_person_refuses_before_anothers_memories_have_gone(client, pellam, odile, is_a_batch):
+    ids = [client.add("I row.", user_id=name, infer=False)["results"][0]["id"] for name in ("bram", "odile")]
+    place_hold(Principal.operator_of(pellam), odile, reason="A dispute")
+
+    with pytest.raises(Exception, match="nothing was deleted"):
+        if is_a_batch:
+            client.batch_delete([{"memory_id": id_} for id_ in ids])
+        else:
+            client.delete_all(filters=json.dumps({"user_id": {"in": ["bram", "odile"]}}))
+
+    assert client.get(ids[0])["memory"] == "I row."

@@ -254,6 +254,28 @@ CITED = {"conversation_id": "c", "turn": 1}
 BOATS = {"type": "conversation", "id": "c", "title": "Boats", "turns": [{"turn": 1, "role": "user", "text": "I row."}]}
 
 
+HOMES = [
+    {"text": text, "key": "home", "event_time": f"2024-0{month}-01"}
+    for text, month in [("Leeds.", 1), ("Leeds.", 6), ("York.", 3)]
+]
+
+
+@pytest.mark.parametrize(
+    ("lines", "untick", "left"),
+    [
+        (HOMES, "\0", ["Leeds.", "Rows."]),
+        (HOMES, "Leeds", ["Rows.", "York."]),
+        ([{"text": "Rows.", "id": 1}, {"text": "Swims.", "supersedes": 1}], "\0", ["Swims."]),
+    ],
+)
+def test_a_repeated_line_still_dates_and_names_the_record_of_a_ticked_one(browser, hers, lines, untick, left):
+    hers.write("Rows.")
+
+    confirm(browser, upload(browser, lines), untick=untick)
+
+    assert (sorted(hers.texts()), bool(tables_containing("Leeds"))) == (left, "Leeds." in left)
+
+
 def test_an_unticked_conversation_is_still_compared_with_what_has_arrived_since(browser, hers):
     address = upload(browser, [BOATS, {"text": "Rows.", "evidence": CITED}])
     hers.say("c", 1, "I keep bees.")

@@ -1,6 +1,5 @@
 """What the readers of other products' files share."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
@@ -8,13 +7,12 @@ from typing import Annotated, Any, TypeVar
 from pydantic import ConfigDict, TypeAdapter, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from memoryportal.core.errors import Invalid
-from memoryportal.core.limits import TURN_LENGTH, FailsFast, describe
+from memoryportal.core.limits import CONTROL, LABEL_LENGTH, TURN_LENGTH, FailsFast, describe
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats.markers import without_markers
 from memoryportal.transfer.lines import FileMoment, Note, Place
 from memoryportal.transfer.rows import Rows, rows_of
 
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 Row = Mapping[str, Any]
 T = TypeVar("T")
 
@@ -74,7 +72,7 @@ def conversation(
         "type": "conversation",
         "person": person,
         "id": id_,
-        "title": " ".join(_CONTROLS.sub(" ", without_markers((title or "")[:2_000])).split())[:255] or None,
+        "title": " ".join(CONTROL.sub(" ", without_markers((title or "")[:2_000])).split())[:LABEL_LENGTH] or None,
         "turns": numbered,
     }
 

@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime
-from typing import Any
+from datetime import MAXYEAR, UTC, datetime, timedelta
+from typing import Annotated, Any
 
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, BeforeValidator, Field
 
 from memoryportal.core.errors import Invalid
-from memoryportal.core.limits import Label
+from memoryportal.core.limits import Label, Moment
+from memoryportal.core.records import is_over
+from memoryportal.transfer.dates import read_date
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats.foreign import Foreign, IfWhole, Row, each, memory
 from memoryportal.transfer.lines import FileMoment, Place
@@ -30,6 +32,21 @@ _ONLY_IN_OUR_FILE = {
     "use_count",
     "last_used_at",
 }
+
+
+def with_lists(metadata: Mapping[str, Any] | None, lists: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Nothing else stands under that key."""
+    own = {name: value for name, value in (metadata or {}).items() if name != MEM0_LISTS}
+    return own | {MEM0_LISTS: lists} if lists else own
+
+
+def end_of_life(given: object, moment: datetime) -> datetime:
+    """Of an `expiration_date`, and the moment that it was read as. A memory lasts through a date that has no time."""
+    is_a_day = isinstance(given, str) and len(given) == len("2026-01-31") and moment.year < MAXYEAR
+    return moment + timedelta(days=is_a_day and not str(given).isdecimal())
+
+
+_Expiry = Annotated[Moment, BeforeValidator(lambda given: end_of_life(given, read_date(given)))]
 
 
 def _named(*names: str) -> Any:
@@ -62,16 +79,16 @@ class Memory(Dated):
     run_id: IfWhole[Label] = _named("run_id", "runId", "session_id")
     categories: IfWhole[list[Label]] = None
     metadata: dict[str, Any] | None = None
-    expiration_date: FileMoment | None = None
+    expiration_date: _Expiry | None = None
     replaced_by: str | None = None
     synthesized: bool | None = None
 
     @property
-    def all_metadata(self) -> dict[str, Any] | None:
+    def all_metadata(self) -> dict[str, Any]:
         """With its agent, app, run and categories, where Mem0's clients will look for them."""
         listed = {name: [id_] for name in ("agent_id", "app_id", "run_id") if (id_ := getattr(self, name))}
         listed |= {"categories": self.categories} if self.categories else {}
-        return {**(self.metadata or {}), MEM0_LISTS: listed} if listed else self.metadata
+        return with_lists(self.metadata, listed)
 
 
 def kind_of(row: Row) -> str | None:
@@ -102,7 +119,7 @@ def read(documents: Mapping[str, Sequence[Document]]) -> Rows:
         changes = histories.get(row.id, [])
         if not row.user_id:
             yield Invalid("This memory has no user_id, so it is not about a person.", code="about_nobody")
-        elif row.expiration_date and row.expiration_date <= datetime.now(UTC):
+        elif is_over(row.expiration_date, datetime.now(UTC)):
             yield Invalid("This memory has expired.", code="expired")
         elif changes and changes[-1].event == "DELETE":
             yield Invalid("This memory's history ends in its deletion.", code="deleted_there")
