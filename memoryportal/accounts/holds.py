@@ -1,13 +1,13 @@
 """A legal hold: while it lasts, nothing of the person's is deleted, by anyone."""
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from memoryportal.accounts.hold_changes import change_hold
 from memoryportal.accounts.hold_changes import set_hold as set_hold
 from memoryportal.accounts.identities import accounts_of
 from memoryportal.accounts.impersonation import give_reason
-from memoryportal.accounts.models import Person, Reason, Status
+from memoryportal.accounts.models import Organisation, Person, Reason, Status
 from memoryportal.accounts.people import erased, lock_membership
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.core.errors import OnHold
@@ -23,6 +23,11 @@ def require_no_hold(locked: Person, **attempt: str | None) -> None:
 
 def held_people() -> QuerySet[Person]:
     return Person.objects.filter(held_since__isnull=False)
+
+
+def not_held() -> Q:
+    """For rows that have a person."""
+    return ~Q(person__in=held_people())
 
 
 def holds_on(person: Person) -> QuerySet[Reason]:
@@ -45,10 +50,16 @@ def place_hold(principal: Principal, person: Person, *, reason: str, ticket: str
 
 @transaction.atomic
 def release_hold(principal: Principal, person: Person, *, hold_id: str | None = None, ticket: str | None = None) -> int:
-    """The one with that id, those with that ticket, or else all. Returns how many."""
+    """Returns how many."""
     principal.require(Ability.ADMINISTER)
-    holds = holds_on(lock_membership(person))
-    released = [each for each in holds if hold_id in (None, each.pk) and ticket in (None, each.ticket)]
+    released = holds_named(lock_membership(person), hold_id=hold_id, ticket=ticket)
     for hold in released:
         change_hold(accounts_of(person), hold, is_held=False, by=principal)
+    if released:  # What fell unused meanwhile does not wait for the next day's pruning.
+        Organisation.objects.filter(pk=person.organisation_id).update(pruned_on=None)
     return len(released)
+
+
+def holds_named(person: Person, *, hold_id: str | None = None, ticket: str | None = None) -> list[Reason]:
+    """The one with that id, those with that ticket, or else all."""
+    return [each for each in holds_on(person) if hold_id in (None, each.pk) and ticket in (None, each.ticket)]

@@ -145,7 +145,7 @@ class Person(models.Model):
 
     @property
     def is_held(self) -> bool:
-        return bool(self.holds)
+        return self.held_since is not None
 
     @property
     def effective_consent(self) -> str:

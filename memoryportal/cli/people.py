@@ -142,11 +142,11 @@ def release(
     with ready():
         from django.utils import timezone
 
-        from memoryportal.accounts.holds import holds_on, release_hold
+        from memoryportal.accounts.holds import holds_named, release_hold
         from memoryportal.deletion.ageing import overdue_but_held
 
         held = _on_behalf_of(org, subject).person
-        left = holds_on(held).exclude(ticket=ticket).count() if ticket else 0
+        left = len(held.holds) - len(holds_named(held, ticket=ticket or None))
         if held.holds and not left:
             ask_before_deleting(overdue_but_held(held, timezone.now()), yes=yes)
         released = release_hold(_operator_of(org), held, ticket=ticket or None)

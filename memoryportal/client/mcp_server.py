@@ -166,7 +166,7 @@ def _server(callers: Callers) -> MCPServer:
     ) -> Answer:
         """Delete a memory for good, only when the person asks. Give them the link to the receipt."""
         with calling(context) as caller:
-            receipt = caller.client.delete(id, evidence="delete" if words_too else "keep")
+            receipt = caller.client.delete(id, evidence="delete" if words_too else None)
             return {"receipt": receipt.as_sent(), "link": caller.link(f"/receipts/{receipt.receipt_id}")}
 
     return server

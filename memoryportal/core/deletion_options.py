@@ -10,8 +10,9 @@ from memoryportal.core.limits import ConversationId, Count, Ids, Input, Label
 KeepOrDelete = Literal["keep", "delete"]
 
 GUARDS = True  # Whether a deletion that does not say stops its records from being learned again.
-WITH_MEMORIES = False  # Whether a conversation's deletion takes them, if it does not say.
 NAMESPACE_GUARDS = False  # Clearing a namespace is usually a reset.
+WITH_MEMORIES = False  # Whether a conversation's deletion takes them, if it does not say.
+WITH_CITED_TURNS = False  # And a record's.
 
 
 class TurnRef(Input):
@@ -25,7 +26,7 @@ class TurnsDeletion(Input):
 
 class RecordDeletion(Input):
     relearn: Literal["block", "allow"] = "block" if GUARDS else "allow"
-    evidence: KeepOrDelete = "keep"
+    evidence: KeepOrDelete = "delete" if WITH_CITED_TURNS else "keep"
     only_this_version: StrictBool = False
     turns: Annotated[list[TurnRef], Field(max_length=1_000, description="They go under the same receipt.")] = []
 
@@ -57,10 +58,8 @@ class BulkDeletion(Input):
         return self
 
     @property
-    def guards(self) -> bool:
-        if self.relearn:
-            return self.relearn == "block"
-        return NAMESPACE_GUARDS if self.namespace else GUARDS
+    def guards(self) -> bool | None:
+        return None if self.relearn is None else self.relearn == "block"
 
 
 class ConversationDeletion(Input):

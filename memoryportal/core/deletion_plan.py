@@ -47,7 +47,7 @@ class Target:
     standing_in: Collection[int] = ()  # Of the versions that stay without them: see core.deletion_rules.Undone.
     unconfirmed: Collection[int] = ()
     namespace: str | None = None  # Its idempotency keys go.
-    cited_earlier: Collection[str] = ()  # Conversations, by the record that it names, which has gone already.
+    cited_earlier: Collection[str] = ()  # Conversations: by a record that has gone already, or that loses its evidence.
     # Where a record's current version is among `versions`: see `with_successors`.
     returning: Collection[int] = ()  # Earlier versions that become current.
     returning_guarded: int = 0  # How many of them have a wording that the person has deleted or corrected elsewhere.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from memoryportal.core.assertions import Place, TurnPlace, Turns
-from memoryportal.core.deletion_options import GUARDS, RecordDeletion
+from memoryportal.core.deletion_options import GUARDS, NAMESPACE_GUARDS, WITH_CITED_TURNS, RecordDeletion
 from memoryportal.core.deletion_plan import DeletionKind, Target
 from memoryportal.core.deletion_rules import Citing, going_with_conversation, not_yet_deleted
 from memoryportal.core.errors import Conflict, NotFound, no_such_conversation, no_such_record
@@ -50,7 +50,7 @@ class RecordRequest:
     version_id: str
     guard: bool = GUARDS
     only_this_version: bool = False
-    with_cited_turns: bool = False
+    with_cited_turns: bool = WITH_CITED_TURNS
     turns: Sequence[TurnPlace] = ()  # Other places where its words stand,
     others: Sequence[str] = ()  # and other records.
 
@@ -75,17 +75,22 @@ def of_record(facts: Facts[Receipt], asked: RecordRequest) -> Target | Receipt:
     return _unless_done(target, [gone.receipt, *_receipts_of(facts, asked.turns)])
 
 
-def of_selection(facts: Facts[Receipt], ids: Sequence[str], *, guard: bool) -> Target | Receipt:
+def of_selection(facts: Facts[Receipt], ids: Sequence[str], *, guard: bool | None) -> Target | Receipt:
     records, earlier = _records_named(facts, ids)
-    return _unless_done(Target(DeletionKind.SELECTION, records=records, guard=guard), earlier)
+    return _unless_done(Target(DeletionKind.SELECTION, records=records, guard=_guards(guard)), earlier)
 
 
-def of_namespace(facts: Facts[Receipt], name: str, *, guard: bool) -> Target:
+def of_namespace(facts: Facts[Receipt], name: str, *, guard: bool | None) -> Target:
+    guard = _guards(guard, NAMESPACE_GUARDS)
     return Target(DeletionKind.NAMESPACE, records=facts.records(name), guard=guard, namespace=name)
 
 
-def of_every_record(facts: Facts[Receipt], *, guard: bool) -> Target:
-    return Target(DeletionKind.EVERYTHING, records=facts.records(), guard=guard)
+def of_every_record(facts: Facts[Receipt], *, guard: bool | None) -> Target:
+    return Target(DeletionKind.EVERYTHING, records=facts.records(), guard=_guards(guard))
+
+
+def of_matches(records: Collection[int], *, guard: bool | None) -> Target:
+    return Target(DeletionKind.MATCHES, records=records, guard=_guards(guard))
 
 
 def of_conversation(facts: Facts[Receipt], name: str, *, with_memories: bool) -> Target | Receipt:
@@ -103,6 +108,10 @@ def of_turns(facts: Facts[Receipt], name: str, numbers: Sequence[int]) -> Target
     places = [(name, number) for number in numbers]
     turns, kept = _turns_left(facts, places), {each.record for each in facts.citing(name, numbers)}
     return _unless_done(Target(DeletionKind.TURNS, turns=turns, memories_kept=len(kept)), _receipts_of(facts, places))
+
+
+def _guards(asked: bool | None, default: bool = GUARDS) -> bool:
+    return default if asked is None else asked
 
 
 def _unless_done(target: Target, earlier: Iterable[Receipt]) -> Target | Receipt:

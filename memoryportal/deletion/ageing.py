@@ -10,7 +10,7 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Coalesce, Greatest
 from django.db.models.lookups import LessThanOrEqual
 
-from memoryportal.accounts.holds import held_people
+from memoryportal.accounts.holds import not_held
 from memoryportal.accounts.identities import accounts_of
 from memoryportal.accounts.models import Organisation, Person
 from memoryportal.accounts.people import lock_person
@@ -19,7 +19,7 @@ from memoryportal.conversations.models import SAID_AT, Turn, TurnState
 from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.plan import Target, make_plan, records_of
-from memoryportal.memories.models import Assertion, Derivation, Version, expired, protected
+from memoryportal.memories.models import Assertion, Version, expired, protected, unrecorded
 
 TURNS_A_RECEIPT = 50_000
 
@@ -60,7 +60,7 @@ def overdue_but_held(person: Person, now: datetime) -> Overdue:
 
 def expire_records(now: datetime) -> None:
     lapsed = Version.objects.for_housekeeping().filter(expired(now))
-    _delete_records(lapsed.exclude(person__in=held_people()), DeletionKind.EXPIRY, Principal.server)
+    _delete_records(lapsed.filter(not_held()), DeletionKind.EXPIRY, Principal.server)
 
 
 def expire_turns(now: datetime) -> None:
@@ -78,7 +78,7 @@ def prune_unused(now: datetime) -> None:
 
 
 def unused(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Version]:
-    return _unused(organisation, days=days, now=now).exclude(person__in=held_people())
+    return _unused(organisation, days=days, now=now).filter(not_held())
 
 
 def _unused(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Version]:
@@ -97,9 +97,7 @@ def _unused(organisation: Organisation, *, days: int, now: datetime) -> QuerySet
 
 def unused_legacy(organisation: Organisation, *, unused_days: int, now: datetime) -> QuerySet[Version]:
     """Those of them whose origin was not recorded."""
-    return unused(organisation, days=unused_days, now=now).filter(
-        derivation=Derivation.UNKNOWN, cited_conversation=None
-    )
+    return unused(organisation, days=unused_days, now=now).filter(unrecorded())
 
 
 def prune(legacy: QuerySet[Version]) -> int:
@@ -107,7 +105,7 @@ def prune(legacy: QuerySet[Version]) -> int:
 
 
 def _old_turns(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Turn]:
-    return _said_before(organisation, days=days, now=now).exclude(person__in=held_people())
+    return _said_before(organisation, days=days, now=now).filter(not_held())
 
 
 def _said_before(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Turn]:

@@ -1,15 +1,14 @@
 """Requests to delete records. core/deletion_requests.py says what each comes to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Ability, Principal
-from memoryportal.core.deletion_options import GUARDS, NAMESPACE_GUARDS
-from memoryportal.core.deletion_requests import RecordRequest, of_namespace, of_record, of_selection
+from memoryportal.core.deletion_requests import RecordRequest, of_matches, of_namespace, of_record, of_selection
 from memoryportal.core.errors import Forbidden, NotFound
 from memoryportal.deletion.facts import StoredFacts
-from memoryportal.deletion.models import DeletionKind, Receipt
+from memoryportal.deletion.models import Receipt
 from memoryportal.deletion.on_request import Request
 from memoryportal.deletion.plan import Target
 from memoryportal.deletion.plan import records_of as records_of
@@ -40,7 +39,7 @@ class OneRecord(RecordRequest, Request):
 @dataclass(frozen=True)
 class Selection(Request):
     ids: Sequence[str]
-    guard: bool = GUARDS
+    guard: bool | None = None
 
     def target(self, principal: Principal, owner: Person) -> Target | Receipt:
         return of_selection(StoredFacts(principal, owner), self.ids, guard=self.guard)
@@ -49,7 +48,7 @@ class Selection(Request):
 @dataclass(frozen=True)
 class Namespace(Request):
     name: str
-    guard: bool = NAMESPACE_GUARDS
+    guard: bool | None = None
 
     def target(self, principal: Principal, owner: Person) -> Target:
         return of_namespace(StoredFacts(principal, owner), self.name, guard=self.guard)
@@ -58,11 +57,9 @@ class Namespace(Request):
 @dataclass(frozen=True)
 class Matching(Request):
     filter: RecordFilter
-    guard: bool | None = None  # By default, as for what it comes to.
+    guard: bool | None = None
 
     def target(self, principal: Principal, owner: Person) -> Target:
         if self.filter.namespace and self.filter.is_whole_namespace:
-            target = Namespace(self.filter.namespace).target(principal, owner)
-        else:
-            target = Target(DeletionKind.MATCHES, records=records_of(self.filter.own(principal)), guard=GUARDS)
-        return target if self.guard is None else replace(target, guard=self.guard)
+            return Namespace(self.filter.namespace, self.guard).target(principal, owner)
+        return of_matches(records_of(self.filter.own(principal)), guard=self.guard)

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.lookup import brought_by, cited_turns, held_turns, losing_text
+from memoryportal.conversations.models import Conversation
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.deletion_plan import Going as Going
 from memoryportal.core.deletion_plan import Taking, taking
@@ -130,7 +131,7 @@ def make_plan(owner: Person, target: Target) -> Plan:
 
     loss = Loss(
         now,
-        has_text=bool(versions or with_text or is_erasure),
+        has_text=bool(versions or with_text or is_erasure or _takes_a_title(owner, taken)),
         has_versions=bool(versions),
         has_vectors=any(version.has_vector for version in versions),
         has_conversation_parts=bool(taken.turns or with_text or target.conversations),
@@ -192,3 +193,9 @@ def _turns_with_text(owner: Person, target: Target, named: list[TurnPlace]) -> l
     else:
         return []
     return list(going.values_list("conversation__external_id", "number"))
+
+
+def _takes_a_title(owner: Person, taken: Taking) -> bool:
+    """A turn's conversation loses its title even if that turn is not held here."""
+    names = {name for name, _ in taken.turns}
+    return bool(names) and Conversation.objects.of(owner).filter(external_id__any=names).exclude(title=None).exists()

@@ -66,6 +66,10 @@ class ReceiptView:
         )
 
 
+def has_passed(declared: date) -> bool:
+    return declared <= timezone.now().date()
+
+
 def readable_receipts(principal: Principal) -> QuerySet[Receipt]:
     person = principal.person
     principal.require(Ability.READ)
@@ -161,7 +165,7 @@ def _progress(stages: list[Stage], *, in_ledger: bool) -> Progress:
         return Progress.NEEDS_ATTENTION
     if StageStatus.QUEUED in statuses or not in_ledger:
         return Progress.IN_PROGRESS
-    if any(stage.date and stage.date > timezone.now().date() for stage in stages):
+    if any(stage.date and not has_passed(stage.date) for stage in stages):
         return Progress.AGEING_OUT
     return Progress.COMPLETE
 
@@ -174,7 +178,7 @@ def _gone_by(stages: list[Stage], status: Progress, retained: list[str]) -> date
     if not dates and status != Progress.COMPLETE:
         return None
     dates += [stage.finished_at.date() for stage in stages if stage.finished_at]
-    if any(stage.status == StageStatus.QUEUED for stage in stages) and max(dates) <= timezone.now().date():
+    if any(stage.status == StageStatus.QUEUED for stage in stages) and has_passed(max(dates)):
         return None  # The declared dates have passed, and something is still waiting.
     return max(dates)
 

@@ -50,13 +50,20 @@ class CaseFile:
     mentions: list[Decision]
 
     @property
-    def plan(self) -> Plan:
-        """Of the erasure, as things are decided now."""
-        return make_plan(self.case.person, split_records(self.case.person, _kept(self.own))[0])
+    def kept(self) -> list[Decision]:
+        """The leaver's own, which stay without their author."""
+        return _kept(self.own)
+
+    @property
+    def stores_told(self) -> list[str]:
+        """As things are decided now."""
+        own = make_plan(self.case.person, split_records(self.case.person, _ids_of(self.kept))[0])
+        plans = [own, *map(_plan_for_a_mention, _mentions_to_delete(self.case).select_related("person__organisation"))]
+        return list(dict.fromkeys(name for plan in plans for name in plan.stores_told))
 
     @property
     def undecided(self) -> int:
-        return sum(decision.choice is None for decision in self.own + self.mentions)
+        return _undecided(self.own + self.mentions)
 
     @property
     def seal(self) -> str:
@@ -141,27 +148,23 @@ def erase_case(principal: Principal, case_id: str, *, seal: str | None = None, t
         doomed = _lock_mentions_to_delete(case)
         own = decisions_for(case, shared_by(case.person))
         decisions = own + decisions_for(case, mentions_of(case.person))
-        if any(decision.choice is None for decision in decisions):
+        if _undecided(decisions):
             raise Conflict("Some shared records have no decision yet; decide on each.", code="undecided")
         if seal not in (None, _seal(decisions)):
             raise Conflict("The decisions have changed since they were shown.", code="decisions_changed")
-        if any(each.person.is_held for each in doomed):
-            raise OnHold(
-                "A colleague's record that is to go is under a legal hold.",
-                code="colleague_on_hold",
-                what=DeletionKind.ERASURE,
-            )
+        try:
+            for version in doomed:
+                require_no_hold(version.person, what=DeletionKind.ERASURE)
+        except OnHold as refusal:
+            detail = "A colleague's record that is to go is under a legal hold."
+            raise OnHold(detail, code="colleague_on_hold", **refusal.attempt) from None
         keep_ticket(case, ticket)
         _leave_review(principal, case)
-        # One receipt for each, since a receipt for several would tell the admin that they had one author.
-        targets = [
-            (each.person, Target(DeletionKind.RECORD, records=[each.record_id], guard=GUARDS)) for each in doomed
-        ]
-        receipts = [carry_out(principal, make_plan(author, target)) for author, target in targets]
-        for each in receipts:  # Under the leaver's name, for the same reason.
+        receipts = [carry_out(principal, _plan_for_a_mention(version)) for version in doomed]
+        for each in receipts:  # Under the leaver's name, so that no author is given away.
             log_deletion(principal, each, subject=case.person, reason_id=case.pk)
         Case.objects.filter(pk=case.pk).update(mention_receipts=[receipt.public_id for receipt in receipts])
-        receipt = erase(principal, case.person, case, keep=_kept(own))
+        receipt = erase(principal, case.person, case, keep=_ids_of(_kept(own)))
     for each in (receipt, *receipts):
         try_caches(each)
     return receipt.public_id
@@ -178,9 +181,7 @@ def _leave_review(principal: Principal, case: Case) -> None:
 
 def _lock_mentions_to_delete(case: Case) -> list[Version]:
     """All authors, then all records, each in id order, before the first is touched: the order that everyone keeps."""
-    chosen = mentions_of(case.person).filter(
-        public_id__any=[id_ for id_, choice in case.decisions.items() if choice == "delete"]
-    )
+    chosen = _mentions_to_delete(case)
     list(Person.objects.filter(pk__in=chosen.values("person")).order_by("pk").select_for_update(no_key=True))
     doomed = list(chosen.select_related("person__organisation"))
     records = [version.record_id for version in doomed] + list(shared_by(case.person).values_list("record", flat=True))
@@ -210,5 +211,23 @@ def _lock_open(principal: Principal, case_id: str) -> Case:
     return case
 
 
-def _kept(own: list[Decision]) -> list[str]:
-    return [each.record.id for each in own if each.choice == "keep"]
+def _mentions_to_delete(case: Case) -> QuerySet[Version]:
+    chosen = [id_ for id_, choice in case.decisions.items() if choice == "delete"]
+    return mentions_of(case.person).filter(public_id__any=chosen)
+
+
+def _plan_for_a_mention(version: Version) -> Plan:
+    """One each, since a receipt for several would tell the admin that they had one author."""
+    return make_plan(version.person, Target(DeletionKind.RECORD, records=[version.record_id], guard=GUARDS))
+
+
+def _undecided(decisions: list[Decision]) -> int:
+    return sum(each.choice is None for each in decisions)
+
+
+def _kept(own: list[Decision]) -> list[Decision]:
+    return [each for each in own if each.choice == "keep"]
+
+
+def _ids_of(decisions: list[Decision]) -> list[str]:
+    return [each.record.id for each in decisions]

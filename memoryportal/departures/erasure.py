@@ -26,6 +26,7 @@ from memoryportal.departures.models import Case
 from memoryportal.departures.shared_records import shared_by
 from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.authorless import disown
+from memoryportal.memories.lookup import sources_of
 from memoryportal.memories.models import Guard, IdempotencyKey, Scope, Version
 from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Event, Operation
@@ -82,11 +83,13 @@ def split_records(person: Person, keep: Collection[str]) -> tuple[Target, list[i
     versions = Version.objects.of(person)
     # Not only the live ones: a replay comes later than the decision, and must keep what that kept.
     kept = versions.filter(is_current=True, scope=Scope.ORG, public_id__any=keep)
+    cited = sources_of(person).filter(version__in=kept).values_list("cited_conversation", flat=True)
     target = Target(
         DeletionKind.ERASURE,
         records=records_of(versions.exclude(record__in=kept.values("record"))),
         versions=list(versions.filter(is_current=False, record__in=kept.values("record")).values_list("pk", flat=True)),
         memories_kept=kept.count(),
+        cited_earlier=set(map(str, cited)),
     )
     return with_uploads_counted(person, target), list(kept.values_list("pk", flat=True))
 

@@ -13,6 +13,7 @@ from memoryportal.audit.models import Action
 from memoryportal.conversations.lookup import at_places
 from memoryportal.conversations.models import TurnState
 from memoryportal.core.assertions import TurnPlace
+from memoryportal.core.deletion_rules import quoted_turns
 from memoryportal.core.rare_words import any_of, rare_patterns
 from memoryportal.db.calls import call_sql
 from memoryportal.memories.lookup import own_version, sources_of
@@ -76,9 +77,11 @@ def get_appearances(principal: Principal, version_id: str) -> Appearances:
         for each in versions.only("public_id", "text", "data_json", "wording")
     ]
     found = search_for(principal.person, wordings)
-    sources = sources_of(principal.person).filter(version__in=versions).exclude(cited_turn=None)
-    cited = set(sources.values_list("cited_conversation", "cited_turn"))
-    turns = at_places(visible_turns(principal), [*cited, *found.turns]).filter(state=TurnState.AVAILABLE)  # type: ignore[list-item]
+    sources = sources_of(principal.person).filter(version__in=versions)
+    cited = set(
+        quoted_turns((str(name), turn) for name, turn in sources.values_list("cited_conversation", "cited_turn"))
+    )
+    turns = at_places(visible_turns(principal), [*cited, *found.turns]).filter(state=TurnState.AVAILABLE)
     rows = turns.order_by("conversation", "number").values_list("conversation__external_id", "number", "role")
     appearances = Appearances(
         [TurnAppearance(name, number, role, (name, number) in cited) for name, number, role in rows],

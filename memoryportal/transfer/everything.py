@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import held_turns
-from memoryportal.core.deletion_options import GUARDS
 from memoryportal.core.deletion_requests import of_every_record
 from memoryportal.deletion.facts import StoredFacts
 from memoryportal.deletion.of_conversations import all_conversations
@@ -18,7 +17,7 @@ from memoryportal.transfer.uploads import pending_uploads
 @dataclass(frozen=True)
 class Everything(Request):
     with_conversations: bool = False
-    guard: bool = GUARDS
+    guard: bool | None = None
 
     def target(self, principal: Principal, owner: Person) -> Target:
         records = of_every_record(StoredFacts(principal, owner), guard=self.guard)

@@ -27,11 +27,15 @@ class OneImport(Request):
 
     def target(self, principal: Principal, owner: Person) -> Target:
         wanted = self.import_id if is_id(self.import_id) else ""
-        if not any(each.exists() for each in _traces(wanted, lambda rows: rows.of(owner))):
+        if not has_anything_from(owner, wanted):
             raise NotFound("import_id: nothing of yours came from such an import; check the id.")
         if Upload.objects.of(owner).filter(public_id=wanted, state=UploadState.IMPORTING).exists():
             raise Conflict("import_id: this import is still running; let it finish.", code="still_importing")
         return undoing(owner, wanted, timezone.now())
+
+
+def has_anything_from(person: Person, import_id: str) -> bool:
+    return any(each.exists() for each in _traces(import_id, lambda rows: rows.of(person)))
 
 
 def _traces(import_id: str, whose: Callable[[Any], QuerySet[Any]]) -> list[QuerySet[Any]]:

@@ -221,6 +221,8 @@ def _import(upload: Upload) -> None:
     counts = {
         name: getattr(report, name) for name in ("imported", "conversations", "duplicates", "suppressed", "skipped")
     }
+    # The preview has counted these as left out already.
+    counts["duplicates"] = max(report.duplicates - len(companions - preview.marks.keys()), 0)
     _update(upload, state=UploadState.DONE, done=len(chosen), counts=counts, toggled=[])
     shutil.rmtree(upload.folder, ignore_errors=True)
 

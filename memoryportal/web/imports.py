@@ -14,6 +14,7 @@ from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from memoryportal.accounts.consent import is_memory_on
 from memoryportal.transfer import uploads
 from memoryportal.transfer.models import Upload, UploadState
+from memoryportal.transfer.undoing import has_anything_from
 from memoryportal.web.import_problems import FAILURES, LEFT_OUT, describe_note, describe_row
 from memoryportal.web.pages import PortalRequest, page
 from memoryportal.web.sent_twice import acts_once
@@ -57,6 +58,7 @@ def progress(request: PortalRequest, id: str) -> HttpResponse:
         return render(request, "transfer/preview.html", _preview(request, found))
     failure = FAILURES.get(found.failure or "", _("The file could not be read. Check its columns and dates."))
     context = {"upload": found, "is_running": is_running, "failure": failure}
+    context["can_undo"] = not is_running and has_anything_from(request.principal.person, found.pk)
     return render(request, "transfer/progress.html#bar" if request.htmx else "transfer/progress.html", context)
 
 

@@ -21,12 +21,20 @@ MOST_OFFERED = 50
 @dataclass(frozen=True)
 class Offer:
     plan: Plan  # With the quoted turns, and nothing else that is offered.
-    seal: str  # With all of it.
+    widest: Plan  # With the other records too.
     changed: bool  # The last attempt would have taken more than had been shown.
     quoted: list[Excerpt] = field(default_factory=list)
     turns: list[Excerpt] = field(default_factory=list)
     records: list[Version] = field(default_factory=list)
     not_listed: int = 0
+
+    @property
+    def seal(self) -> str:
+        return self.widest.seal
+
+    @property
+    def stores_told(self) -> list[str]:
+        return self.widest.stores_told
 
     @property
     def more_quoted(self) -> int:
@@ -37,7 +45,7 @@ class Offer:
 def offer_with(principal: Principal, asked: OneRecord, *, changed: bool = False) -> Offer:
     if asked.owner(principal) != principal.person:  # An admin sees nothing of a shared record's author.
         plan = plan_deletion(principal, asked)
-        return Offer(plan, plan.seal, changed)
+        return Offer(plan, plan, changed)
     plan = plan_deletion(principal, replace(asked, with_cited_turns=True))
     found, going = plan.found, {version.record_key for version in plan.versions}
     places = set(found.turns) - set(plan.turns)
@@ -48,7 +56,7 @@ def offer_with(principal: Principal, asked: OneRecord, *, changed: bool = False)
     widest = replace(asked, with_cited_turns=True, others=[version.public_id for version in records])
     return Offer(
         plan,
-        plan_deletion(principal, widest).seal if records else plan.seal,
+        plan_deletion(principal, widest) if records else plan,
         changed,
         excerpts_of(
             principal, plan.held_turns, found.patterns, most=MOST_QUOTED, quoted_by=[each.key for each in plan.versions]

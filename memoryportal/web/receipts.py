@@ -2,11 +2,10 @@ from dataclasses import dataclass
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.utils import timezone
 from django.utils.text import capfirst
 
 from memoryportal.deletion.models import Stage, StageStatus
-from memoryportal.deletion.receipts import Progress, ReceiptView, get_receipt, list_receipts, retry_receipt
+from memoryportal.deletion.receipts import Progress, ReceiptView, get_receipt, has_passed, list_receipts, retry_receipt
 from memoryportal.deletion.stores.registry import KINDS
 from memoryportal.staff.proof import sign_own
 from memoryportal.web.pages import PortalRequest, page
@@ -39,7 +38,7 @@ class Step:
 
     @property
     def has_aged_out(self) -> bool:
-        return self.stage.date is not None and self.stage.date <= timezone.now().date()
+        return self.stage.date is not None and has_passed(self.stage.date)
 
 
 @page("GET")

@@ -1,15 +1,18 @@
 """Queries must pick by comparisons that `core` also makes. These hold them to the same answers."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
+from memoryportal.accounts.holds import not_held, place_hold, release_hold
+from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import cited_turns
 from memoryportal.conversations.models import SAID_AT, Turn
-from memoryportal.core.records import is_over
+from memoryportal.core.records import is_over, is_unrecorded
 from memoryportal.db.calls import run_sql
 from memoryportal.memories.loading import holdings_of, load
-from memoryportal.memories.models import Version, expired, protected, unexpired
+from memoryportal.memories.models import Version, expired, protected, unexpired, unrecorded
 
 MOMENT, INSTANT = datetime(2090, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
@@ -50,3 +53,23 @@ def test_the_same_versions_are_protected(hers, odile, pinned, typed):
     load(odile, holdings, ids=[id_])
 
     assert {holdings.versions[id_].is_protected, versions.filter(protected()).exists()} == {pinned or typed}
+
+
+@pytest.mark.parametrize("derivation", ["unknown", "inferred"])
+@pytest.mark.parametrize("evidence", [[], [{"conversation_id": "c"}]])
+def test_the_same_origins_are_unrecorded(hers, odile, derivation, evidence):
+    hers.write("Keeps a heron.", derivation=derivation, evidence=evidence)
+
+    is_picked = Version.objects.of(odile).filter(unrecorded()).exists()
+
+    assert is_picked == is_unrecorded(derivation, has_evidence=bool(evidence))
+
+
+def test_the_same_people_are_held(hers, odile, pellam):
+    hers.write("Keeps a heron.")
+    operator = Principal.operator_of(pellam)
+
+    for change, is_held in ((partial(place_hold, reason="A dispute"), True), (release_hold, False)):
+        change(operator, odile)
+        odile.refresh_from_db()
+        assert {odile.is_held, not Version.objects.of(odile).filter(not_held()).exists()} == {is_held}

@@ -14,6 +14,10 @@ from memoryportal.deletion.stores.kind import Kind, Loss, Removed
 _Days = Annotated[int, Field(ge=0, le=36_500)]
 
 
+def covers_backups(name: str) -> bool:
+    return "backup" in name.lower()
+
+
 class Retention(Kind):
     name, rank, flags = "retention", 3, ("retention-days",)
 
@@ -21,7 +25,7 @@ class Retention(Kind):
         return {"retention_days": checked(_Days, flags["retention-days"], name="retention-days")}
 
     def left_behind(self, stores: Sequence[Store], loss: Loss) -> Retained | None:
-        if not loss.has_text or any("backup" in store.name.lower() for store in stores):
+        if not loss.has_text or any(covers_backups(store.name) for store in stores):
             return None
         return Retained.BACKUPS if loss.has_backups else None
 

@@ -11,6 +11,7 @@ from memoryportal.accounts.principal import Ability
 from memoryportal.core.errors import Conflict, Invalid
 from memoryportal.core.hints.flags import Flag
 from memoryportal.deletion.ageing import Overdue, overdue_under
+from memoryportal.deletion.stores.retention import covers_backups
 from memoryportal.review.flag_counts import flag_counts
 from memoryportal.staff import administration, storage_connections
 from memoryportal.web.failures import explain
@@ -83,7 +84,7 @@ def stores(request: PortalRequest) -> HttpResponse:
     retentions = " ".join(store["name"].lower() for store in declared if store["retention_days"] is not None)
     context = {
         "stores": declared,
-        "has_backups": "backup" in retentions,
+        "has_backups": covers_backups(retentions),
         "has_traces": "trace" in retentions or "log" in retentions,
     }
     return render(request, "console/stores.html", context)

@@ -123,7 +123,7 @@ def _show(request: PortalRequest, case_id: str, template: str) -> HttpResponse:
         "mentions": _round_of(file.mentions),
         "total": len(everything),
         "decided": len(everything) - file.undecided,
-        "kept": [each.record for each in file.own if each.choice == "keep"],
+        "kept": [each.record for each in file.kept],
         "deleted": [each.record for each in everything if each.choice == "delete"],
     }
     return render(request, template, context)
