@@ -63,6 +63,20 @@ def losing_text(
     return reduce(or_, chosen, held.none())
 
 
+def losing_title(
+    person: Person,
+    *,
+    places: Collection[TurnPlace] = (),
+    conversations: Collection[str] = (),
+    import_id: str | None = None,
+) -> QuerySet[Conversation]:
+    """A title is often drawn from the turns, so it goes with any of them, even one that is not held here."""
+    chosen = Q(external_id__any={*conversations, *(name for name, _ in places)})
+    if import_id:
+        chosen |= Q(pk__in=losing_text(person, import_id=import_id).values("conversation"))
+    return Conversation.objects.of(person).filter(chosen)
+
+
 def cited_turns(person: Person, places: Collection[Place]) -> dict[Place, CitedTurn]:
     rows = call_sql("conversations_cited", person.pk, *as_columns(places)) if places else []
     return turns_in(row._asdict() for row in rows)

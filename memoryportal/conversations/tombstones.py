@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from typing import Any
 
-from django.db.models import Q, QuerySet, Value
+from django.db.models import Q, Value
 from django.db.models.functions import Coalesce
 
 from memoryportal.accounts.models import Person
-from memoryportal.conversations.lookup import brought_by, losing_text
+from memoryportal.conversations.lookup import brought_by, losing_text, losing_title
 from memoryportal.conversations.models import Conversation, Turn, TurnState
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.db.calls import run_sql
@@ -34,7 +35,7 @@ def remove_turns(
         return 0
     conversation_ids, numbers = zip(*set(turns), strict=True)
     _ensure_rows(person, set(conversation_ids), now)
-    had_text = _take_words(person, set(conversation_ids), losing_text(person, places=turns), state)
+    had_text = _take_words(person, state, places=turns)
     parameters = {
         "organisation": person.organisation_id,
         "person": person.pk,
@@ -53,8 +54,7 @@ def remove_conversations(person: Person, conversation_ids: Collection[str], *, r
     if not conversation_ids:
         return 0
     _ensure_rows(person, conversation_ids, now)
-    turns = losing_text(person, conversations=conversation_ids)
-    had_text = _take_words(person, conversation_ids, turns, TurnState.DELETED)
+    had_text = _take_words(person, TurnState.DELETED, conversations=conversation_ids)
     conversations = Conversation.objects.of(person).filter(external_id__any=conversation_ids)
     # It may have been imported as deleted, or be losing its memories now. A repeat gets the newest receipt.
     conversations.update(deleted_at=Coalesce("deleted_at", Value(now)), receipt_id=receipt_id)
@@ -68,8 +68,7 @@ def remove_imported_turns(person: Person, import_id: str) -> list[str]:
     turns = Turn.objects.of(person).filter(its_turns, conversation__person=person)
     changed = conversations.filter(arrived_deleted | Q(pk__in=turns.values("conversation")))
     names = list(changed.values_list("external_id", flat=True))
-    with_text = losing_text(person, import_id=import_id)
-    _take_words(person, set(with_text.values_list("conversation__external_id", flat=True)), with_text, None)
+    _take_words(person, None, import_id=import_id)
     turns.delete()  # Its gaps.
     conversations.filter(arrived_deleted).update(deleted_at=None)
     conversations.filter(external_id__any=names, deleted_at=None, turns=None).delete()
@@ -82,13 +81,10 @@ def remove_every_conversation(person: Person) -> None:
     Conversation.objects.of(person).delete()
 
 
-def _take_words(person: Person, names: Collection[str], turns: QuerySet[Turn], left_as: TurnState | None) -> int:
-    """The turns' text, and the titles of those conversations, since a title is often drawn from its turns.
-
-    An undone import's turns are left as nothing, and its titles can be given again.
-    """
-    for_good = {"title_cleared": True} if left_as else {}
-    Conversation.objects.of(person).filter(external_id__any=names).update(title=None, **for_good)
+def _take_words(person: Person, left_as: TurnState | None, **going: Any) -> int:
+    """Titles and texts. An undone import's turns are left as nothing, and its titles can be given again."""
+    losing_title(person, **going).update(title=None, **({"title_cleared": True} if left_as else {}))
+    turns = losing_text(person, **going)
     return turns.update(state=left_as, text=None, speaker=None) if left_as else turns.delete()[0]
 
 

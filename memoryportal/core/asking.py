@@ -61,8 +61,6 @@ def ask_to_write(draft: Draft, writer: Writer, now: datetime) -> Asked:
     assertion = replace(assertion, typed=writer.is_typing, written_by=draft.written_by or writer.name)
     new = version_in(draft, [assertion], writer.marks)
     new.written_at, new.event_time = now, draft.event_time or now
-    if writer.is_typing:
-        new.vouch()
     return Asked(new, draft.supersedes, draft.event_time, scope_in(draft))
 
 
@@ -123,8 +121,10 @@ def assertion_in(draft: Draft, channel: Channel, *, written_at: datetime | None)
     )
 
 
-def version_in(draft: Draft, assertions: Sequence[Assertion], marks: Marks) -> HeldVersion:
-    new = _version(draft.text, assertions, marks)
+def version_in(
+    draft: Draft, assertions: Sequence[Assertion], marks: Marks, *, import_id: str | None = None
+) -> HeldVersion:
+    new = _version(draft.text, assertions, marks, import_id)
     new.scope, new.namespace, new.key = draft.scope, draft.namespace, draft.key
     new.data_json = None if draft.data is None else json.dumps(draft.data, ensure_ascii=False)
     new.metadata, new.event_time = draft.metadata or {}, draft.event_time
@@ -139,15 +139,17 @@ def scope_in(draft: Draft) -> dict[str, str]:
 def _revision(
     current: HeldVersion, change: Change, text: str, assertions: Sequence[Assertion], writer: Writer, now: datetime
 ) -> HeldVersion:
-    """It is pinned, so that no inference can replace it."""
     new = _version(text, assertions, writer.marks)
     new.take_place_of(current)
     new.change, new.written_at, new.event_time = change, now, now
-    new.vouch()
     return new
 
 
-def _version(text: str, assertions: Sequence[Assertion], marks: Marks) -> HeldVersion:
+def _version(text: str, assertions: Sequence[Assertion], marks: Marks, import_id: str | None = None) -> HeldVersion:
     """Its lead is settled when it is stored, since only then are the cited turns known."""
     id_, origin = new_id("mem"), Origin.of(assertions, {})
-    return HeldVersion(id_, HeldRecord(id_), text, marks.of_wording(text), origin, Scope.USER, DEFAULT_NAMESPACE)
+    new = HeldVersion(id_, HeldRecord(id_), text, marks.of_wording(text), origin, Scope.USER, DEFAULT_NAMESPACE)
+    new.import_id = import_id
+    if any(each.pins for each in assertions):
+        new.vouch(is_here=not import_id)
+    return new

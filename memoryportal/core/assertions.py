@@ -112,6 +112,11 @@ class Assertion:
         return self.typed or self.act == Act.CORRECTED
 
     @property
+    def pins(self) -> bool:
+        """The version that it comes with."""
+        return self.typed or self.act in (Act.CORRECTED, Act.RESTORED)
+
+    @property
     def lasts_until(self) -> datetime | None:
         return None if self.never_expires else self.expires_at
 

@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from memoryportal.core.asking import Marks
 from memoryportal.core.assertions import CitedTurn, Place, TurnPlace, Turns, longest
-from memoryportal.core.records import is_over
+from memoryportal.core.records import is_over, is_protected
 
 P = TypeVar("P", bound=Place)
 V = TypeVar("V", bound=Hashable)
@@ -51,7 +51,10 @@ class Asserted(NamedTuple):
     is_current: bool
     is_vouched: bool
     was_written_here: bool  # Before any import repeated it.
-    is_pinned_by_file: bool
+    is_from_it: bool  # The import added the version itself.
+    is_pinned: bool
+    is_typed: bool
+    is_typed_elsewhere: bool  # By an assertion that stays.
 
 
 class Undone(NamedTuple):
@@ -66,12 +69,15 @@ def after_undoing(version: Asserted, now: datetime) -> Undone:
     is_held_up = bool(version.others) and not is_over(longest(version.others), now)
     would_be_cut_short = not version.others or longest(version.others) != version.until
     stays = is_held_up or version.is_vouched or (version.was_written_here and not version.is_current)
+    keeps_pin = version.is_pinned and (version.is_vouched or not version.is_from_it)
+    was_protected = is_protected(pinned=version.is_pinned, typed=version.is_typed)
+    is_unprotected = was_protected and not is_protected(pinned=keeps_pin, typed=version.is_typed_elsewhere)
     return Undone(
         stays,
         lasts=is_held_up or (version.is_vouched and not is_over(version.until, now)),
         ends_record=version.was_written_here and not stays,
         needs_stand_in=not stays or (version.is_vouched and would_be_cut_short),
-        loses_confirmation=version.is_pinned_by_file and not version.is_vouched,
+        loses_confirmation=keeps_pin != version.is_pinned or is_unprotected,
     )
 
 

@@ -4,14 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
-from memoryportal.conversations.lookup import brought_by, cited_turns, held_turns, losing_text
-from memoryportal.conversations.models import Conversation
+from memoryportal.conversations.lookup import brought_by, cited_turns, held_turns, losing_text, losing_title
 from memoryportal.core.assertions import TurnPlace
 from memoryportal.core.deletion_plan import Going as Going
 from memoryportal.core.deletion_plan import Taking, taking
@@ -122,7 +121,7 @@ def make_plan(owner: Person, target: Target) -> Plan:
     now, is_erasure = timezone.now(), target.kind == DeletionKind.ERASURE
     versions, stores, has_backups, was_exposed = load(owner, target)
     taken = taking(target, versions, marks_of(owner), partial(cited_turns, owner))
-    with_text = _turns_with_text(owner, target, taken.turns)
+    with_text, takes_a_title = _words_going(owner, taken)
 
     wordings = [Wording(each.id, each.text, each.data_json, each.wording) for each in versions]
     found = search_for(owner, wordings, by_rare_words=target.kind in _PICKED)
@@ -131,7 +130,7 @@ def make_plan(owner: Person, target: Target) -> Plan:
 
     loss = Loss(
         now,
-        has_text=bool(versions or with_text or is_erasure or _takes_a_title(owner, taken)),
+        has_text=bool(versions or with_text or is_erasure or takes_a_title),
         has_versions=bool(versions),
         has_vectors=any(version.has_vector for version in versions),
         has_conversation_parts=bool(taken.turns or with_text or target.conversations),
@@ -185,17 +184,17 @@ def _places(owner: Person, taken: Taking, found: Found) -> Places:
     return Places(sorted(names), found.searched_all, found.turns, found.versions, found.twins, found.titles)
 
 
-def _turns_with_text(owner: Person, target: Target, named: list[TurnPlace]) -> list[TurnPlace]:
+def _words_going(owner: Person, taken: Taking) -> tuple[list[TurnPlace], bool]:
+    """The turns whose text goes, and whether a title goes without any."""
+    target, place = taken.target, ("conversation__external_id", "number")
     if target.takes_every_conversation:
-        going = held_turns(owner)
-    elif named or target.conversations or target.import_id:
-        going = losing_text(owner, places=named, conversations=target.conversations, import_id=target.import_id)
-    else:
-        return []
-    return list(going.values_list("conversation__external_id", "number"))
-
-
-def _takes_a_title(owner: Person, taken: Taking) -> bool:
-    """A turn's conversation loses its title even if that turn is not held here."""
-    names = {name for name, _ in taken.turns}
-    return bool(names) and Conversation.objects.of(owner).filter(external_id__any=names).exclude(title=None).exists()
+        return list(held_turns(owner).values_list(*place)), False
+    going: dict[str, Any] = {
+        "places": taken.turns,
+        "conversations": target.conversations,
+        "import_id": target.import_id,
+    }
+    if not any(going.values()):
+        return [], False
+    turns = list(losing_text(owner, **going).values_list(*place))
+    return turns, not turns and losing_title(owner, **going).exclude(title=None).exists()

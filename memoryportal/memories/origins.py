@@ -46,7 +46,10 @@ def if_undone(person: Person, versions: QuerySet[Version], import_id: str, now: 
         "is_current",
         "vouched",
         Exists(others.filter(number=1, import_id=None)),
-        Case(When(import_id=import_id, then="pinned"), default=False),
+        Case(When(import_id=import_id, then=True), default=False),
+        "pinned",
+        "typed",
+        Exists(others.filter(typed=True)),
     )
     return {key: after_undoing(Asserted(*facts), now) for key, *facts in rows}
 

@@ -20,11 +20,11 @@ def version_of(line: MemoryLine, marks: Marks, import_id: str, *, never_citing: 
         )
         for assertion in _assertions_in(line)
     ]
-    new = version_in(line, assertions, marks)
-    new.import_id, new.written_at = import_id, line.written_at
+    new = version_in(line, assertions, marks, import_id=import_id)
+    new.written_at = line.written_at
     if line.confirmed_at:
         new.confirm(line.confirmed_at, is_here=False)
-    elif line.pinned or any(each.act == Act.CORRECTED for each in assertions):
+    elif line.pinned:
         new.vouch(is_here=False)
     if line.id and not (line.external_id or line.record_id):
         new.external_ids = [line.id]

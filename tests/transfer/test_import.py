@@ -4,11 +4,13 @@ import pytest
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
+from memoryportal.accounts.principal import Principal
 from memoryportal.core.errors import Invalid
 from memoryportal.deletion.ageing import expire_records
+from memoryportal.deletion.on_request import plan_deletion
 from memoryportal.transfer import importing, storing
 from memoryportal.transfer.importing import BadRows
-from memoryportal.transfer.undoing import undo_for_everyone
+from memoryportal.transfer.undoing import OneImport, undo_for_everyone
 from tests.clients import ok, refusal, signed_in, words_of
 
 TURN = {"turn": 1, "role": "user", "text": "Rents on Skarrow?", "at": "2026-01-22T14:06:02Z"}
@@ -362,11 +364,19 @@ def test_a_row_that_comes_twice_is_counted_alike_in_one_batch_and_in_two(load, h
     assert (report.imported, report.duplicates, report.suppressed) == (1, 1, 2)
 
 
-def test_typing_that_an_import_adds_to_a_twin_protects_it_until_that_is_undone(load, hers):
+def test_typing_that_an_import_adds_to_a_twin_protects_it_until_that_is_undone(load, hers, odile):
     record = hers.write("Rows.")
     report = load([{"person": "odile", "text": "Rows.", "assertions": [{"derivation": "stated", "typed": True}]}])
     assert refusal(hers.try_write("Swims.", supersedes=record["id"])) == (409, "pinned")
 
+    assert len(plan_deletion(Principal.operator(odile), OneImport(report.import_id)).target.unconfirmed) == 1
     ok(hers.post("/memory/delete", {"import_id": report.import_id}))
 
     assert hers.write("Swims.", supersedes=record["id"])["is_current"]
+
+
+@pytest.mark.parametrize("assertion", [{"typed": True}, {"act": "corrected"}, {"act": "restored"}])
+def test_what_pins_a_version_here_pins_an_imported_one(load, hers, assertion):
+    load([{"person": "odile", "text": "Rows.", "assertions": [assertion]}])
+
+    assert [each["pinned"] for each in ok(hers.get("/memory"))["records"]] == [True]
