@@ -15,6 +15,7 @@ _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(
     [
         __name__,
+        "dateutil.parser",
         "django.contrib.postgres.apps",
         "django.contrib.postgres.fields",
         "django.core.management.commands.migrate",
@@ -23,6 +24,11 @@ _forks.set_forkserver_preload(
         "django.template.defaulttags",
         "django.views.generic",
         "httpx",
+        "ijson",
+        "jinja2",
+        "memoryportal.core.deletion_requests",
+        "memoryportal.core.holdings",
+        "memoryportal.core.messages",
         "procrastinate",
         "pydantic.root_model",
         "redis",

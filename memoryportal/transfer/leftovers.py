@@ -17,7 +17,7 @@ def with_uploads_counted(owner: Person, target: Target) -> Target:
     return replace(target, uploads=len(_waiting_uploads(owner, target) or ()))
 
 
-def remove_leftovers(owner: Person, target: Target, **_: object) -> None:
+def remove_leftovers(owner: Person, target: Target) -> None:
     if waiting := _waiting_uploads(owner, target):
         discard(waiting)
     if target.import_id:
