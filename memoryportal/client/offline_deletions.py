@@ -18,6 +18,7 @@ from memoryportal.core.deletion_requests import (
     of_selection,
     of_turns,
 )
+from memoryportal.core.deletion_rules import twins_of
 from memoryportal.core.errors import no_such_receipt
 from memoryportal.core.holdings import Holdings
 from memoryportal.core.limits import checked
@@ -66,8 +67,8 @@ class Deletions:
         holdings.guards |= dict.fromkeys(taken.guards, self._moment())
         if target.namespace:
             self._replays.drop_keys_of(target.namespace)
-        wordings, going = {each.wording for each in taken.versions}, {each.id for each in taken.versions}
-        twins = [each.id for each in holdings.versions.values() if each.wording in wordings and each.id not in going]
+        going = {each.id: each.wording for each in taken.versions}
+        twins = twins_of(going, {id_: each.wording for id_, each in holdings.versions.items()})
         receipt = Receipt(
             requested_at=self._moment(),
             records=len(taken.records),

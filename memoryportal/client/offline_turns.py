@@ -6,7 +6,7 @@ from datetime import datetime
 
 from memoryportal.client.offline_answers import Json
 from memoryportal.core.assertions import CitedTurn, Place, Reference
-from memoryportal.core.deletion_rules import ConversationState
+from memoryportal.core.deletion_rules import ConversationState, turns_losing_text
 from memoryportal.core.messages import Held
 from memoryportal.core.turns import QUOTE_LENGTH, NewTurn, not_yet_stored, require_open
 
@@ -39,8 +39,10 @@ class Turns:
             place: replace(self.known.get(place, CitedTurn()), state="deleted", turn_has_receipt=True)
             for place in alone
         }
-        going = alone | {place for place in self.texts if place[0] in whole}
-        return sum(self.texts.pop(place, None) is not None for place in going)
+        going = turns_losing_text(self.texts, alone, whole)
+        for place in going:
+            del self.texts[place]
+        return len(going)
 
     def cited(self, places: Iterable[Place]) -> dict[Place, CitedTurn]:
         return self.known | {place: self._at(place) for place in places if place[0] in self.deleted_conversations}

@@ -10,6 +10,7 @@ from django.db.models.functions import Concat
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation, Turn, TurnState
 from memoryportal.core.assertions import CitedTurn, Place, TurnPlace
+from memoryportal.core.deletion_rules import turns_losing_text
 from memoryportal.core.errors import no_such_conversation as no_such_conversation
 from memoryportal.core.limits import is_conversation_id
 from memoryportal.db.calls import call_sql
@@ -56,11 +57,15 @@ def losing_text(
     import_id: str | None = None,
 ) -> QuerySet[Turn]:
     """The turns whose text goes with any of these. A plan lists them, and tombstones.py takes it out."""
-    held = held_turns(person)
-    chosen = [at_places(held, places)] if places else []
-    chosen += [held.filter(conversation__external_id__any=conversations)] if conversations else []
-    chosen += [held.filter(brought_by(import_id)[0])] if import_id else []
-    return reduce(or_, chosen, held.none())
+    held, keys = held_turns(person), {}
+    if touched := {*conversations, *(name for name, _ in places)}:
+        rows = held.filter(conversation__external_id__any=touched).values_list(
+            "conversation__external_id", "number", "pk"
+        )
+        keys = {(name, number): key for name, number, key in rows}
+    chosen = [Q(pk__any=[keys[place] for place in turns_losing_text(keys, places, conversations)])] if touched else []
+    chosen += [brought_by(import_id)[0]] if import_id else []
+    return held.filter(reduce(or_, chosen)) if chosen else held.none()
 
 
 def losing_title(

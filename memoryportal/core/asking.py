@@ -150,6 +150,5 @@ def _version(text: str, assertions: Sequence[Assertion], marks: Marks, import_id
     id_, origin = new_id("mem"), Origin.of(assertions, {})
     new = HeldVersion(id_, HeldRecord(id_), text, marks.of_wording(text), origin, Scope.USER, DEFAULT_NAMESPACE)
     new.import_id = import_id
-    if any(each.pins for each in assertions):
-        new.vouch(is_here=not import_id)
+    new.pin_for(assertions, is_here=not import_id)
     return new

@@ -87,6 +87,11 @@ class CitedTurn:
 Turns = Mapping[Place, CitedTurn]
 
 
+def pins(act: str, *, typed: bool) -> bool:
+    """Whether an assertion makes its version the person's own, which no inference may replace."""
+    return typed or act in (Act.CORRECTED, Act.RESTORED)
+
+
 def are_own_words(role: str | None, reported: bool) -> bool:
     return role == "user" and not reported
 
@@ -110,11 +115,6 @@ class Assertion:
     @property
     def never_expires(self) -> bool:
         return self.typed or self.act == Act.CORRECTED
-
-    @property
-    def pins(self) -> bool:
-        """The version that it comes with."""
-        return self.typed or self.act in (Act.CORRECTED, Act.RESTORED)
 
     @property
     def lasts_until(self) -> datetime | None:

@@ -75,6 +75,11 @@ def of_record(facts: Facts[Receipt], asked: RecordRequest) -> Target | Receipt:
     return _unless_done(target, [gone.receipt, *_receipts_of(facts, asked.turns)])
 
 
+def of_live_record(key: int) -> Target:
+    """As `of_record` with no options, for a caller that has found and locked it already."""
+    return _target(RecordRequest(""), [], [key])
+
+
 def of_selection(facts: Facts[Receipt], ids: Sequence[str], *, guard: bool | None) -> Target | Receipt:
     records, earlier = _records_named(facts, ids)
     return _unless_done(Target(DeletionKind.SELECTION, records=records, guard=_guards(guard)), earlier)
@@ -128,11 +133,21 @@ def _receipts_of(facts: Facts[Receipt], places: Sequence[TurnPlace]) -> Iterable
 
 def _with_extras(facts: Facts[Receipt], asked: RecordRequest, alone: list[int], whole: list[int]) -> Target:
     others = _records_named(facts, asked.others)[0] if asked.others else set()
+    return _target(asked, alone, whole, others, _turns_left(facts, asked.turns) if asked.turns else [])
+
+
+def _target(
+    asked: RecordRequest,
+    alone: list[int],
+    whole: list[int],
+    others: Collection[int] = (),
+    turns: Sequence[TurnPlace] = (),
+) -> Target:
     return Target(
         DeletionKind.VERSION if alone else DeletionKind.RECORD,
         records={*([] if alone else whole), *others},
         versions=alone,
-        turns=_turns_left(facts, asked.turns) if asked.turns else [],
+        turns=turns,
         with_turns_of=whole if asked.with_cited_turns else (),
         guard=asked.guard,
     )

@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from memoryportal.core.asking import Marks
 from memoryportal.core.assertions import CitedTurn, Place, TurnPlace, Turns, longest
-from memoryportal.core.records import is_over, is_protected
+from memoryportal.core.records import is_over
 
 P = TypeVar("P", bound=Place)
 V = TypeVar("V", bound=Hashable)
@@ -51,10 +51,9 @@ class Asserted(NamedTuple):
     is_current: bool
     is_vouched: bool
     was_written_here: bool  # Before any import repeated it.
-    is_from_it: bool  # The import added the version itself.
     is_pinned: bool
-    is_typed: bool
-    is_typed_elsewhere: bool  # By an assertion that stays.
+    is_from_another: bool  # Another import added the version, and its file may have said that it is pinned.
+    pins_left: bool  # One of its assertions from elsewhere pins it.
 
 
 class Undone(NamedTuple):
@@ -69,15 +68,13 @@ def after_undoing(version: Asserted, now: datetime) -> Undone:
     is_held_up = bool(version.others) and not is_over(longest(version.others), now)
     would_be_cut_short = not version.others or longest(version.others) != version.until
     stays = is_held_up or version.is_vouched or (version.was_written_here and not version.is_current)
-    keeps_pin = version.is_pinned and (version.is_vouched or not version.is_from_it)
-    was_protected = is_protected(pinned=version.is_pinned, typed=version.is_typed)
-    is_unprotected = was_protected and not is_protected(pinned=keeps_pin, typed=version.is_typed_elsewhere)
+    keeps_pin = version.is_vouched or version.pins_left or version.is_from_another
     return Undone(
         stays,
         lasts=is_held_up or (version.is_vouched and not is_over(version.until, now)),
         ends_record=version.was_written_here and not stays,
         needs_stand_in=not stays or (version.is_vouched and would_be_cut_short),
-        loses_confirmation=keeps_pin != version.is_pinned or is_unprotected,
+        loses_confirmation=version.is_pinned and not keeps_pin,
     )
 
 
@@ -122,6 +119,18 @@ def newest_unreplaced(history: Collection[Standing]) -> Standing | None:
 def quoted_turns(cited: Iterable[Place]) -> list[TurnPlace]:
     """Those that go when a record's quoted turns do. A reference to a whole conversation quotes none."""
     return [(conversation, number) for conversation, number in cited if number is not None]
+
+
+def turns_losing_text(held: Iterable[P], turns: Iterable[Place], conversations: Iterable[str]) -> list[P]:
+    """`held` has at least the turns with text in the conversations that these touch."""
+    alone, whole = set(turns), set(conversations)
+    return [place for place in held if place in alone or place[0] in whole]
+
+
+def twins_of(going: Mapping[str, bytes], held: Mapping[str, bytes]) -> list[str]:
+    """The versions that stay with a wording that goes. Both give wordings by id; `held` has at least all with those."""
+    wordings = set(going.values())
+    return [id_ for id_, wording in held.items() if wording in wordings and id_ not in going]
 
 
 def not_yet_deleted(places: Iterable[P], turns: Turns) -> list[P]:

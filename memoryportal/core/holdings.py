@@ -175,8 +175,7 @@ class Holdings:
         holder.metadata = decision.metadata or holder.metadata
         if decision.confirms:
             holder.confirm(now)
-        elif new.vouched:
-            holder.vouch()
+        holder.pin_for(new.origin.assertions.values(), is_here=not new.import_id)
 
     def _add(self, decision: Decision, asked: Asked, existing: Existing) -> HeldVersion:
         new = asked.new

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
-from memoryportal.core.assertions import Assertion, Derivation, Lead, Place, Turns, candidate, lead_of, longest
+from memoryportal.core.assertions import Assertion, Lead, Place, Turns, candidate, lead_of, longest, pins
 from memoryportal.core.canonical import canonical
 
 # Where a record with no date sorts: before any time that input may carry.
@@ -21,16 +21,6 @@ def time_of(event_time: datetime | None, written_at: datetime | None, repeated: 
 
 def is_over(until: datetime | None, now: datetime) -> bool:
     return until is not None and until <= now
-
-
-def is_protected(*, pinned: bool, typed: bool) -> bool:
-    """It is the person's own. An import can add their typing to a version that is not pinned."""
-    return pinned or typed
-
-
-def is_unrecorded(derivation: str, *, has_evidence: bool) -> bool:
-    """Nothing is known of its origin."""
-    return derivation == Derivation.UNKNOWN and not has_evidence
 
 
 class Scope(StrEnum):
@@ -136,10 +126,6 @@ class HeldVersion:
     def last_happened_at(self) -> datetime:
         return time_of(self.event_time, self.written_at, self.origin.last_event_time)
 
-    @property
-    def is_protected(self) -> bool:
-        return is_protected(pinned=self.pinned, typed=self.origin.lead.assertion.typed)
-
     def is_live(self, now: datetime) -> bool:
         return self.is_current and not self.has_expired(now)
 
@@ -160,6 +146,10 @@ class HeldVersion:
     def take_place_of(self, other: "HeldVersion") -> None:
         """All of a record's versions are in one scope and namespace, under one key."""
         self.scope, self.namespace, self.key = other.scope, other.namespace, other.key
+
+    def pin_for(self, assertions: Iterable[Assertion], *, is_here: bool) -> None:
+        if any(pins(each.act, typed=each.typed) for each in assertions):
+            self.vouch(is_here=is_here)
 
     def confirm(self, at: datetime, *, is_here: bool = True) -> None:
         self.confirmed_at = at

@@ -98,12 +98,12 @@ def decide(existing: Existing, asked: Asked) -> Decision:
         return Decision(Outcome.CREATED, lifts_guard=True)
     if (new.key or asked.is_another_export) and new.last_happened_at < current.last_happened_at:
         return Decision(Outcome.HISTORY, joins=existing.in_history, lifts_guard=True)
-    if current.is_protected and new.origin.lead.assertion.derivation != Derivation.STATED:
+    if current.pinned and new.origin.lead.assertion.derivation != Derivation.STATED:
         detail = "This record has been corrected or confirmed, so only a stated write may replace it."
         raise Conflict(detail, code="pinned")
-    if new.has_expired(existing.now) and (new.import_id or current.is_protected):
+    if new.has_expired(existing.now) and (new.import_id or current.pinned):
         raise Conflict("This has expired, and would take the record that it replaces with it.", code="expired")
-    if current.is_protected and asked.are_related and not asked.are_related(new.text, current.text):
+    if current.pinned and asked.are_related and not asked.are_related(new.text, current.text):
         raise Conflict("This record has been corrected or confirmed, and is about something else.", code="unrelated")
     require_current(existing.named or current, "supersedes")
     return Decision(Outcome.SUPERSEDED, displaces=current, lifts_guard=True)
@@ -126,11 +126,7 @@ def settled_by(precedent: Precedent) -> Fate | None:
 
 def require_amendable(version: HeldVersion, amendment: Amendment) -> None:
     require_current(version, "id")
-    if (
-        amendment.expires_at
-        and version.is_protected
-        and not _lasts_beyond(amendment.expires_at, version.origin.expires_at)
-    ):
+    if amendment.expires_at and version.pinned and not _lasts_beyond(amendment.expires_at, version.origin.expires_at):
         detail = "expires_at: this record has been typed, corrected or confirmed, so its life cannot be shortened."
         raise Conflict(detail, code="pinned")
 

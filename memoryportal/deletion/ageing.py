@@ -19,7 +19,7 @@ from memoryportal.conversations.models import SAID_AT, Turn, TurnState
 from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.plan import Target, make_plan, records_of
-from memoryportal.memories.models import Assertion, Version, expired, protected, unrecorded
+from memoryportal.memories.models import Assertion, Version, expired, unrecorded
 
 TURNS_A_RECEIPT = 50_000
 
@@ -91,7 +91,7 @@ def _unused(organisation: Organisation, *, days: int, now: datetime) -> QuerySet
     last_use = Coalesce("record__last_used_at", Case(known_never_used), "record__created_at")
     repeats = Assertion.objects.within(organisation).filter(version=OuterRef("pk"), written_at__gt=since)
     current = Version.objects.within(organisation).filter(is_current=True)
-    unconfirmed = current.filter(~Exists(repeats), ~protected())
+    unconfirmed = current.filter(~Exists(repeats), pinned=False)
     return unconfirmed.filter(LessThanOrEqual(Greatest(last_use, "written_at"), since))
 
 

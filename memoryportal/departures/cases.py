@@ -14,13 +14,13 @@ from memoryportal.accounts.people import lock_membership, require_active
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
-from memoryportal.core.deletion_options import GUARDS
+from memoryportal.core.deletion_requests import of_live_record
 from memoryportal.core.errors import Conflict, NotFound, OnHold
 from memoryportal.core.ids import is_id
 from memoryportal.core.limits import checked_ticket
 from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.models import DeletionKind
-from memoryportal.deletion.plan import Plan, Target, make_plan
+from memoryportal.deletion.plan import Plan, make_plan
 from memoryportal.deletion.stages import try_caches
 from memoryportal.departures.access import begin_departure, open_case_of, restore_access
 from memoryportal.departures.erasure import erase, keep_ticket, split_records
@@ -218,7 +218,7 @@ def _mentions_to_delete(case: Case) -> QuerySet[Version]:
 
 def _plan_for_a_mention(version: Version) -> Plan:
     """One each, since a receipt for several would tell the admin that they had one author."""
-    return make_plan(version.person, Target(DeletionKind.RECORD, records=[version.record_id], guard=GUARDS))
+    return make_plan(version.person, of_live_record(version.record_id))
 
 
 def _undecided(decisions: list[Decision]) -> int:

@@ -72,7 +72,8 @@ def keep_as_said(
     held = held_turns(person).filter(conversation__external_id=conversation_id, number__any=learning.turns)
     texts = {turn.turn: turn.text for turn in turns}
     replaced = sources_of(person).filter(cited_conversation=conversation_id, version__is_current=False)
-    fresh = held.exclude(is_learned=True, number__any=list(replaced.values_list("cited_turn", flat=True)))
+    numbers = list(replaced.filter(cited_turn__any=learning.turns).values_list("cited_turn", flat=True))
+    fresh = held.exclude(is_learned=True, number__any=numbers)
     open_turns = {turn.number: turn for turn in fresh if turn.text == texts[turn.number]}
     for turn in turns:
         cited = {"conversation_id": conversation_id, "turn": turn.turn}

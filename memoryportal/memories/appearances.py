@@ -13,7 +13,7 @@ from memoryportal.audit.models import Action
 from memoryportal.conversations.lookup import at_places
 from memoryportal.conversations.models import TurnState
 from memoryportal.core.assertions import TurnPlace
-from memoryportal.core.deletion_rules import quoted_turns
+from memoryportal.core.deletion_rules import quoted_turns, twins_of
 from memoryportal.core.rare_words import any_of, rare_patterns
 from memoryportal.db.calls import call_sql
 from memoryportal.memories.lookup import own_version, sources_of
@@ -94,19 +94,18 @@ def get_appearances(principal: Principal, version_id: str) -> Appearances:
 def search_for(person: Person, wordings: Sequence[Wording], *, by_rare_words: bool = True) -> Found:
     texts = [text for each in wordings for text in each.texts] if by_rare_words else []
     patterns = rare_patterns(texts, but=[person.name, person.subject or ""]) if texts else []
-    used, own = patterns[:MOST_PATTERNS], {each.version_id for each in wordings}
+    used, own = patterns[:MOST_PATTERNS], {each.version_id: each.fingerprint for each in wordings}
     joined = [any_of(used[start : start + PATTERNS_A_MATCH]) for start in range(0, len(used), PATTERNS_A_MATCH)]
     fingerprints = [each.fingerprint for each in wordings if each.fingerprint]
     clues = sorted(f"%{each.clue}%" for each in used) if len(used) <= MOST_CLUES else ["%"]
     rows = call_sql("memories_appearances", person.pk, clues, joined, fingerprints) if wordings else []
-    others = [row for row in rows if row.version_id and row.version_id not in own]
     return Found(
         joined,
         searched_all=0 < len(patterns) <= MOST_PATTERNS,
         turns=[(row.conversation, row.turn) for row in rows if row.turn is not None],
         titles=[row.conversation for row in rows if row.conversation and row.turn is None],
-        versions=[row.version_id for row in others if not row.is_twin],
-        twins=[row.version_id for row in others if row.is_twin],
+        versions=[row.version_id for row in rows if row.version_id and not row.wording and row.version_id not in own],
+        twins=twins_of(own, {row.version_id: bytes(row.wording) for row in rows if row.wording}),
     )
 
 

@@ -14,7 +14,6 @@ from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.quotes import Quote
 from memoryportal.core.assertions import Act
-from memoryportal.core.records import is_unrecorded
 from memoryportal.memories.investigations import Timeline, timeline_of
 from memoryportal.memories.lookup import no_such_record, readable_version
 from memoryportal.memories.models import Assertion, Evidence, Version
@@ -23,6 +22,7 @@ from memoryportal.memories.visibility import (
     SourceClaim,
     VisibleRecord,
     as_colleagues_see,
+    is_unrecorded,
     product_of,
     quotes_of,
     show_all_own,

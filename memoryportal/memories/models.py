@@ -83,10 +83,6 @@ def expired(at: datetime) -> Q:
     return Q(is_current=True, expires_at__lte=at)
 
 
-def protected() -> Q:
-    return Q(pinned=True) | Q(typed=True)
-
-
 def unrecorded() -> Q:
     return Q(derivation=Derivation.UNKNOWN, cited_conversation=None)
 

@@ -7,12 +7,13 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Case, Exists, OuterRef, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
+from django.db.models.functions import JSONObject
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.lookup import cited_turns
-from memoryportal.core.assertions import Act, Channel, Derivation, Place, Turns, candidate, takes_the_lead
+from memoryportal.core.assertions import Act, Channel, Derivation, Place, Turns, candidate, pins, takes_the_lead
 from memoryportal.core.assertions import Assertion as HeldAssertion
 from memoryportal.core.deletion_rules import Asserted, Undone, after_undoing
 from memoryportal.core.records import Origin
@@ -46,12 +47,14 @@ def if_undone(person: Person, versions: QuerySet[Version], import_id: str, now: 
         "is_current",
         "vouched",
         Exists(others.filter(number=1, import_id=None)),
-        Case(When(import_id=import_id, then=True), default=False),
         "pinned",
-        "typed",
-        Exists(others.filter(typed=True)),
+        Case(When(~Q(import_id=import_id), import_id__isnull=False, then=True), default=False),
+        ArraySubquery(others.values(json=JSONObject(act="act", typed="typed")).distinct()),
     )
-    return {key: after_undoing(Asserted(*facts), now) for key, *facts in rows}
+    return {
+        key: after_undoing(Asserted._make([*facts, any(pins(**each) for each in acts)]), now)
+        for key, *facts, acts in rows
+    }
 
 
 def asserted_by(person: Person, import_id: str) -> QuerySet[Version]:
@@ -75,7 +78,8 @@ def remove_imported_assertions(
     imported.delete()
 
     versions = Version.objects.of(person)
-    versions.filter(pk__any=unconfirmed).update(confirmed_at=None, pinned=False)
+    versions.filter(pk__any=unconfirmed).update(pinned=False)
+    versions.filter(import_id=import_id, vouched=False).update(confirmed_at=None)
     versions.filter(import_id=import_id).update(import_id=None)
     unknown = {"derivation": Derivation.UNKNOWN, "channel": Channel.IMPORT, "act": Act.KEPT, "typed": False}
     bare = versions.filter(pk__any=standing_in)

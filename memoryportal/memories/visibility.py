@@ -19,8 +19,8 @@ from django.utils import timezone
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.evidence_elsewhere import fetch
 from memoryportal.conversations.quotes import Quote, quote_of
+from memoryportal.core.assertions import Derivation
 from memoryportal.core.hints.flags import Flag, flags_of
-from memoryportal.core.records import is_protected, is_unrecorded
 from memoryportal.db.calls import ask_sql, call_sql
 from memoryportal.memories.models import Channel, Evidence, Scope
 
@@ -107,10 +107,6 @@ class OwnRecord:
         return is_unrecorded(self.derivation, has_evidence=self.evidence is not None)
 
     @property
-    def is_protected(self) -> bool:
-        return is_protected(pinned=self.pinned, typed=self.typed)
-
-    @property
     def imported_from(self) -> str | None:
         return product_of(self.channel, self.source)
 
@@ -140,6 +136,11 @@ R = TypeVar("R", bound=Quoting)
 
 # The fields of a record that are columns of memories_shown, as they come.
 _AS_STORED = attrgetter(*takewhile("investigated_until".__ne__, (field.name for field in fields(OwnRecord))))
+
+
+def is_unrecorded(derivation: str, *, has_evidence: bool) -> bool:
+    """Whether a line is shown as having no recorded origin."""
+    return derivation == Derivation.UNKNOWN and not has_evidence
 
 
 def product_of(channel: str, claim: SourceClaim | None) -> str | None:

@@ -131,3 +131,14 @@ def test_a_memory_is_not_dated_later_than_its_turn_arrived(hers, odile, work, is
 
     (record,) = ok(hers.get("/memory"))["records"]
     assert record["event_time"] <= record["written_at"]
+
+
+def test_a_turn_kept_as_said_is_a_repeat_though_a_replaced_version_cites_its_conversation(hers, odile):
+    turn = NewTurn(turn=1, role="user", text="I live in Lisbon.")
+    hers.say("c", 1, turn.text)
+    hers.write("Chats a lot.", key="habit", evidence={"conversation_id": "c"})
+    hers.write("Is quiet.", key="habit")
+
+    learnings = [keep_as_said(Principal.operator(odile), "c", [turn], options={}) for _ in range(2)]
+
+    assert [kept["outcome"] for each in learnings for kept in each.written] == ["created", "duplicate"]

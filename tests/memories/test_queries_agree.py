@@ -1,4 +1,4 @@
-"""Queries must pick by comparisons that `core` also makes. These hold them to the same answers."""
+"""Queries must pick by comparisons that Python also makes. These hold them to the same answers."""
 
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -9,10 +9,10 @@ from memoryportal.accounts.holds import not_held, place_hold, release_hold
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.lookup import cited_turns
 from memoryportal.conversations.models import SAID_AT, Turn
-from memoryportal.core.records import is_over, is_unrecorded
+from memoryportal.core.records import is_over
 from memoryportal.db.calls import run_sql
-from memoryportal.memories.loading import holdings_of, load
-from memoryportal.memories.models import Version, expired, protected, unexpired, unrecorded
+from memoryportal.memories.models import Version, expired, unexpired, unrecorded
+from memoryportal.memories.visibility import is_unrecorded
 
 MOMENT, INSTANT = datetime(2090, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
@@ -42,17 +42,6 @@ def test_a_turn_was_said_at_one_moment(hers, odile, at):
     assert [cited_turns(odile, [("c", 1)])["c", 1].said_at] == list(
         Turn.objects.of(odile).values_list(SAID_AT, flat=True)
     )
-
-
-@pytest.mark.parametrize("pinned", [True, False])
-@pytest.mark.parametrize("typed", [True, False])
-def test_the_same_versions_are_protected(hers, odile, pinned, typed):
-    id_, holdings, versions = hers.write("Keeps a heron.")["id"], holdings_of(odile), Version.objects.of(odile)
-    versions.update(pinned=pinned, typed=typed)
-
-    load(odile, holdings, ids=[id_])
-
-    assert {holdings.versions[id_].is_protected, versions.filter(protected()).exists()} == {pinned or typed}
 
 
 @pytest.mark.parametrize("derivation", ["unknown", "inferred"])

@@ -364,9 +364,10 @@ def test_a_row_that_comes_twice_is_counted_alike_in_one_batch_and_in_two(load, h
     assert (report.imported, report.duplicates, report.suppressed) == (1, 1, 2)
 
 
-def test_typing_that_an_import_adds_to_a_twin_protects_it_until_that_is_undone(load, hers, odile):
+@pytest.mark.parametrize("assertion", [{"typed": True}, {"act": "corrected"}])
+def test_what_an_import_adds_to_a_twin_pins_it_until_that_is_undone(load, hers, odile, assertion):
     record = hers.write("Rows.")
-    report = load([{"person": "odile", "text": "Rows.", "assertions": [{"derivation": "stated", "typed": True}]}])
+    report = load([{"person": "odile", "text": "Rows.", "assertions": [assertion]}])
     assert refusal(hers.try_write("Swims.", supersedes=record["id"])) == (409, "pinned")
 
     assert len(plan_deletion(Principal.operator(odile), OneImport(report.import_id)).target.unconfirmed) == 1
@@ -380,3 +381,12 @@ def test_what_pins_a_version_here_pins_an_imported_one(load, hers, assertion):
     load([{"person": "odile", "text": "Rows.", "assertions": [assertion]}])
 
     assert [each["pinned"] for each in ok(hers.get("/memory"))["records"]] == [True]
+
+
+def test_a_pin_lasts_while_any_import_that_gave_one_does(load, hers):
+    hers.write("Rows.")
+    imports = [load([{"person": "odile", "id": id_, "text": "Rows.", "assertions": [{"typed": True}]}]) for id_ in "ab"]
+
+    for report, is_pinned in zip(imports, (True, False), strict=True):
+        ok(hers.post("/memory/delete", {"import_id": report.import_id}))
+        assert [each["pinned"] for each in ok(hers.get("/memory"))["records"]] == [is_pinned]
