@@ -87,9 +87,9 @@ class CitedTurn:
 Turns = Mapping[Place, CitedTurn]
 
 
-def pins(act: str, *, typed: bool) -> bool:
+def pins(act: str, *, typed: bool, pinned_by_file: bool) -> bool:
     """Whether an assertion makes its version the person's own, which no inference may replace."""
-    return typed or act in (Act.CORRECTED, Act.RESTORED)
+    return typed or pinned_by_file or act in (Act.CORRECTED, Act.RESTORED)
 
 
 def are_own_words(role: str | None, reported: bool) -> bool:
@@ -111,6 +111,7 @@ class Assertion:
     references: Sequence[Reference] = ()
     external_id: str | None = None  # Under which the writer may keep a copy.
     event_time: datetime | None = None  # As of when it was so, if the writer said.
+    pinned_by_file: bool = False  # Its import has the version as pinned or confirmed.
 
     @property
     def never_expires(self) -> bool:

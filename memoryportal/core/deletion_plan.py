@@ -45,6 +45,7 @@ class Target:
     uploads: int | None = None
     import_id: str | None = None  # Its assertions go, and its turns, which leave no tombstones.
     standing_in: Collection[int] = ()  # Of the versions that stay without them: see core.deletion_rules.Undone.
+    unpinned: Collection[int] = ()
     unconfirmed: Collection[int] = ()
     namespace: str | None = None  # Its idempotency keys go.
     cited_earlier: Collection[str] = ()  # Conversations: by a record that has gone already, or that loses its evidence.

@@ -52,7 +52,7 @@ class Asserted(NamedTuple):
     is_vouched: bool
     was_written_here: bool  # Before any import repeated it.
     is_pinned: bool
-    is_from_another: bool  # Another import added the version, and its file may have said that it is pinned.
+    is_confirmed_by_file: bool  # The import added it, with a date of confirmation.
     pins_left: bool  # One of its assertions from elsewhere pins it.
 
 
@@ -61,20 +61,21 @@ class Undone(NamedTuple):
     lasts: bool  # It would not have expired as the current version.
     ends_record: bool  # Only the import has kept it from expiring. What it replaced does not return.
     needs_stand_in: bool  # If it stays: an assertion of unknown origin, by which it lasts as long as it did.
-    loses_confirmation: bool  # If it stays.
+    loses_pin: bool  # These two, if it stays.
+    loses_confirmation: bool
 
 
 def after_undoing(version: Asserted, now: datetime) -> Undone:
     is_held_up = bool(version.others) and not is_over(longest(version.others), now)
     would_be_cut_short = not version.others or longest(version.others) != version.until
     stays = is_held_up or version.is_vouched or (version.was_written_here and not version.is_current)
-    keeps_pin = version.is_vouched or version.pins_left or version.is_from_another
     return Undone(
         stays,
         lasts=is_held_up or (version.is_vouched and not is_over(version.until, now)),
         ends_record=version.was_written_here and not stays,
         needs_stand_in=not stays or (version.is_vouched and would_be_cut_short),
-        loses_confirmation=version.is_pinned and not keeps_pin,
+        loses_pin=version.is_pinned and not (version.is_vouched or version.pins_left),
+        loses_confirmation=version.is_confirmed_by_file and not version.is_vouched,
     )
 
 

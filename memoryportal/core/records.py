@@ -148,13 +148,9 @@ class HeldVersion:
         self.scope, self.namespace, self.key = other.scope, other.namespace, other.key
 
     def pin_for(self, assertions: Iterable[Assertion], *, is_here: bool) -> None:
-        if any(pins(each.act, typed=each.typed) for each in assertions):
-            self.vouch(is_here=is_here)
-
-    def confirm(self, at: datetime, *, is_here: bool = True) -> None:
-        self.confirmed_at = at
-        self.vouch(is_here=is_here)
-
-    def vouch(self, *, is_here: bool = True) -> None:
         """What happened elsewhere, only an import says."""
-        self.pinned, self.vouched = True, self.vouched or is_here
+        if any(pins(each.act, typed=each.typed, pinned_by_file=each.pinned_by_file) for each in assertions):
+            self.pinned, self.vouched = True, self.vouched or is_here
+
+    def confirm(self, now: datetime) -> None:
+        self.confirmed_at, self.pinned, self.vouched = now, True, True

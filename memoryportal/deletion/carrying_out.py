@@ -106,7 +106,12 @@ def remove_rows(owner: Person, target: Target, versions: Sequence[Going], deleti
     if target.import_id:
         talks.update(imported := remove_imported_turns(owner, target.import_id))
         remove_imported_assertions(
-            owner, target.import_id, imported, standing_in=target.standing_in, unconfirmed=target.unconfirmed
+            owner,
+            target.import_id,
+            imported,
+            standing_in=target.standing_in,
+            unpinned=target.unpinned,
+            unconfirmed=target.unconfirmed,
         )
     if target.takes_every_conversation:
         remove_every_conversation(owner)

@@ -104,8 +104,8 @@ class Plan(Taking):
             shown.append([f"{name}/{number}" for name, number in turns])
         if guarded := self.target.returning_guarded:
             shown.append([f"{guarded} guarded"])
-        if unconfirmed := self.target.unconfirmed:
-            shown.append([f"{len(unconfirmed)} unconfirmed"])
+        if unpinned := self.target.unpinned:
+            shown.append([f"{len(unpinned)} unpinned"])
         return " ".join(fingerprint("shown", *part).hex()[:16] for part in shown)
 
     def is_within(self, seal: str) -> bool:

@@ -228,6 +228,7 @@ class Assertion(Personal):
     import_id = models.TextField(null=True)
     external_id = models.TextField(null=True)
     event_time = models.DateTimeField(null=True)
+    pinned_by_file = models.BooleanField(db_default=False, default=False)
 
     unscoped = models.Manager["Assertion"]()
     objects = Scoped["Assertion"]()

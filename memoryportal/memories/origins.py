@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, QuerySet, When
 from django.db.models.functions import JSONObject
 from django.utils import timezone
 
@@ -48,8 +48,10 @@ def if_undone(person: Person, versions: QuerySet[Version], import_id: str, now: 
         "vouched",
         Exists(others.filter(number=1, import_id=None)),
         "pinned",
-        Case(When(~Q(import_id=import_id), import_id__isnull=False, then=True), default=False),
-        ArraySubquery(others.values(json=JSONObject(act="act", typed="typed")).distinct()),
+        Case(When(import_id=import_id, confirmed_at__isnull=False, then=True), default=False),
+        ArraySubquery(
+            others.values(json=JSONObject(act="act", typed="typed", pinned_by_file="pinned_by_file")).distinct()
+        ),
     )
     return {
         key: after_undoing(Asserted._make([*facts, any(pins(**each) for each in acts)]), now)
@@ -68,6 +70,7 @@ def remove_imported_assertions(
     from_conversations: Collection[str],
     *,
     standing_in: Collection[int],
+    unpinned: Collection[int],
     unconfirmed: Collection[int],
 ) -> None:
     """Takes an import's assertions out of the versions that stay. Its turns in those conversations have gone."""
@@ -78,8 +81,8 @@ def remove_imported_assertions(
     imported.delete()
 
     versions = Version.objects.of(person)
-    versions.filter(pk__any=unconfirmed).update(pinned=False)
-    versions.filter(import_id=import_id, vouched=False).update(confirmed_at=None)
+    versions.filter(pk__any=unpinned).update(pinned=False)
+    versions.filter(pk__any=unconfirmed).update(confirmed_at=None)
     versions.filter(import_id=import_id).update(import_id=None)
     unknown = {"derivation": Derivation.UNKNOWN, "channel": Channel.IMPORT, "act": Act.KEPT, "typed": False}
     bare = versions.filter(pk__any=standing_in)

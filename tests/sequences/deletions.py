@@ -18,7 +18,7 @@ class Takes:
     guard: bool = False
     kept: int = 0
     guarded: int = 0  # Records that go back to guarded words.
-    unconfirmed: int = 0  # Versions that stay, without the pin that a file gave them.
+    unpinned: int = 0  # Versions that stay, without the pin that a file gave them.
     searches: bool = False
     import_id: str | None = None
 
@@ -28,7 +28,7 @@ class Takes:
 
     @property
     def warnings(self):
-        return self.guarded, self.unconfirmed
+        return self.guarded, self.unpinned
 
     def all_turns(self, memory):
         """With those that are only cited."""
@@ -108,6 +108,7 @@ def _import(memory, import_id):
         else:
             takes.versions += going
             staying = [each for each in record if each not in going]
-            takes.unconfirmed += sum(each.pinned_by == import_id and not each.vouched for each in staying)
+            pinners = [{said.imported_by for said in each.said if said.pinned} for each in staying if not each.vouched]
+            takes.unpinned += pinners.count({import_id})
             takes.kept += bool(touched) or any(takes.text_of_turns(memory) & set(each.cites) for each in record)
     return takes if import_id in memory.imports_with_rows or takes.text_of_turns(memory) else None

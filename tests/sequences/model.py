@@ -28,6 +28,7 @@ class Said:
     until: float = float("inf")  # A day's number.
     typed: bool = False
     imported_by: str | None = None
+    pinned: bool = False  # Its file says so.
     day: int | None = None  # On which it was written, where that is known.
     as_of: int | None = None  # Days before the first if it is negative, or else a tick. None unless the writer said.
 
@@ -42,13 +43,12 @@ class Version:
     as_of: int = 0
     vouched: bool = False
     is_own: bool = False  # A write made it, and no import.
-    pinned_by: str | None = None  # The import whose file says so.
     replaces: "Version | None" = None
     born: int = field(default_factory=count().__next__)
 
     @property
     def pinned(self):
-        return self.vouched or bool(self.pinned_by)
+        return self.vouched or any(each.pinned for each in self.said)
 
     @property
     def last_so(self):
@@ -129,7 +129,7 @@ class Memory:
         if self.turns.setdefault(place, Turn(role, text, self.tick(), imported_by, self.day)).text not in (None, text):
             raise Refused("turn_conflict")
 
-    def write(self, text, said, *, key=None, replacing=None, pinned_by=None):
+    def write(self, text, said, *, key=None, replacing=None):
         """The outcome, and the version that holds the text."""
         if said.cites and all(self.is_deleted(place) for place in said.cites):
             raise Refused("suppressed")
@@ -142,7 +142,7 @@ class Memory:
             return "duplicate", same[-1]
         self._pass_guard(text, said)
         new = Version(text, [said], self.day, "", record[-1].key if record else key, as_of, said.typed)
-        new.is_own, new.pinned_by = not said.imported_by, pinned_by
+        new.is_own = not said.imported_by
         if record and key and as_of < record[-1].last_so:
             self.guards.pop(text, None)
             if known := [each for each in record[:-1] if (each.text, each.as_of) == (text, as_of)]:
@@ -233,7 +233,6 @@ class Memory:
                 is_cut_short = version.vouched and replace(version, said=others or version.said).until < version.until
                 if others != version.said and (is_cut_short or not others):
                     others.append(Said(None, "unknown", until=version.until))
-                version.pinned_by = None if version.pinned_by == import_id else version.pinned_by
                 version.said = others
 
     def _twin(self, text, but=None):

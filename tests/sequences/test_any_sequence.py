@@ -224,8 +224,8 @@ class Life(RuleBasedStateMachine):
             self.memory.say(("imported", turn), "user", turn_text, import_id)
         for name, (text, derivation, cites) in zip(names, facts, strict=True):
             try:
-                said = Said(name, derivation, cites, until, imported_by=import_id)
-                _, version = self.memory.write(text, said, key=key, pinned_by=import_id if pinned else None)
+                said = Said(name, derivation, cites, until, imported_by=import_id, pinned=pinned)
+                _, version = self.memory.write(text, said, key=key)
             except Refused as refused:
                 if str(refused) != "suppressed":  # It leaves no mark, so it may come in later.
                     settled[:] = [line for line in settled if line["id"] != name]
@@ -336,9 +336,9 @@ class Life(RuleBasedStateMachine):
             plan = plan_deletion(self.portal, request)
             shown = {each.id for each in plan.versions}, {*plan.turns, *plan.held_turns}
             assert shown == ({each.id for each in takes.going}, takes.all_turns(memory))
-            assert (plan.target.returning_guarded, len(plan.target.unconfirmed)) == takes.warnings
+            assert (plan.target.returning_guarded, len(plan.target.unpinned)) == takes.warnings
             self.on_screen = request, plan.seal, *shown, takes.warnings, len(takes.records)
-            self.seen["losing a file's pin"] += takes.unconfirmed
+            self.seen["losing a file's pin"] += takes.unpinned
             self.seen["reverting"] += plan.reverting
             self.seen["without return"] += plan.without_return if takes.import_id else 0
             self.seen["reverting to guarded words"] += plan.target.returning_guarded

@@ -370,7 +370,7 @@ def test_what_an_import_adds_to_a_twin_pins_it_until_that_is_undone(load, hers, 
     report = load([{"person": "odile", "text": "Rows.", "assertions": [assertion]}])
     assert refusal(hers.try_write("Swims.", supersedes=record["id"])) == (409, "pinned")
 
-    assert len(plan_deletion(Principal.operator(odile), OneImport(report.import_id)).target.unconfirmed) == 1
+    assert len(plan_deletion(Principal.operator(odile), OneImport(report.import_id)).target.unpinned) == 1
     ok(hers.post("/memory/delete", {"import_id": report.import_id}))
 
     assert hers.write("Swims.", supersedes=record["id"])["is_current"]
@@ -383,9 +383,10 @@ def test_what_pins_a_version_here_pins_an_imported_one(load, hers, assertion):
     assert [each["pinned"] for each in ok(hers.get("/memory"))["records"]] == [True]
 
 
-def test_a_pin_lasts_while_any_import_that_gave_one_does(load, hers):
-    hers.write("Rows.")
-    imports = [load([{"person": "odile", "id": id_, "text": "Rows.", "assertions": [{"typed": True}]}]) for id_ in "ab"]
+@pytest.mark.parametrize("claim", [{"assertions": [{"typed": True}]}, {"pinned": True}, {"confirmed_at": "2025-01-01"}])
+def test_a_pin_lasts_while_any_import_that_gave_one_does(load, hers, claim):
+    load([{"person": "odile", "text": "Rows."}])
+    imports = [load([{"person": "odile", "id": id_, "text": "Rows.", **claim}]) for id_ in "ab"]
 
     for report, is_pinned in zip(imports, (True, False), strict=True):
         ok(hers.post("/memory/delete", {"import_id": report.import_id}))

@@ -100,9 +100,9 @@ BEGIN
     FROM jsonb_populate_recordset(NULL::memories_version, rows -> 'added');
     INSERT INTO memories_assertion (organisation_id, person_id, version_id, number, derivation, channel, act, typed,
                                     written_by, source_type, source_id, written_at, expires_at, import_id, external_id,
-                                    event_time)
+                                    event_time, pinned_by_file)
     SELECT organisation, person, version_id, number, derivation, channel, act, typed,
-           written_by, source_type, source_id, written_at, expires_at, import_id, external_id, event_time
+           written_by, source_type, source_id, written_at, expires_at, import_id, external_id, event_time, pinned_by_file
     FROM jsonb_populate_recordset(NULL::memories_assertion, rows -> 'assertions');
 END $$;
 
