@@ -11,6 +11,7 @@ KeepOrDelete = Literal["keep", "delete"]
 
 GUARDS = True  # Whether a deletion that does not say stops its records from being learned again.
 NAMESPACE_GUARDS = False  # Clearing a namespace is usually a reset.
+UNDOING_GUARDS = False  # The same file can be imported again. Nobody can ask otherwise.
 WITH_MEMORIES = False  # Whether a conversation's deletion takes them, if it does not say.
 WITH_CITED_TURNS = False  # And a record's.
 
@@ -53,7 +54,7 @@ class BulkDeletion(Input):
             raise ValueError("give exactly one of ids, namespace, import_id and all: true")
         if self.conversations and not self.all:
             raise ValueError("conversations goes only with all: true")
-        if self.import_id and self.relearn == "block":
+        if self.import_id and self.guards not in (None, UNDOING_GUARDS):
             raise ValueError("relearn: undoing an import guards nothing, so leave it out")
         return self
 

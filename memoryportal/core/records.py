@@ -110,7 +110,7 @@ class HeldVersion:
     event_time: datetime | None = None
     confirmed_at: datetime | None = None
     pinned: bool = False
-    vouched: bool = False  # The person confirmed, corrected or restored it here. An import can only claim `pinned`.
+    vouched: bool = False  # It was pinned here. An import can only claim `pinned`.
     row: int | None = None  # Its key in the database, once it has one,
     replaces_row: int | None = None  # and that of a predecessor which has not been loaded.
 
@@ -148,9 +148,21 @@ class HeldVersion:
         self.scope, self.namespace, self.key = other.scope, other.namespace, other.key
 
     def pin_for(self, assertions: Iterable[Assertion], *, is_here: bool) -> None:
-        """What happened elsewhere, only an import says."""
         if any(pins(each.act, typed=each.typed, pinned_by_file=each.pinned_by_file) for each in assertions):
-            self.pinned, self.vouched = True, self.vouched or is_here
+            self._pin(is_here)
 
-    def confirm(self, now: datetime) -> None:
-        self.confirmed_at, self.pinned, self.vouched = now, True, True
+    def confirm(self, at: datetime, *, is_here: bool = True) -> None:
+        self.confirmed_at = at
+        self._pin(is_here)
+
+    def take_files_word(self, *, pinned: bool, confirmed_at: datetime | None) -> None:
+        """For a version that an import asks for. Its assertions carry the pin, so that it goes with them."""
+        if confirmed_at:
+            self.confirm(confirmed_at, is_here=False)
+        self.pinned |= pinned
+        given = self.origin.assertions.items()
+        self.origin.assertions = {number: replace(each, pinned_by_file=self.pinned) for number, each in given}
+
+    def _pin(self, is_here: bool) -> None:
+        """What happened elsewhere, only an import says."""
+        self.pinned, self.vouched = True, self.vouched or is_here

@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.lookup import losing_text
+from memoryportal.core.deletion_options import UNDOING_GUARDS
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.plan import Target
 from memoryportal.memories.lookup import sources_of
@@ -23,6 +24,7 @@ def undoing(owner: Person, import_id: str, now: datetime, *, as_receipted: Targe
         DeletionKind.IMPORT,
         records={record_of[key] for key, each in undone.items() if each.ends_record},
         versions=[key for key, each in undone.items() if not (each.stays or each.ends_record)],
+        guard=UNDOING_GUARDS,
         import_id=import_id,
     )
     target = target.with_successors(successors_after_undoing(owner, import_id, target.versions, now))

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from memoryportal.accounts.models import Person
+from memoryportal.conversations.lookup import cited_turns
 from memoryportal.conversations.models import Conversation
 from memoryportal.core.errors import Gone, Refusal, TooLarge
 from memoryportal.core.records import HeldVersion
@@ -139,7 +140,7 @@ def examine(person: Person, reading: Reading, report: Report) -> Preview:
             elif chat.has_only_marks and not coming.refusal:
                 marks[number] = chat.id
             else:
-                left_out[_why_left_out(coming, alone=what_comes_in(chat, held))] += 1
+                left_out[_why_left_out(person, chat, coming, alone=what_comes_in(chat, held))] += 1
         memories = {number: line for number, line in batch.items() if isinstance(line, MemoryLine)}
         for number, result in zip(memories, rows.write(unsaved, list(memories.values())), strict=True):
             if result == Result.NEW:
@@ -174,10 +175,13 @@ def _repeats(holders: dict[int, HeldVersion], offered: set[int]) -> list[Repeat]
     ]
 
 
-def _why_left_out(coming: Coming, *, alone: Coming) -> str:
+def _why_left_out(person: Person, line: ConversationLine, coming: Coming, *, alone: Coming) -> str:
     """`alone` is what the line would come to without the earlier ones."""
+    if isinstance(alone.refusal, Gone):
+        is_deleted_here = any(each.is_deleted_here for each in cited_turns(person, [(line.id, None)]).values())
+        return "deleted_here" if is_deleted_here else "deleted_there"
     if alone.refusal:
-        return "deleted_here" if isinstance(alone.refusal, Gone) else alone.refusal.code
+        return alone.refusal.code
     return "contradicted" if coming.refusal else "duplicate"
 
 

@@ -16,13 +16,13 @@ def version_of(line: MemoryLine, marks: Marks, import_id: str, *, never_citing: 
         replace(
             assertion,
             import_id=import_id,
-            pinned_by_file=line.pinned or line.confirmed_at is not None,
             references=[each for each in assertion.references if each.conversation_id not in never_citing],
         )
         for assertion in _assertions_in(line)
     ]
     new = version_in(line, assertions, marks, import_id=import_id)
-    new.written_at, new.confirmed_at = line.written_at, line.confirmed_at
+    new.written_at = line.written_at
+    new.take_files_word(pinned=line.pinned, confirmed_at=line.confirmed_at)
     if line.id and not (line.external_id or line.record_id):
         new.external_ids = [line.id]
     new.record.use_count, new.record.last_used_at = line.use_count or 0, line.last_used_at

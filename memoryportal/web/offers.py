@@ -6,6 +6,7 @@ from django.http import QueryDict
 
 from memoryportal.accounts.principal import Principal
 from memoryportal.core.assertions import TurnPlace
+from memoryportal.core.deletion_options import WITH_CITED_TURNS
 from memoryportal.core.errors import Invalid
 from memoryportal.core.limits import ConversationId, Count, checked
 from memoryportal.deletion.of_records import OneRecord
@@ -27,6 +28,7 @@ class Offer:
     turns: list[Excerpt] = field(default_factory=list)
     records: list[Version] = field(default_factory=list)
     not_listed: int = 0
+    ticks_quoted: bool = WITH_CITED_TURNS
 
     @property
     def seal(self) -> str:

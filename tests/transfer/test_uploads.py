@@ -313,3 +313,12 @@ def test_the_preview_counts_what_the_import_skips_after_an_earlier_lines_text(br
     page = browser.get(upload(browser, [BOATS, {"type": "conversation", "id": "c", "deleted": True}]))
 
     assert "An earlier line" in words_of(page)
+
+
+@pytest.mark.parametrize(("is_here", "reason"), [(True, "You deleted it here"), (False, "It had been deleted there")])
+def test_the_preview_says_where_a_conversation_was_deleted(browser, hers, load, is_here, reason):
+    load([BOATS | {"person": "odile"} | ({} if is_here else {"deleted": True, "turns": []})])
+    if is_here:
+        ok(hers.post("/conversations/c/delete"))
+
+    assert reason in words_of(browser.get(upload(browser, [BOATS])))
