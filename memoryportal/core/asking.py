@@ -41,6 +41,7 @@ class Asked:
     claimed_time: datetime | None = None  # An `event_time` that the writer gave.
     claimed_scope: dict[str, str] = field(default_factory=dict)  # A scope or namespace that the writer gave.
     earlier: Sequence[HeldVersion] = ()  # The history that an export brings with it.
+    is_earlier: bool = False  # It is itself one of those.
     keeps_twins: bool = False  # Two records of one export stay two, even if they have the same text.
     is_another_export: bool = False  # Of the named record, which an earlier import brought in.
     merges_metadata: bool = False  # Into a duplicate's, whether or not it names that record.

@@ -95,14 +95,14 @@ def decide(existing: Existing, asked: Asked) -> Decision:
         return Decision(Outcome.DUPLICATE, joins=same, confirms=asked.is_typed_now, metadata=metadata)
     _pass_guard(existing, asked)
     if current is None:
+        _require_worth_storing(existing, asked, replacing=None)
         return Decision(Outcome.CREATED, lifts_guard=True)
     if (new.key or asked.is_another_export) and new.last_happened_at < current.last_happened_at:
         return Decision(Outcome.HISTORY, joins=existing.in_history, lifts_guard=True)
     if current.pinned and new.origin.lead.assertion.derivation != Derivation.STATED:
         detail = "This record has been corrected or confirmed, so only a stated write may replace it."
         raise Conflict(detail, code="pinned")
-    if new.has_expired(existing.now) and (new.import_id or current.pinned):
-        raise Conflict("This has expired, and would take the record that it replaces with it.", code="expired")
+    _require_worth_storing(existing, asked, replacing=current)
     if current.pinned and asked.are_related and not asked.are_related(new.text, current.text):
         raise Conflict("This record has been corrected or confirmed, and is about something else.", code="unrelated")
     require_current(existing.named or current, "supersedes")
@@ -114,7 +114,7 @@ def history_to_keep(existing: Existing, asked: Asked) -> list[HeldVersion]:
     alone, kept = replace(existing, named=None, current=None, twin=None, in_history=None, may_share=True), []
     for each in asked.earlier:
         with suppress(Refusal):
-            decide(alone, Asked(each))
+            decide(alone, Asked(each, is_earlier=True))
             kept.append(each)
     return kept
 
@@ -151,6 +151,15 @@ def _revise(current: HeldVersion, existing: Existing, asked: Asked) -> Decision:
     return Decision(
         Outcome.SUPERSEDED, joins=joined, displaces=current, guards_displaced=reworded, lifts_guard=reworded
     )
+
+
+def _require_worth_storing(existing: Existing, asked: Asked, *, replacing: HeldVersion | None) -> None:
+    """A version that has already expired goes at once, with its record. Only an application may mean that."""
+    if asked.new.has_expired(existing.now) and not asked.is_earlier:
+        if replacing and (asked.new.import_id or replacing.pinned):
+            raise Conflict("This has expired, and would take the record that it replaces with it.", code="expired")
+        if asked.new.import_id:
+            raise Conflict("This memory has expired.", code="expired")
 
 
 def _has_come_in(current: HeldVersion, existing: Existing, new: HeldVersion) -> bool:

@@ -66,7 +66,7 @@ def carry_out_again(owner: Person, deletion: Deletion, at: datetime) -> None:
         target = undoing(owner, target.import_id, at, as_receipted=target)
     else:
         guards = set(map(bytes.fromhex, deletion["guards"]))
-        target = target.with_successors(successors_in_backup(owner, target.versions, guards=guards))
+        target = target.with_successors(successors_in_backup(owner, target.versions, timezone.now(), guards=guards))
     versions = load(owner, target).versions
     removed = remove_rows(owner, target, versions, deletion, at)
     issue_receipt(removed, versions, deletion, timezone.now())

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from memoryportal.accounts.models import Person
 from memoryportal.core.deletion_rules import Standing, before_those_going, newest_unreplaced, successor_in
-from memoryportal.core.records import time_of
+from memoryportal.core.records import is_over, time_of
 from memoryportal.memories.loading import holdings_of, load
 from memoryportal.memories.models import Guard, Version
 from memoryportal.memories.origins import if_undone
@@ -25,12 +25,15 @@ def successors_after_undoing(person: Person, import_id: str, going: Collection[i
     return {record: successor_in(history) for record, history in histories.items()}
 
 
-def successors_in_backup(person: Person, going: Collection[int], *, guards: Collection[bytes]) -> Successors:
+def successors_in_backup(
+    person: Person, going: Collection[int], now: datetime, *, guards: Collection[bytes]
+) -> Successors:
     """A version that was deleted alone may still be current in a backup. Its deletion raised `guards`.
 
     Unlike an import, it may have been a correction, whose predecessor must not return unasked.
     """
-    histories = _histories(person, going, guards=guards)
+    lives = _of_losing_records(person, going).values_list("pk", "expires_at")
+    histories = _histories(person, going, expired={key for key, until in lives if is_over(until, now)}, guards=guards)
     return {record: newest_unreplaced(history) for record, history in histories.items()}
 
 
@@ -66,7 +69,7 @@ def _of_losing_records(person: Person, going: Collection[int]) -> QuerySet[Versi
 
 
 def _histories(
-    person: Person, going: Collection[int], *, expired: Collection[int] = (), guards: Collection[bytes] = ()
+    person: Person, going: Collection[int], *, expired: Collection[int], guards: Collection[bytes] = ()
 ) -> dict[int, list[Standing]]:
     is_guarded = Exists(Guard.objects.of(person).filter(fingerprint=OuterRef("wording")))
     histories, going_keys = defaultdict(list), set(going)

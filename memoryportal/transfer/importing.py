@@ -74,7 +74,7 @@ class Reading:
         self.has_content = False
         self.people: set[str] = set()
         self.histories: Histories = defaultdict(list)
-        report.format = self._source.format
+        self.format = report.format = self._source.format
 
     def check(self) -> Iterator[ConversationLine | MemoryLine]:
         """Gives each usable conversation and current memory, and reports the rest."""

@@ -200,6 +200,7 @@ def _import(upload: Upload) -> None:
     preview = _preview_of(upload)
     chosen, companions = {item.number for item in preview.chosen(upload)}, preview.companions(upload)
     reading, report = _reading(upload, Report()), Report(import_id=upload.pk)
+    report.format = reading.format
     _update(upload, total=len(chosen))
     for _ in reading.check():
         pass  # It gathers the earlier versions.

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import time_machine
 from django.utils import timezone
 
 from memoryportal.accounts.models import Person
@@ -308,7 +309,8 @@ def test_a_memory_far_above_its_conversation_quotes_only_the_files_words(load, h
     ],
 )
 def test_no_import_makes_an_expired_record_lasting_history(load, hers, first, second, left, is_swept):
-    load([{"person": "odile", "text": "Old.", "written_at": "2024-01-01", "expires_at": "2024-06-01", **first}])
+    with time_machine.travel("2024-02-01"):
+        load([{"person": "odile", "text": "Old.", "written_at": "2024-01-01", "expires_at": "2024-06-01", **first}])
     if is_swept:
         expire_records(timezone.now())
 
@@ -391,3 +393,13 @@ def test_a_pin_lasts_while_any_import_that_gave_one_does(load, hers, claim):
     for report, is_pinned in zip(imports, (True, False), strict=True):
         ok(hers.post("/memory/delete", {"import_id": report.import_id}))
         assert [each["pinned"] for each in ok(hers.get("/memory"))["records"]] == [is_pinned]
+
+
+def test_a_row_that_has_expired_is_skipped_but_an_expired_earlier_version_is_kept(load, hers):
+    over = {"expires_at": "2024-06-01"}
+    history = [exported("Leeds.", "2024-01-01", is_current=False, **over), exported("York.", "2025-01-01")]
+
+    report = load([{"person": "odile", "text": "Is away.", **over}, *history])
+
+    assert (report.imported, [each.code for each in report.errors]) == (1, ["expired"])
+    assert sorted(each["text"] for each in hers.export()["records"]) == ["Leeds.", "York."]

@@ -322,3 +322,11 @@ def test_the_preview_says_where_a_conversation_was_deleted(browser, hers, load, 
         ok(hers.post("/conversations/c/delete"))
 
     assert reason in words_of(browser.get(upload(browser, [BOATS])))
+
+
+def test_a_confirmed_upload_is_read_in_the_format_of_its_preview(browser, hers):
+    rows = [{"id": run, "memory": "Rows.", "user_id": "odile", "run_id": run} for run in ("r1", "r2")]
+
+    confirm(browser, upload(browser, rows))
+
+    assert [each["metadata"] for each in ok(hers.get("/memory"))["records"]] == [{"mem0": {"run_id": ["r1", "r2"]}}]

@@ -9,7 +9,6 @@ from pydantic import AliasChoices, BeforeValidator, Field
 
 from memoryportal.core.errors import Invalid
 from memoryportal.core.limits import Label, Moment
-from memoryportal.core.records import is_over
 from memoryportal.transfer.dates import read_date
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats.foreign import Foreign, IfWhole, Row, each, memory
@@ -119,8 +118,6 @@ def read(documents: Mapping[str, Sequence[Document]]) -> Rows:
         changes = histories.get(row.id, [])
         if not row.user_id:
             yield Invalid("This memory has no user_id, so it is not about a person.", code="about_nobody")
-        elif is_over(row.expiration_date, datetime.now(UTC)):
-            yield Invalid("This memory has expired.", code="expired")
         elif changes and changes[-1].event == "DELETE":
             yield Invalid("This memory's history ends in its deletion.", code="deleted_there")
         else:
