@@ -48,10 +48,6 @@ class Asked:
     are_related: Callable[[str, str], bool] | None = None  # Its text and that of a pinned version, to replace that.
 
     @property
-    def assertions(self) -> list[Assertion]:
-        return list(self.new.origin.assertions.values())
-
-    @property
     def is_typed_now(self) -> bool:
         """A restore and an import bring what was typed at another time."""
         return self.new.origin.lead.assertion.typed and not (self.new.change == Change.RESTORED or self.new.import_id)

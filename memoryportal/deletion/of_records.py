@@ -13,15 +13,14 @@ from memoryportal.deletion.on_request import Request
 from memoryportal.deletion.plan import Target
 from memoryportal.deletion.plan import records_of as records_of
 from memoryportal.memories.filters import RecordFilter
-from memoryportal.memories.lookup import readable_versions, refuse_a_colleagues
+from memoryportal.memories.lookup import colleagues_version, refuse_a_colleagues
 
 
 @dataclass(frozen=True)
 class OneRecord(RecordRequest, Request):
     def owner(self, principal: Principal) -> Person:
         if principal.can(Ability.DELETE_SHARED):
-            shared = readable_versions(principal, [self.version_id]).exclude(person=principal.person)
-            for version in shared.select_related("person__organisation"):
+            for version in colleagues_version(principal, self.version_id).select_related("person__organisation"):
                 if self.with_cited_turns or self.turns or self.others:
                     raise Forbidden("evidence: only its author can delete a shared record's turns, so leave it out.")
                 return version.person

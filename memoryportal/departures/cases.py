@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -54,7 +55,7 @@ class CaseFile:
         """The leaver's own, which stay without their author."""
         return _kept(self.own)
 
-    @property
+    @cached_property
     def stores_told(self) -> list[str]:
         """As things are decided now."""
         own = make_plan(self.case.person, split_records(self.case.person, _ids_of(self.kept))[0])

@@ -32,8 +32,12 @@ def own_version(principal: Principal, version_id: str) -> Version:
     return version
 
 
+def colleagues_version(principal: Principal, version_id: str) -> QuerySet[Version]:
+    return readable_versions(principal, [version_id]).exclude(person=principal.person)
+
+
 def refuse_a_colleagues(principal: Principal, version_id: str) -> None:
-    if readable_versions(principal, [version_id]).exclude(person=principal.person).exists():
+    if colleagues_version(principal, version_id).exists():
         raise not_yours()
 
 
