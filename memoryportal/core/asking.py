@@ -44,7 +44,8 @@ class Asked:
     is_earlier: bool = False  # It is itself one of those.
     keeps_twins: bool = False  # Two records of one export stay two, even if they have the same text.
     is_another_export: bool = False  # Of the named record, which an earlier import brought in.
-    merges_metadata: bool = False  # Into a duplicate's, whether or not it names that record.
+    only_repeats: bool = False  # It may join a version that says the same, and add none.
+    merges_metadata: bool = False  # Into a duplicate's: a fact from two of Mem0's runs or agents belongs to both.
     are_related: Callable[[str, str], bool] | None = None  # Its text and that of a pinned version, to replace that.
 
     @property

@@ -93,11 +93,13 @@ def decide(existing: Existing, asked: Asked) -> Decision:
     if same := _already_saying_it(existing, new):  # Typing what is already there is a way to say "that's right".
         metadata = _metadata_for(same, asked, is_named=current is not None)
         return Decision(Outcome.DUPLICATE, joins=same, confirms=asked.is_typed_now, metadata=metadata)
+    if asked.only_repeats and not (current and existing.in_history and _is_older(asked, current)):
+        raise Conflict("What this repeats has changed or gone.", code="not_a_repeat")
     _pass_guard(existing, asked)
     if current is None:
         _require_worth_storing(existing, asked, replacing=None)
         return Decision(Outcome.CREATED, lifts_guard=True)
-    if (new.key or asked.is_another_export) and new.last_happened_at < current.last_happened_at:
+    if _is_older(asked, current):
         return Decision(Outcome.HISTORY, joins=existing.in_history, lifts_guard=True)
     if current.pinned and new.origin.lead.assertion.derivation != Derivation.STATED:
         detail = "This record has been corrected or confirmed, so only a stated write may replace it."
@@ -160,6 +162,11 @@ def _require_worth_storing(existing: Existing, asked: Asked, *, replacing: HeldV
             raise Conflict("This has expired, and would take the record that it replaces with it.", code="expired")
         if asked.new.import_id:
             raise Conflict("This memory has expired.", code="expired")
+
+
+def _is_older(asked: Asked, current: HeldVersion) -> bool:
+    """Without a key, a write supersedes the record that it names, whatever its date."""
+    return bool(asked.new.key or asked.is_another_export) and asked.new.last_happened_at < current.last_happened_at
 
 
 def _has_come_in(current: HeldVersion, existing: Existing, new: HeldVersion) -> bool:

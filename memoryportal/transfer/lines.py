@@ -140,6 +140,10 @@ class MemoryLine(Draft):
         return self
 
 
+class Unlisted(MemoryLine):
+    """An upload's line that its preview counted as a duplicate. The person has not chosen it, so it may add no text."""
+
+
 Line = PersonLine | ConversationLine | MemoryLine
 _OF_TYPE: dict[str, type[Line]] = {"person": PersonLine, "conversation": ConversationLine, "memory": MemoryLine}
 _WHOLE_NUMBER = re.compile(r"(\d{1,18})(?:[.,]0+)?")

@@ -17,7 +17,7 @@ from memoryportal.core.write_rules import Fate, settled_by
 from memoryportal.memories.loading import holdings_of, load
 from memoryportal.signing.fingerprints import fingerprint
 from memoryportal.transfer.conversation_rows import Coming, Here, what_comes_in
-from memoryportal.transfer.lines import ConversationLine, MemoryLine, Place
+from memoryportal.transfer.lines import ConversationLine, MemoryLine, Place, Unlisted
 from memoryportal.transfer.met_rows import MetRows
 from memoryportal.transfer.models import ImportedRow
 from memoryportal.transfer.recognition import OURS
@@ -117,9 +117,14 @@ class MemoryRows:
         *before, new = (version for _, version in history)
         new.record.counted_since = self._started_at if line.use_count is None else None
         is_exported = self._report.format == OURS and line.record_id is not None
-        merges = self._report.format == "mem0"  # A fact from two of its runs or agents belongs to both.
         return Asked(
-            new, None, line.event_time, scope_in(line), before, keeps_twins=is_exported, merges_metadata=merges
+            new,
+            claimed_time=line.event_time,
+            claimed_scope=scope_in(line),
+            earlier=before,
+            keeps_twins=is_exported,
+            only_repeats=isinstance(line, Unlisted),
+            merges_metadata=self._report.format == "mem0",
         )
 
     def _write(self, unsaved: Unsaved, line: MemoryLine, row: ImportedRow, asked: Asked) -> Result | Refusal:

@@ -23,7 +23,7 @@ from memoryportal.memories.saving import save
 from memoryportal.memories.search_index import reindex_citing
 from memoryportal.memories.vectors import leave_to_sweep
 from memoryportal.transfer.conversation_rows import Here
-from memoryportal.transfer.lines import ConversationLine, Declined, Line, MemoryLine, PersonLine, Place
+from memoryportal.transfer.lines import ConversationLine, Declined, Line, MemoryLine, PersonLine, Place, Unlisted
 from memoryportal.transfer.memory_rows import Counters, Histories, MemoryRows, Result, Unsaved
 from memoryportal.transfer.report import Report
 
@@ -96,11 +96,15 @@ class Importer:
         insert_all(unsaved.rows)
         for counters in unsaved.counters:
             _carry(person, counters)
-        self.report.duplicates += results.count(Result.DUPLICATE)
-        self.report.suppressed += results.count(Result.SUPPRESSED)
-        for (place, _), result in zip(lines, results, strict=True):
-            if isinstance(result, Refusal):
-                self.report.skip(place, result)
+        for (place, line), result in zip(lines, results, strict=True):
+            if not isinstance(line, Unlisted):  # The preview has counted those.
+                self._count(place, result)
+
+    def _count(self, place: Place, result: Result | Refusal) -> None:
+        self.report.duplicates += result == Result.DUPLICATE
+        self.report.suppressed += result == Result.SUPPRESSED
+        if isinstance(result, Refusal):
+            self.report.skip(place, result)
 
 
 def _runs_without_repeats(

@@ -25,7 +25,7 @@ from memoryportal.core.errors import NotFound, Refusal
 from memoryportal.core.ids import is_id, new_id
 from memoryportal.host.home import written_whole
 from memoryportal.transfer.importing import Files, Reading, store_all
-from memoryportal.transfer.lines import ConversationLine, Declined, Line, Place
+from memoryportal.transfer.lines import ConversationLine, Declined, Line, MemoryLine, Place, Unlisted
 from memoryportal.transfer.models import Upload, UploadState
 from memoryportal.transfer.preview import Preview, as_private, examine
 from memoryportal.transfer.report import Report
@@ -213,8 +213,10 @@ def _import(upload: Upload) -> None:
                 done += 1
                 if done % 50 == 1:
                     _update(upload, done=done)
+            elif number in companions and isinstance(line, MemoryLine):
+                yield place, Unlisted.model_construct(line.model_fields_set, **dict(as_private(line)))
             elif number in companions:
-                yield place, as_private(line)
+                yield place, line
             elif isinstance(line, ConversationLine):
                 yield place, Declined.model_construct(**dict(line))
 
@@ -222,8 +224,6 @@ def _import(upload: Upload) -> None:
     counts = {
         name: getattr(report, name) for name in ("imported", "conversations", "duplicates", "suppressed", "skipped")
     }
-    # The preview has counted these as left out already.
-    counts["duplicates"] = max(report.duplicates - len(companions - preview.marks.keys()), 0)
     _update(upload, state=UploadState.DONE, done=len(chosen), counts=counts, toggled=[])
     shutil.rmtree(upload.folder, ignore_errors=True)
 

@@ -8,10 +8,13 @@ from django.utils import timezone
 
 from memoryportal.accounts.models import Person
 from memoryportal.transfer import importing, preview
+from memoryportal.transfer.models import Upload
 from memoryportal.transfer.uploads import discard_abandoned
 from tests.clients import ok, signed_in, tables_containing, words_of
 from tests.installation import files_containing
 from tests.transfer.exports import CHATGPT, zipped
+
+MOVES = [("Leeds", "2026-01-01T00:00:00Z"), ("Porto", "2026-02-01T00:00:00Z")]
 
 
 @pytest.fixture
@@ -274,6 +277,19 @@ def test_a_repeated_line_still_dates_and_names_the_record_of_a_ticked_one(browse
     confirm(browser, upload(browser, lines), untick=untick)
 
     assert (sorted(hers.texts()), bool(tables_containing("Leeds"))) == (left, "Leeds." in left)
+
+
+@pytest.mark.parametrize("relearn", ["allow", "block"])
+def test_a_line_that_was_shown_as_a_duplicate_does_not_bring_back_what_was_deleted_since(browser, hers, odile, relearn):
+    held = hers.write("Lives in Leeds.", key="home", event_time="2025-01-01T00:00:00Z")
+    address = upload(browser, [{"text": f"Lives in {town}.", "key": "home", "event_time": day} for town, day in MOVES])
+    hers.delete(held, relearn=relearn)
+
+    confirm(browser, address)
+
+    assert (hers.texts(), tables_containing("Leeds")) == (["Lives in Porto."], set())
+    counts = Upload.objects.of(odile).get().counts
+    assert {name: count for name, count in counts.items() if count} == {"imported": 1}
 
 
 def test_an_unticked_conversation_is_still_compared_with_what_has_arrived_since(browser, hers):
