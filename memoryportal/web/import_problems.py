@@ -45,6 +45,7 @@ _NOTES = {
     "unknown_columns": _("These columns are not known here, and were left out: %(names)s"),
     "one_page": _("This is one page of several. Fetch and import the others too."),
     "empty_file": _("%(file)s is no part of this export, or cannot be read, and was left out."),
+    "reserved_key": _("The metadata key mem0 is reserved here, and was left out."),
     "message_cut": _("A message of more than 200,000 characters was cut to that length."),
 }
 _FIELD = re.compile(r"(?:^|; )([a-z_][\w.]*): ")

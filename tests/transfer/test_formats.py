@@ -113,6 +113,13 @@ def test_claude(load, user_token):
     assert turns(her, "c") == ["Knots?", "Bowline."]
 
 
+def test_mem0_metadata_under_the_reserved_key_is_left_out_with_a_note(load, hers):
+    report = load([{"id": "a", "memory": "Rows.", "user_id": "odile", "metadata": {"mem0": 1, "boat": 2}}])
+
+    assert [note.code for note in report.notes] == ["reserved_key"]
+    assert [each["metadata"] for each in ok(hers.get("/memory"))["records"]] == [{"boat": 2}]
+
+
 def test_mem0_with_its_history_and_a_later_export(load, hers):
     def change(id_, event, old, new, month):
         return {

@@ -12,7 +12,7 @@ from memoryportal.core.limits import Label, Moment
 from memoryportal.transfer.dates import read_date
 from memoryportal.transfer.documents import Document
 from memoryportal.transfer.formats.foreign import Foreign, IfWhole, Row, each, memory
-from memoryportal.transfer.lines import FileMoment, Place
+from memoryportal.transfer.lines import FileMoment, Note, Place
 from memoryportal.transfer.rows import Rows
 
 MEM0_LISTS = "mem0"  # The key in a record's metadata under which its agents, apps, runs and categories are listed.
@@ -121,6 +121,8 @@ def read(documents: Mapping[str, Sequence[Document]]) -> Rows:
         elif changes and changes[-1].event == "DELETE":
             yield Invalid("This memory's history ends in its deletion.", code="deleted_there")
         else:
+            if MEM0_LISTS in (row.metadata or {}):
+                yield Note(f"The metadata key {MEM0_LISTS} is reserved here, and was left out.", "reserved_key")
             yield from _versions(row, changes, record_id=_last_successor(row.id, successors))
 
     yield from each(documents["memories"], Memory, convert)
