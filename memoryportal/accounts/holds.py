@@ -1,7 +1,7 @@
 """A legal hold: while it lasts, nothing of the person's is deleted, by anyone."""
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from memoryportal.accounts.hold_changes import change_hold
 from memoryportal.accounts.hold_changes import set_hold as set_hold
@@ -14,20 +14,15 @@ from memoryportal.core.errors import OnHold
 from memoryportal.core.ids import new_id
 
 
-def require_no_hold(locked: Person, **attempt: str | None) -> None:
+def why_nothing_may_go(person: Person, **attempt: str | None) -> OnHold | None:
     """`attempt` is what the log is to say of it."""
-    if locked.is_held:
-        detail = "This person's data is under a legal hold, so nothing was deleted; an admin can release it."
-        raise OnHold(detail, **attempt)
+    detail = "This person's data is under a legal hold, so nothing was deleted; an admin can release it."
+    return OnHold(detail, **attempt) if person.is_held else None
 
 
-def held_people() -> QuerySet[Person]:
-    return Person.objects.filter(held_since__isnull=False)
-
-
-def not_held() -> Q:
-    """For rows that have a person."""
-    return ~Q(person__in=held_people())
+def require_no_hold(locked: Person, **attempt: str | None) -> None:
+    if refusal := why_nothing_may_go(locked, **attempt):
+        raise refusal
 
 
 def holds_on(person: Person) -> QuerySet[Reason]:

@@ -8,7 +8,7 @@ from memoryportal.client.offline_answers import Json
 from memoryportal.core.assertions import CitedTurn, Place, Reference
 from memoryportal.core.deletion_rules import ConversationState, turns_losing_text
 from memoryportal.core.messages import Held
-from memoryportal.core.turns import QUOTE_LENGTH, NewTurn, not_yet_stored, require_open
+from memoryportal.core.turns import QUOTE_LENGTH, NewTurn, not_yet_stored, require_open, time_said
 
 
 class Turns:
@@ -23,7 +23,8 @@ class Turns:
         fresh = not_yet_stored({number: self.texts.get((conversation, number)) for number in here}, turns)
         for turn in fresh:
             self.texts[conversation, turn.turn] = turn.text
-            self.known[conversation, turn.turn] = CitedTurn(turn.role, turn.reported, at=turn.at, received_at=now)
+            said_at = time_said(turn, received_at=now)
+            self.known[conversation, turn.turn] = CitedTurn(turn.role, turn.reported, said_at=said_at)
         return len(fresh)
 
     def of(self, conversation: str) -> list[Held]:

@@ -89,9 +89,7 @@ def cited_turns(person: Person, places: Collection[Place]) -> dict[Place, CitedT
 
 def as_cited(turn: Turn) -> CitedTurn:
     """The columns that conversations_cited gives, of a row that is in hand. It says nothing of the conversation."""
-    columns = {
-        name: getattr(turn, name) for name in ("role", "reported", "at", "received_at", "state", "arrived_removed")
-    }
+    columns = {name: getattr(turn, name) for name in ("role", "reported", "said_at", "state", "arrived_removed")}
     return CitedTurn(**columns, is_imported=bool(turn.import_id), turn_has_receipt=bool(turn.receipt_id))
 
 

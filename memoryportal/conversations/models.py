@@ -1,10 +1,7 @@
 from django.db import models
-from django.db.models.functions import Least
 
 from memoryportal.accounts.models import Personal
 from memoryportal.accounts.scoping import Scoped
-
-SAID_AT = Least("at", "received_at")  # Of a turn.
 
 
 class Conversation(Personal):
@@ -51,6 +48,7 @@ class Turn(Personal):
     reported = models.BooleanField(default=False)
     at = models.DateTimeField(null=True)
     received_at = models.DateTimeField()
+    said_at = models.DateTimeField(null=True)  # See core.turns.time_said. A turn without text may have none.
     import_id = models.TextField(null=True)
     arrived_removed = models.BooleanField(db_default=False, default=False)  # It is a gap in the import's file.
     receipt_id = models.TextField(null=True)  # Of the deletion that took this turn by itself.
@@ -62,10 +60,5 @@ class Turn(Personal):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["conversation", "number"], name="one_turn_a_number")]
         indexes = [
-            models.Index(
-                models.F("organisation"),
-                SAID_AT,
-                condition=models.Q(state="available"),
-                name="turns_by_age",
-            )
+            models.Index(fields=["organisation", "said_at"], condition=models.Q(state="available"), name="turns_by_age")
         ]

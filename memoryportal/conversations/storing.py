@@ -8,8 +8,7 @@ from django.utils import timezone
 
 from memoryportal.accounts.models import Person
 from memoryportal.conversations.models import Conversation, Turn, TurnState
-from memoryportal.core.assertions import CitedTurn
-from memoryportal.core.turns import Gap, NewTurn, not_yet_stored, require_open
+from memoryportal.core.turns import Gap, NewTurn, not_yet_stored, require_open, time_said
 from memoryportal.db.bulk import insert_all
 
 
@@ -50,7 +49,7 @@ def save_arrivals(arrivals: Sequence[Arrival], *, import_id: str | None = None) 
     for conversation, title, turns, _ in arrivals:
         if title and _takes_a_title(conversation, gains_a_turn=bool(turns), is_imported=bool(import_id)):
             conversation.title = title
-        times = [conversation.last_turn_at, *(CitedTurn(at=turn.at, received_at=now).said_at for turn in turns)]
+        times = [conversation.last_turn_at, *(time_said(turn, received_at=now) for turn in turns)]
         conversation.last_turn_at = max(filter(None, times), default=now)
         if conversation.pk:
             conversation.save(update_fields=["title", "last_turn_at"])
@@ -71,6 +70,7 @@ def _row(conversation: Conversation, turn: NewTurn | Gap, now: datetime, import_
         number=turn.turn,
         **turn.model_dump(exclude={"turn"}),
         received_at=now,
+        said_at=time_said(turn, received_at=now),
         import_id=import_id,
         arrived_removed=isinstance(turn, Gap),
     )

@@ -50,17 +50,12 @@ class CitedTurn:
     role: str | None = None
     reported: bool = False
     is_imported: bool = False
-    at: datetime | None = None
-    received_at: datetime | None = None
+    said_at: datetime | None = None
     state: str | None = None  # The turn's own.
     turn_has_receipt: bool = False  # Release 0.1.0 noted none on a turn.
     arrived_removed: bool = False  # Only an imported file says that it has gone. Deleting it here ends that.
     conversation_deleted: bool = False
     conversation_has_receipt: bool = False  # If not, it arrived deleted.
-
-    @property
-    def said_at(self) -> datetime | None:
-        return min(filter(None, [self.at, self.received_at]), default=None)
 
     @property
     def turn_deleted(self) -> bool:
@@ -90,6 +85,11 @@ Turns = Mapping[Place, CitedTurn]
 def pins(act: str, *, typed: bool, pinned_by_file: bool) -> bool:
     """Whether an assertion makes its version the person's own, which no inference may replace."""
     return typed or pinned_by_file or act in (Act.CORRECTED, Act.RESTORED)
+
+
+def is_unrecorded(derivation: str, *, has_evidence: bool) -> bool:
+    """Whether a line is shown as having no recorded origin. Only such records are pruned as legacy."""
+    return derivation == Derivation.UNKNOWN and not has_evidence
 
 
 def are_own_words(role: str | None, reported: bool) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal, Protocol, TypeVar
 
 from memoryportal.core.assertions import Assertion, Lead, Place, Turns, candidate, lead_of, longest, pins
 from memoryportal.core.canonical import canonical
@@ -13,13 +13,20 @@ from memoryportal.core.canonical import canonical
 # Where a record with no date sorts: before any time that input may carry.
 UNDATED = datetime(1800, 1, 1, tzinfo=UTC)
 
+Answer = TypeVar("Answer", covariant=True)
+
 
 def time_of(event_time: datetime | None, written_at: datetime | None, repeated: datetime | None = None) -> datetime:
     """As of when a version's words were so. A repeat with a later `event_time` says that they still were."""
     return max(event_time or written_at or UNDATED, repeated or UNDATED)
 
 
-def is_over(until: datetime | None, now: datetime) -> bool:
+class Expiry(Protocol[Answer]):
+    def __le__(self, now: datetime, /) -> Answer: ...
+
+
+def is_over(until: Expiry[Answer] | None, now: datetime) -> Answer | Literal[False]:
+    """Of a time, or of a column of them, for which the answer is a query's filter."""
     return until is not None and until <= now
 
 

@@ -1,6 +1,7 @@
 """What an application asks to have kept of a conversation."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
@@ -35,6 +36,11 @@ class Gap(Input):
 class NewTurns(Input):
     title: Label | None = None
     turns: Annotated[list[NewTurn], Field(min_length=1, max_length=1_000)]
+
+
+def time_said(turn: NewTurn | Gap, *, received_at: datetime) -> datetime:
+    """The application's word, unless that is later than the turn's arrival. The guard and retention go by it."""
+    return min(turn.at or received_at, received_at)
 
 
 def require_open(*, is_deleted: bool) -> None:

@@ -1,6 +1,7 @@
+from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Field, ForeignObject, Lookup
+from django.db.models import Field, ForeignObject, Lookup, Q
 
 
 @Field.register_lookup
@@ -15,3 +16,13 @@ class AnyOf(Lookup):
         column, parameters = self.process_lhs(compiler, connection)
         element = self.lhs.output_field.cast_db_type(connection).partition("(")[0]
         return f"{column} = ANY(%s::{element}[])", (*parameters, list(self.rhs))
+
+
+@dataclass(frozen=True)
+class Column:
+    """Passed to a rule in place of a value, it turns the rule's comparison into a filter that an index can answer."""
+
+    name: str
+
+    def __le__(self, value: object) -> Q:
+        return Q((f"{self.name}__lte", value))

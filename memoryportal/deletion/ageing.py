@@ -1,27 +1,31 @@
 """Deletions that nobody asks for one by one: expiry, retention and pruning. They guard nothing, and wait for a hold."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import transaction
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Coalesce, Greatest
 from django.db.models.lookups import LessThanOrEqual
 
-from memoryportal.accounts.holds import not_held
+from memoryportal.accounts.holds import why_nothing_may_go
 from memoryportal.accounts.identities import accounts_of
-from memoryportal.accounts.models import Organisation, Person
+from memoryportal.accounts.models import Organisation, Person, Personal
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Principal
-from memoryportal.conversations.models import SAID_AT, Turn, TurnState
+from memoryportal.conversations.models import Turn, TurnState
+from memoryportal.core.errors import OnHold
 from memoryportal.deletion.carrying_out import carry_out, log_deletion
 from memoryportal.deletion.models import DeletionKind
 from memoryportal.deletion.plan import Target, make_plan, records_of
 from memoryportal.memories.models import Assertion, Version, expired, unrecorded
 
 TURNS_A_RECEIPT = 50_000
+
+Row = TypeVar("Row", bound=Personal)
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,8 @@ def overdue_under(organisation: Organisation, new: dict[str, Any], now: datetime
 
     turn_days, record_days = shortened("conversation_days"), shortened("unused_days")
     return Overdue(
-        turns=_old_turns(organisation, days=turn_days, now=now).count() if turn_days else 0,
-        records=unused(organisation, days=record_days, now=now).count() if record_days else 0,
+        turns=_deletable(_old_turns(organisation, days=turn_days, now=now)).count() if turn_days else 0,
+        records=_deletable(_unused(organisation, days=record_days, now=now)).count() if record_days else 0,
     )
 
 
@@ -54,13 +58,12 @@ def overdue_but_held(person: Person, now: datetime) -> Overdue:
     if days := organisation.unused_days:
         records |= _unused(organisation, days=days, now=now)
     days = organisation.conversation_days
-    turns = _said_before(organisation, days=days, now=now).filter(theirs).count() if days else 0
+    turns = _old_turns(organisation, days=days, now=now).filter(theirs).count() if days else 0
     return Overdue(turns, records.filter(theirs).count())
 
 
 def expire_records(now: datetime) -> None:
-    lapsed = Version.objects.for_housekeeping().filter(expired(now))
-    _delete_records(lapsed.filter(not_held()), DeletionKind.EXPIRY, Principal.server)
+    _delete_records(Version.objects.for_housekeeping().filter(expired(now)), DeletionKind.EXPIRY, Principal.server)
 
 
 def expire_turns(now: datetime) -> None:
@@ -73,12 +76,8 @@ def prune_unused(now: datetime) -> None:
     today = now.astimezone(UTC).date()
     for organisation in Organisation.objects.exclude(unused_days=None).exclude(pruned_on=today):
         days = organisation.unused_days or 0
-        _delete_records(unused(organisation, days=days, now=now), DeletionKind.UNUSED, Principal.server)
+        _delete_records(_unused(organisation, days=days, now=now), DeletionKind.UNUSED, Principal.server)
         Organisation.objects.filter(pk=organisation.pk, unused_days=days).update(pruned_on=today)
-
-
-def unused(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Version]:
-    return _unused(organisation, days=days, now=now).filter(not_held())
 
 
 def _unused(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Version]:
@@ -97,7 +96,7 @@ def _unused(organisation: Organisation, *, days: int, now: datetime) -> QuerySet
 
 def unused_legacy(organisation: Organisation, *, unused_days: int, now: datetime) -> QuerySet[Version]:
     """Those of them whose origin was not recorded."""
-    return unused(organisation, days=unused_days, now=now).filter(unrecorded())
+    return _deletable(_unused(organisation, days=unused_days, now=now).filter(unrecorded()))
 
 
 def prune(legacy: QuerySet[Version]) -> int:
@@ -105,14 +104,18 @@ def prune(legacy: QuerySet[Version]) -> int:
 
 
 def _old_turns(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Turn]:
-    return _said_before(organisation, days=days, now=now).filter(not_held())
-
-
-def _said_before(organisation: Organisation, *, days: int, now: datetime) -> QuerySet[Turn]:
     """By whole days, so that someone who talks all day gets one receipt and not one for each turn."""
     cutoff = datetime.combine(now.astimezone(UTC).date(), time.min, UTC) - timedelta(days=days)
-    turns = Turn.objects.within(organisation).filter(state=TurnState.AVAILABLE)
-    return turns.alias(said=SAID_AT).filter(said__lt=cutoff)
+    return Turn.objects.within(organisation).filter(state=TurnState.AVAILABLE, said_at__lt=cutoff)
+
+
+def _deletable_owners(rows: QuerySet[Row]) -> list[Person]:
+    owners = Person.objects.filter(pk__in=rows.values("person")).select_related("organisation")
+    return [owner for owner in owners if not why_nothing_may_go(owner)]
+
+
+def _deletable(rows: QuerySet[Row]) -> QuerySet[Row]:
+    return rows.filter(person__any=[owner.pk for owner in _deletable_owners(rows)])
 
 
 def _delete_records(versions: QuerySet[Version], kind: DeletionKind, by: Callable[[Person], Principal]) -> int:
@@ -131,8 +134,8 @@ def _expire(turns: QuerySet[Turn]) -> None:
 def _for_each_owner(rows: QuerySet[Any], decide: Callable[[Person], Target], by: Callable[[Person], Principal]) -> int:
     """One receipt each. What goes is decided again under the lock, in case it has just been confirmed or held."""
     deleted = 0
-    for person in Person.objects.filter(pk__in=rows.values("person")).select_related("organisation"):
-        with transaction.atomic():
+    for person in _deletable_owners(rows):
+        with suppress(OnHold), transaction.atomic():
             owner = lock_person(person)
             target, principal = decide(owner), by(owner)
             if target.records or target.turns:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from memoryportal.accounts.principal import Principal
-from memoryportal.conversations.lookup import as_cited
 from memoryportal.conversations.models import Turn
 from memoryportal.core.drafts import Draft
 from memoryportal.core.errors import Conflict, Invalid, NotFound
@@ -24,7 +23,7 @@ def keep(principal: Principal, learning: Learning, fields: dict[str, Any], *, op
     """
     if (turn := open_turns.get(fields["evidence"]["turn"])) is None:
         return reject(learning, Rejection.SUPPRESSED)
-    fields = fields | {"event_time": turn.at and as_cited(turn).said_at}
+    fields = fields | {"event_time": turn.at and turn.said_at}
     principal = replace(principal, request_id=new_id("req"))
     try:
         written = _write(principal, {**learning.options, "namespace": learning.namespace, **fields})
@@ -44,7 +43,7 @@ def _write(principal: Principal, fields: dict[str, Any]) -> Written:
             principal,
             checked(Draft, fields),
             evidence_limit=0,
-            merges_metadata=True,  # A fact that is learned again under another run or agent belongs to both.
+            merges_metadata=True,
             are_related=shares_a_word,  # A model's slip must not displace what the person has checked.
         )
     except (Conflict, NotFound) as refusal:

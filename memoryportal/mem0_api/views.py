@@ -7,12 +7,13 @@ from urllib.parse import urlencode
 
 from django.db import transaction
 
+from memoryportal.accounts.holds import why_nothing_may_go
 from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.core.drafts import DEFAULT_NAMESPACE, Amendment, Draft
-from memoryportal.core.errors import NotFound
+from memoryportal.core.errors import NotFound, OnHold
 from memoryportal.core.limits import checked
 from memoryportal.deletion.of_records import Matching, OneRecord, Selection
 from memoryportal.deletion.on_request import Request, delete
@@ -204,8 +205,17 @@ def _matching(conditions: Json) -> RecordFilter:
 
 
 def _delete_each(requests: Iterable[tuple[Principal, Request]]) -> list[str]:
-    """Each commits alone. Anyone under a hold is tried first, so that the refusal comes before anything has gone."""
-    return [delete(*each).receipt_id for each in sorted(requests, key=lambda each: not each[0].person.is_held)]
+    """Each commits alone. One that is bound to be refused is tried first, before anything has gone."""
+    receipts: list[str] = []
+    try:
+        for principal, request in sorted(requests, key=lambda each: not why_nothing_may_go(each[0].person)):
+            receipts.append(delete(principal, request).receipt_id)
+    except OnHold as refusal:
+        if receipts:
+            detail = "A legal hold was placed meanwhile, so only some people's memories were deleted"
+            raise OnHold(f"{detail}: see {', '.join(receipts)}.") from refusal
+        raise
+    return receipts
 
 
 def _deleted(message: str, receipts: list[str]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from memoryportal.accounts.people import nobody_in
 from memoryportal.core import assertions
 from memoryportal.core.assertions import Act, Channel, Derivation
 from memoryportal.core.records import Change, Origin
-from memoryportal.memories.investigations import drop_investigations
+from memoryportal.memories.investigations import remove_investigations
 from memoryportal.memories.models import Assertion, Evidence, Record, Version
 from memoryportal.memories.saving import origin_columns
 from memoryportal.memories.search_index import reindex
@@ -39,7 +39,7 @@ def disown(person: Person, version_keys: Collection[int]) -> None:
         return
     nobody, versions = nobody_in(person.organisation), Version.objects.of(person).filter(pk__any=version_keys)
     records = list(versions.values_list("record", flat=True))
-    drop_investigations(person, records)
+    remove_investigations(person, records)
     Evidence.objects.of(person).filter(version__any=version_keys).delete()
     Assertion.objects.of(person).filter(version__any=version_keys).delete()
     Assertion.objects.add(nobody, [Assertion.standing_in(each, **_NO_ORIGIN) for each in versions])

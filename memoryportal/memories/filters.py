@@ -8,7 +8,7 @@ from memoryportal.core.drafts import DerivationName, ScopeName
 from memoryportal.core.hints.flags import Flag, flags_of
 from memoryportal.core.limits import ConversationId, Input, Label, Moment, Search
 from memoryportal.memories.filter_notation import HOW_TO_FILTER, Conditions, met_by_colleagues, met_by_own
-from memoryportal.memories.lookup import citing
+from memoryportal.memories.lookup import versions_citing
 from memoryportal.memories.models import Version, live
 from memoryportal.memories.searching import matching_words
 
@@ -52,7 +52,7 @@ class RecordFilter(Input):
         if self.external_id:
             found = found.filter(Q(external_id=self.external_id) | Q(more_external_ids__contains=[self.external_id]))
         if self.conversation_id:
-            found = found.filter(citing(principal.person, self.conversation_id))
+            found = found.filter(versions_citing(principal.person, self.conversation_id))
         if self.since:
             found = found.filter(listed_at__gte=self.since)
         if self.confirmed is not None:

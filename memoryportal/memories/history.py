@@ -13,8 +13,8 @@ from memoryportal.accounts.principal import Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.conversations.quotes import Quote
-from memoryportal.core.assertions import Act
-from memoryportal.memories.investigations import Timeline, timeline_of
+from memoryportal.core.assertions import Act, is_unrecorded
+from memoryportal.memories.investigations import Timeline, timeline_for
 from memoryportal.memories.lookup import no_such_record, readable_version
 from memoryportal.memories.models import Assertion, Evidence, Version
 from memoryportal.memories.visibility import (
@@ -22,7 +22,6 @@ from memoryportal.memories.visibility import (
     SourceClaim,
     VisibleRecord,
     as_colleagues_see,
-    is_unrecorded,
     product_of,
     quotes_of,
     show_all_own,
@@ -115,7 +114,7 @@ def _own_history(principal: Principal, named: Version, evidence_limit: int | Non
     return History(
         current,
         earlier,
-        timeline_of(principal, named.record),
+        timeline_for(principal, named.record),
         [each for each in filled if isinstance(each, ShownAssertion)],
         earlier_count=len(keys) - 1,
         named=by_id[ids[told] if window else named.public_id],

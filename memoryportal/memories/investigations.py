@@ -37,7 +37,7 @@ def investigate(principal: Principal, version_id: str, *, reason: str) -> Timeli
     record = own_version(principal, version_id).record
     if record.is_investigated:
         raise Conflict("This record is already under investigation; open it to see the timeline.", code="investigated")
-    drop_investigations(person, [record.pk])
+    remove_investigations(person, [record.pk])
     given = give_reason(new_id("inv"), about=person, text=reason)
     Investigation.objects.add(
         person, [Investigation(record=record, reason=given, opened_at=now, ends_at=now + LIFETIME)]
@@ -55,12 +55,12 @@ def end_investigation(principal: Principal, version_id: str) -> None:
     reason_id = Investigation.objects.of(person).filter(record=record).values_list("reason", flat=True).first()
     if reason_id is None:
         raise Conflict("This record is not under investigation.", code="not_investigated")
-    drop_investigations(person, [record.pk])
+    remove_investigations(person, [record.pk])
     Record.objects.of(person).filter(pk=record.pk).update(investigated_until=None)
     log_access(principal, Action.INVESTIGATION_END, reason_id=reason_id, record=version_id)
 
 
-def timeline_of(principal: Principal, record: Record) -> Timeline | None:
+def timeline_for(principal: Principal, record: Record) -> Timeline | None:
     if not record.is_investigated:
         return None
     investigation = Investigation.objects.owned_by(principal).select_related("reason").filter(record=record).first()
@@ -72,7 +72,7 @@ def timeline_of(principal: Principal, record: Record) -> Timeline | None:
     return Timeline(investigation.opened_at, investigation.ends_at, reason.text, retrievals.count(), shown)
 
 
-def drop_investigations(person: Person, record_keys: list[int]) -> None:
+def remove_investigations(person: Person, record_keys: list[int]) -> None:
     Retrieval.objects.of(person).filter(record__any=record_keys).delete()
     Investigation.objects.of(person).filter(record__any=record_keys).delete()
 
@@ -80,15 +80,15 @@ def drop_investigations(person: Person, record_keys: list[int]) -> None:
 def move_investigation(person: Person, merged: Record, survivor: Record) -> None:
     """When two records become one. If both were under investigation, the survivor's goes on."""
     if merged.is_investigated and not survivor.is_investigated:
-        drop_investigations(person, [survivor.pk])
+        remove_investigations(person, [survivor.pk])
         for model in (Retrieval, Investigation):
             model.objects.of(person).filter(record=merged).update(record=survivor)
         Record.objects.of(person).filter(pk=survivor.pk).update(investigated_until=merged.investigated_until)
-    drop_investigations(person, [merged.pk])
+    remove_investigations(person, [merged.pk])
 
 
 @transaction.atomic
 def drop_ended_investigations(now: datetime) -> None:
     ended = Investigation.objects.for_housekeeping().filter(ends_at__lte=now).select_related("person")
     for investigation in ended.select_for_update(skip_locked=True, of=["self"]):
-        drop_investigations(investigation.person, [investigation.record_id])
+        remove_investigations(investigation.person, [investigation.record_id])

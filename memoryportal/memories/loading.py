@@ -56,9 +56,7 @@ def load(
     for mark, since in (found.guards or {}).items():
         if bytes.fromhex(mark) not in holdings.changes.lifted_guards:
             holdings.guards[bytes.fromhex(mark)] = datetime.fromisoformat(since)
-    holdings.turns |= turns_in(
-        row | {name: _time(row[name]) for name in ("at", "received_at")} for row in found.cited or ()
-    )
+    holdings.turns |= turns_in(row | {"said_at": _time(row["said_at"])} for row in found.cited or ())
     return [Keys(**keys) for keys in found.new_keys or ()]
 
 

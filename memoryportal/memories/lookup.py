@@ -41,7 +41,7 @@ def refuse_a_colleagues(principal: Principal, version_id: str) -> None:
         raise not_yours()
 
 
-def citing(person: Person, conversation_id: str) -> Q:
+def versions_citing(person: Person, conversation_id: str) -> Q:
     """The person's versions with any reference to the conversation."""
     return Q(pk__in=sources_of(person).filter(cited_conversation=conversation_id).values("version"))
 

@@ -1,6 +1,7 @@
 import json
 from datetime import datetime
 from enum import StrEnum
+from itertools import product
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
@@ -12,12 +13,14 @@ from django.utils import timezone
 from memoryportal.accounts.models import Personal, Reason
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.scoping import Scoped
-from memoryportal.core.assertions import Act, Reference
+from memoryportal.core.assertions import Act, Reference, is_unrecorded
 from memoryportal.core.assertions import Channel as Channel
 from memoryportal.core.assertions import Derivation as Derivation
 from memoryportal.core.records import UNDATED as UNDATED
 from memoryportal.core.records import Change as Change
 from memoryportal.core.records import Scope as Scope
+from memoryportal.core.records import is_over
+from memoryportal.db.lookups import Column
 from memoryportal.memories.index_models import Corpus as Corpus
 from memoryportal.memories.index_models import IndexRebuild as IndexRebuild
 from memoryportal.memories.index_models import Posting as Posting
@@ -75,16 +78,20 @@ CITATION_FIELDS = ["cited_conversation", "cited_turn", "quote_start", "quote_end
 
 
 def unexpired(at: datetime | None = None) -> Q:
-    return Q(expires_at=None) | Q(expires_at__gt=at or timezone.now())
+    return ~Q(is_over(Column("expires_at"), at or timezone.now()))
 
 
 def expired(at: datetime) -> Q:
-    """Beside `unexpired`, and not its negation, which the index of expiring records could not answer."""
-    return Q(is_current=True, expires_at__lte=at)
+    return Q(is_over(Column("expires_at"), at), is_current=True)
 
 
 def unrecorded() -> Q:
-    return Q(derivation=Derivation.UNKNOWN, cited_conversation=None)
+    origins = (
+        Q(derivation=derivation, cited_conversation__isnull=not cites)
+        for derivation, cites in product(Derivation, (False, True))
+        if is_unrecorded(derivation, has_evidence=cites)
+    )
+    return Q(*origins, _connector=Q.OR)
 
 
 def live() -> Q:

@@ -125,7 +125,7 @@ def _index(documents: Sequence[Document], sources: Callable[[], Rows]) -> None:
 
 
 def reindex(person: Person, version_keys: Collection[int]) -> None:
-    for documents in _in_steps(person, version_keys):
+    for documents in _documents_in_steps(person, version_keys):
         index_documents(documents)
 
 
@@ -146,7 +146,7 @@ def drawing_on(person: Person, conversations: Collection[str], turns: Collection
 
 def has_stale_postings(person: Person, version_keys: Collection[int]) -> bool:
     """Whether the index has a term for one of them that neither its text nor its source still gives."""
-    for documents in _in_steps(person, version_keys):
+    for documents in _documents_in_steps(person, version_keys):
         turns, due = _by_version(_ask_for_sources(documents)()), {}
         for each in documents:
             terms = {*count_terms(each.text)[0], *_source_weights(each, turns[each.version_key])}
@@ -156,7 +156,7 @@ def has_stale_postings(person: Person, version_keys: Collection[int]) -> bool:
     return False
 
 
-def _in_steps(person: Person, version_keys: Collection[int]) -> Iterator[list[Document]]:
+def _documents_in_steps(person: Person, version_keys: Collection[int]) -> Iterator[list[Document]]:
     keys = sorted(version_keys)
     for start in range(0, len(keys), VERSIONS_A_STEP):
         step = Version.objects.of(person).filter(pk__any=keys[start : start + VERSIONS_A_STEP], is_current=True)

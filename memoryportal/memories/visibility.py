@@ -19,7 +19,7 @@ from django.utils import timezone
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.evidence_elsewhere import fetch
 from memoryportal.conversations.quotes import Quote, quote_of
-from memoryportal.core.assertions import Derivation
+from memoryportal.core.assertions import is_unrecorded
 from memoryportal.core.hints.flags import Flag, flags_of
 from memoryportal.db.calls import ask_sql, call_sql
 from memoryportal.memories.models import Channel, Evidence, Scope
@@ -138,11 +138,6 @@ R = TypeVar("R", bound=Quoting)
 _AS_STORED = attrgetter(*takewhile("investigated_until".__ne__, (field.name for field in fields(OwnRecord))))
 
 
-def is_unrecorded(derivation: str, *, has_evidence: bool) -> bool:
-    """Whether a line is shown as having no recorded origin."""
-    return derivation == Derivation.UNKNOWN and not has_evidence
-
-
 def product_of(channel: str, claim: SourceClaim | None) -> str | None:
     is_archive = channel == Channel.IMPORT and claim and claim.type == "imported_archive"
     return claim.id if claim and is_archive and claim.id in PRODUCTS else None
@@ -157,11 +152,6 @@ def show_all_own(
     principal: Principal, version_keys: Iterable[int], evidence_limit: int | None = None
 ) -> list[OwnRecord]:
     return [record for record in show(principal, version_keys, evidence_limit) if isinstance(record, OwnRecord)]
-
-
-def show_own(principal: Principal, version_key: int, evidence_limit: int | None) -> OwnRecord:
-    """The caller holds the person's lock."""
-    return ask_to_show_own(principal, version_key, evidence_limit)()
 
 
 def ask_to_show_own(principal: Principal, version_key: int, evidence_limit: int | None) -> Callable[[], OwnRecord]:

@@ -27,7 +27,7 @@ from memoryportal.memories.idempotency import Claim
 from memoryportal.memories.loading import assertions_of, holdings_of, load
 from memoryportal.memories.lookup import refuse_a_colleagues
 from memoryportal.memories.saving import save
-from memoryportal.memories.visibility import OwnRecord, ask_to_show_own, show_own
+from memoryportal.memories.visibility import OwnRecord, ask_to_show_own
 from memoryportal.metering.attempts import Attempt, operation
 from memoryportal.operations.models import Operation
 
@@ -167,4 +167,4 @@ def _writer(principal: Principal, holdings: Holdings) -> Writer:
 
 
 def _shown(principal: Principal, version: HeldVersion, evidence_limit: int | None) -> OwnRecord:
-    return show_own(principal, version.row or 0, evidence_limit)
+    return ask_to_show_own(principal, version.row or 0, evidence_limit)()

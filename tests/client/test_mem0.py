@@ -12,6 +12,7 @@ from memoryportal.accounts.keys import create_key
 from memoryportal.accounts.models import Kind, Person
 from memoryportal.accounts.organisations import change_settings
 from memoryportal.accounts.principal import Principal
+from memoryportal.deletion.on_request import delete
 from tests.clients import ok, words_of
 
 ODILE = {"user_id": "odile"}
@@ -271,3 +272,18 @@ def test_a_hold_on_one_person_refuses_before_anothers_memories_have_gone(client,
             client.delete_all(filters=json.dumps({"user_id": {"in": ["bram", "odile"]}}))
 
     assert client.get(ids[0])["memory"] == "I row."
+
+
+def test_a_hold_that_is_placed_halfway_does_not_say_that_nothing_went(client, pellam, odile, monkeypatch):
+    ids = [client.add("I row.", user_id=name, infer=False)["results"][0]["id"] for name in ("bram", "odile")]
+
+    def delete_and_hold(principal, request):
+        receipt = delete(principal, request)
+        place_hold(Principal.operator_of(pellam), odile, reason="A dispute")
+        return receipt
+
+    monkeypatch.setattr("memoryportal.mem0_api.views.delete", delete_and_hold)
+    with pytest.raises(Exception, match="only some people's memories were deleted: see del_"):
+        client.batch_delete([{"memory_id": id_} for id_ in ids])
+
+    assert [texts(client.get_all(filters={"user_id": name})) for name in ("bram", "odile")] == [[], ["I row."]]

@@ -4,8 +4,11 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from memoryportal.accounts.holds import place_hold
 from memoryportal.accounts.organisations import change_settings
-from memoryportal.deletion.ageing import prune, unused_legacy
+from memoryportal.accounts.people import lock_person
+from memoryportal.accounts.principal import Principal
+from memoryportal.deletion.ageing import expire_turns, prune, unused_legacy
 from memoryportal.deletion.tasks import expire
 from tests.clients import ok, signed_in, tables_containing, words_of
 
@@ -39,6 +42,30 @@ def test_old_turns_expire_and_their_memories_say_so(hers, odile, pellam, strange
     assert (hers.record(record)["evidence"]["state"], tables_containing("Quillon")) == ("expired", set())
     assert "The message that it came from has expired." in words_of(signed_in(odile).get("/"))
     assert tables_containing("Strangerword") == {"conversations_turn"}
+
+
+@pytest.mark.parametrize("at", [None, "2090-01-01T00:00:00Z"])
+def test_a_turn_with_no_time_or_a_future_one_ages_from_its_arrival(hers, pellam, at):
+    hers.say("a", 1, "Quillon", at=at)
+    change_settings(pellam, {"conversation_days": "30"})
+
+    expire_turns(timezone.now() + timedelta(days=29))
+    assert tables_containing("Quillon") == {"conversations_turn"}
+    expire_turns(timezone.now() + timedelta(days=32))
+    assert tables_containing("Quillon") == set()
+
+
+def test_a_hold_that_is_placed_during_a_sweep_saves_only_that_person(hers, odile, pellam, api, stranger, monkeypatch):
+    hers.write("Quillon visits.", expires_at=ago(0)), api(stranger).write("Strangerword.", expires_at=ago(0))
+
+    def lock_after_a_hold(person):
+        place_hold(Principal.operator_of(pellam), odile, reason="A dispute")
+        return lock_person(person)
+
+    monkeypatch.setattr("memoryportal.deletion.ageing.lock_person", lock_after_a_hold)
+    expire(0)
+
+    assert (tables_containing("Quillon"), tables_containing("Strangerword")) == ({"memories_version"}, set())
 
 
 @pytest.mark.parametrize(

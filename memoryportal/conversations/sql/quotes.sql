@@ -27,13 +27,13 @@ $$;
 
 -- What the rules need to know of each place that is held here, or was. See core.assertions.CitedTurn.
 CREATE FUNCTION conversations_cited(whose bigint, conversations text[], turns int[])
-RETURNS TABLE (conversation text, turn int, role text, reported boolean, is_imported boolean, at timestamptz,
-               received_at timestamptz, state text, turn_has_receipt boolean, arrived_removed boolean,
+RETURNS TABLE (conversation text, turn int, role text, reported boolean, is_imported boolean, said_at timestamptz,
+               state text, turn_has_receipt boolean, arrived_removed boolean,
                conversation_deleted boolean, conversation_has_receipt boolean)
 LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
-    SELECT place.conversation, place.turn, t.role, t.reported IS TRUE, t.import_id IS NOT NULL, t.at, t.received_at,
+    SELECT place.conversation, place.turn, t.role, t.reported IS TRUE, t.import_id IS NOT NULL, t.said_at,
            t.state, t.receipt_id IS NOT NULL, t.arrived_removed IS TRUE,
            c.deleted_at IS NOT NULL, c.receipt_id IS NOT NULL
     FROM unnest(conversations, turns) AS place (conversation, turn),

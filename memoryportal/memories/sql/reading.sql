@@ -1,4 +1,4 @@
--- As models.unexpired. The planner inlines it.
+-- For recall and lists, which hide what core.records.is_over says has expired. The planner inlines it.
 CREATE FUNCTION memories_unexpired(expires_at timestamptz, now timestamptz) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT expires_at IS NULL OR expires_at > now
 $$;
