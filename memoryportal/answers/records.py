@@ -131,13 +131,15 @@ def own_record(record: OwnRecord) -> Record:
     return answer
 
 
-def any_record(record: VisibleRecord) -> Record | SharedRecord:
-    return own_record(record) if isinstance(record, OwnRecord) else SharedRecord.model_validate(record)
+def any_record(record: VisibleRecord, *, score: float | None = None) -> Record | SharedRecord:
+    answer = own_record(record) if isinstance(record, OwnRecord) else SharedRecord.model_validate(record)
+    if score is not None:
+        answer.score = score
+    return answer
 
 
 def recalled_record(hit: Hit) -> Record | SharedRecord:
-    answer = any_record(hit.record)
-    answer.score = hit.score
+    answer = any_record(hit.record, score=hit.score)
     if isinstance(answer, Record):
         answer.matched = hit.matched
     return answer

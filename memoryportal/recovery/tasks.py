@@ -21,6 +21,6 @@ async def retry_stalled_jobs(timestamp: int) -> None:
 
 @app.periodic(cron="*/5 * * * *")
 @app.task(name="catch_up")
-def sync_periodically(timestamp: int) -> None:
+def catch_up_with_ledger(timestamp: int) -> None:
     """For a database that is rolled back under a running server."""
     sync_with_ledger()

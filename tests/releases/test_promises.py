@@ -4,25 +4,32 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import astuple
+from datetime import timedelta
 from fnmatch import fnmatch
 from importlib import import_module
 from pathlib import Path
 from zipfile import ZipFile
 
+import psycopg
 import pytest
 from django.conf import settings
+from django.utils import timezone
 from psycopg.conninfo import make_conninfo
 
+from memoryportal.accounts.impersonation import give_reason
+from memoryportal.accounts.principal import Principal
 from memoryportal.deletion.models import Retained
 from memoryportal.localdb.programs import postgres_programs
+from memoryportal.memories.filters import RecordFilter
 from memoryportal.memories.idempotency import drop_keys_of
-from memoryportal.memories.models import IdempotencyKey
+from memoryportal.memories.models import IdempotencyKey, Investigation, Record, Version
 from memoryportal.moved import MOVED
 from tests.clients import ok
 from tests.installation import Installation, stop_waiting_for_the_disk
 from tests.releases.keep import DELETED, SECRET_KEY, names_offered
 
-PLUMBING_THAT_HAS_GONE = {"deletion", "Drawn", "copy_rows"}
+PLUMBING_THAT_HAS_GONE = {"deletion", "Drawn", "copy_rows", "remove_import_marks"}
 
 each_release = pytest.mark.parametrize(
     "release", [path.parent for path in sorted(Path(__file__).parent.glob("*/export.json"))], ids=lambda path: path.name
@@ -120,6 +127,42 @@ def test_two_names_of_the_first_release_still_work_as_they_did(hers, odile):
     assert (Retained.values[0], Retained.SAME_WORDING.label) == ("source_conversation", "Same Wording")
 
 
+def test_a_deletion_is_still_previewed_as_the_first_release_previewed_it(hers, odile, load):
+    preview, undoing = (import_module(f"memoryportal.{name}") for name in ("deletion.preview", "transfer.undoing"))
+    cited, principal = hers.say("c", 1, "I row, and I live in Leeds."), Principal.operator(odile)
+    hers.write("Rows.", evidence=cited), hers.write("Leeds.", key="home", evidence=cited)
+    hers.write("Porto.", key="home")
+    import_id = load([{"person": "odile", "text": "Sails."}]).import_id
+
+    assert astuple(preview.preview_conversation(principal, "c")) == (1, 2, 1)
+    assert (preview.count_conversations(principal), astuple(undoing.preview_undo(principal, import_id))) == (
+        1,
+        (1, 0, 0),
+    )
+    matching = RecordFilter(q="Rows")
+    seal = preview.find_matches(principal, matching).seal
+    import_module("memoryportal.deletion.delete").delete_matching(principal, matching, seal=seal, block_relearning=True)
+    assert sorted(hers.texts()) == ["Porto.", "Sails."]
+
+
+def test_look_ups_still_take_the_first_releases_arguments(hers, odile):
+    lookup, visibility, investigations = (
+        import_module(f"memoryportal.memories.{name}") for name in ("lookup", "visibility", "investigations")
+    )
+    hers.write("Leeds.", key="home", evidence={"conversation_id": "c"}), hers.write("Porto.", key="home")
+    earlier, principal = Version.objects.of(odile).get(lookup.citing("c")), Principal.operator(odile)
+
+    assert (earlier.text, visibility.show_own(principal, lookup.current_of(earlier)).text) == ("Leeds.", "Porto.")
+    Record.objects.of(odile).update(investigated_until=(until := timezone.now() + timedelta(days=1)))
+    reason = give_reason("inv_1", about=odile, text="A complaint", ticket=None)
+    Investigation.objects.add(
+        odile, [Investigation(record_id=earlier.record_id, reason=reason, opened_at=timezone.now(), ends_at=until)]
+    )
+    assert investigations.timeline_of(Record.objects.of(odile).get()).ends_at == until
+    investigations.drop_investigations([earlier.record_id])
+    assert not Investigation.objects.of(odile).exists()
+
+
 def test_turns_are_still_stored_as_the_first_release_stored_them(hers, odile):
     write = import_module("memoryportal.conversations.write")
     first, second = (write.NewTurn(turn=number, role="user", text="Hello.") for number in (1, 2))
@@ -169,3 +212,6 @@ def test_its_database_and_its_backup_open_whole(release, file, tmp_path):
         )
         assert odile.post("/v1/memory", json={"text": DELETED, "derivation": "inferred"}).json()["code"] == "suppressed"
         home.run("audit", "verify")
+        with psycopg.connect(**home.cluster.address) as database:  # Or retention would never take them.
+            dated = database.execute("SELECT said_at <= received_at FROM conversations_turn WHERE text IS NOT NULL")
+            assert set(dated) == {(True,)}
