@@ -12,7 +12,7 @@ from memoryportal.accounts.people import ask_to_lock, lock_person, require_activ
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import add_to_ledger, log_access, log_if_staff
 from memoryportal.audit.models import Action
-from memoryportal.core.consent import why_memory_is_off, why_storage_is_off
+from memoryportal.core.consent import Deed, why_memory_is_off, why_storage_is_off
 from memoryportal.core.errors import Forbidden
 from memoryportal.host.home import public_url
 from memoryportal.ledger.models import EntryKind
@@ -26,7 +26,7 @@ class ConsentRecord:
 
 
 def is_memory_on(person: Person) -> bool:
-    return _why_memory_is_off(person) is None
+    return _why_memory_is_off(person, Deed.WRITE) is None
 
 
 def require_storage(organisation: Organisation) -> None:
@@ -34,24 +34,24 @@ def require_storage(organisation: Organisation) -> None:
         raise refusal
 
 
-def require_memory_on(person: Person) -> None:
+def require_memory_on(person: Person, deed: Deed = Deed.WRITE) -> None:
     require_active(person)
-    if refusal := _why_memory_is_off(person):
+    if refusal := _why_memory_is_off(person, deed):
         raise refusal
 
 
-def lock_for_writing(principal: Principal) -> Person:
-    """The first step of anything that stores text. Call it inside a transaction."""
-    return ask_to_lock_for_writing(principal)()
+def lock_for_writing(principal: Principal, deed: Deed = Deed.WRITE) -> Person:
+    """The first step of any change to a record or a turn, short of deleting it. Call it inside a transaction."""
+    return ask_to_lock_for_writing(principal, deed)()
 
 
-def ask_to_lock_for_writing(principal: Principal) -> Callable[[], Person]:
+def ask_to_lock_for_writing(principal: Principal, deed: Deed = Deed.WRITE) -> Callable[[], Person]:
     """The result waits for the lock."""
     principal.require(Ability.WRITE)
     locked = ask_to_lock(principal.person)
 
     def allowed() -> Person:
-        require_memory_on(person := locked())
+        require_memory_on(person := locked(), deed)
         return person
 
     return allowed
@@ -107,8 +107,8 @@ def withdraw_again(person: Person, names: Collection[str] | None, *, in_portal: 
     _save(person, before, **made)
 
 
-def _why_memory_is_off(person: Person) -> Forbidden | None:
-    return why_memory_is_off(person.effective_consent, person.organisation.storage, portal_url=public_url)
+def _why_memory_is_off(person: Person, deed: Deed) -> Forbidden | None:
+    return why_memory_is_off(deed, person.effective_consent, person.organisation.storage, portal_url=public_url)
 
 
 def _set_state(principal: Principal, person: Person, state: Consent) -> None:

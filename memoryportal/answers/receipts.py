@@ -7,6 +7,7 @@ from pydantic import Field, computed_field, field_validator
 from memoryportal.answers.base import Answer, Time, when_known
 from memoryportal.answers.policies import DataPolicy, DeletionPolicy
 from memoryportal.core.assertions import TurnPlace
+from memoryportal.core.retained import removed_private_memory
 from memoryportal.deletion.receipts import ReceiptView
 
 
@@ -58,7 +59,9 @@ class Receipt(Answer):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def data_policy(self) -> DataPolicy:
-        removed = bool(self.primary_deleted or self.versions_deleted or self.turns_deleted)
+        removed = removed_private_memory(
+            records=self.primary_deleted, versions=self.versions_deleted, turns=self.turns_deleted
+        )
         had_vectors = any(stage.store == "vector_index" and stage.basis == "verified" for stage in self.derived)
         return DataPolicy(
             input="none",

@@ -22,6 +22,7 @@ from memoryportal.api.routing import ApiRequest, Paging, StrictRouter
 from memoryportal.core.drafts import Amendment, Batch, Draft
 from memoryportal.core.errors import Refusal
 from memoryportal.core.limits import LARGEST_INTEGER, Input, Text
+from memoryportal.core.write_rules import fields_ignored
 from memoryportal.memories import recall as recalling
 from memoryportal.memories import write as writing
 from memoryportal.memories.appearances import get_appearances
@@ -225,5 +226,7 @@ def _written(draft: Draft, written: writing.Written) -> Written:
     answer = Written(record=own_record(record), outcome=written.outcome.value, request_id=written.request_id)
     if written.outcome.may_ignore_fields:
         answer.data_policy = WRITE_POLICY
-        answer.ignored = draft.not_taken(metadata=record.metadata, expires_at=record.expires_at, data=record.data)
+    answer.ignored = fields_ignored(
+        draft, written.outcome, metadata=record.metadata, expires_at=record.expires_at, data=record.data
+    )
     return answer

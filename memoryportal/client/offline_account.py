@@ -12,7 +12,7 @@ from memoryportal.client.offline_turns import Turns
 from memoryportal.core.asking import Asked, Marks, Writer, ask_to_correct, ask_to_restore, ask_to_write
 from memoryportal.core.assertions import Channel
 from memoryportal.core.batches import write_each
-from memoryportal.core.consent import why_memory_is_off
+from memoryportal.core.consent import Deed, why_memory_is_off
 from memoryportal.core.drafts import DEFAULT_NAMESPACE, Amendment, Batch, Draft
 from memoryportal.core.errors import Refusal
 from memoryportal.core.holdings import Holdings, Stored
@@ -22,7 +22,7 @@ from memoryportal.core.messages import NewMessages, numbered
 from memoryportal.core.records import HeldRecord, HeldVersion, Origin
 from memoryportal.core.turns import NewTurns
 from memoryportal.core.wording import plain_wording
-from memoryportal.core.write_rules import Outcome
+from memoryportal.core.write_rules import Outcome, fields_ignored
 
 _MARKS = Marks(of_wording=lambda text: f"wording {plain_wording(text)}".encode(), of_turn=lambda at: str(at).encode())
 _PORTAL = "http://offline.invalid"
@@ -50,50 +50,58 @@ class Account:
         return {"usage": [], "charges": []}
 
     def add_turns(self, given: Json, conversation: str) -> Json:
-        self._require_consent()
-        turns = checked(NewTurns, given).turns
-        stored = self._turns.add(checked(ConversationId, conversation, name="id"), turns, self._moment())
+        turns, name = checked(NewTurns, given).turns, checked(ConversationId, conversation, name="id")
+        self._ask_consent(Deed.STORE_TURNS)
+        stored = self._turns.add(name, turns, self._moment())
         for version in self._holdings.versions.values():  # The person's own words may make another write the lead.
             version.origin = Origin.of(list(version.origin.assertions.values()), self._turns.known)
         return {"stored": stored, "ignored": len(turns) - stored}
 
     def add_messages(self, given: Json, conversation: str) -> Json:
-        self._require_consent()
-        turns = numbered(self._turns.of(conversation), checked(NewMessages, given).messages)
+        messages = checked(NewMessages, given).messages
+        self._ask_consent(Deed.STORE_TURNS)
+        turns = numbered(self._turns.of(conversation), messages)
         stored = self.add_turns({"turns": turns}, conversation)["stored"] if turns else 0
         return {"stored": stored, "ignored": len(given["messages"]) - stored, "turns": [each.turn for each in turns]}
 
     def write_many(self, given: Json, key: str | None) -> Json:
-        self._require_consent()
-        results = write_each(checked(Batch, given), key, self._write)
+        batch = checked(Batch, given)
+        self._ask_consent(Deed.WRITE)
+        results = write_each(batch, key, self._write)
         return {"results": [_as_error(each) if isinstance(each, Refusal) else each for each in results]}
 
     def amend(self, given: Json, id_: str) -> Json:
-        self._require_consent()
-        self._holdings.amend(current := self._find(id_), checked(Amendment, given))
+        amendment = checked(Amendment, given)
+        self._ask_consent(Deed.AMEND)
+        self._holdings.amend(current := self._find(id_), amendment)
         return {"record": self._shown(current)}
 
     def write(self, given: Json, key: str | None) -> Json:
-        self._require_consent()
-        return self._write(checked(Draft, given), key)
+        draft = checked(Draft, given)
+        self._ask_consent(Deed.WRITE)
+        return self._write(draft, key)
 
     def correct(self, given: Json, id_: str) -> Json:
-        self._require_consent()
-        asked = ask_to_correct(self._find(id_), checked(Text, given["text"], name="text"), _WRITER, self._moment())
+        text = checked(Text, given["text"], name="text")
+        self._ask_consent(Deed.CORRECT)
+        asked = ask_to_correct(self._find(id_), text, _WRITER, self._moment())
         return {"record": self._shown(self._store(asked).version)}
 
     def restore(self, given: Json, id_: str) -> Json:
-        self._require_consent()
+        self._ask_consent(Deed.RESTORE)
         earlier = self._find(id_)
         current, assertions = self._holdings.current_of(earlier), earlier.origin.assertions
         asked = ask_to_restore(current, earlier, assertions, _WRITER, self._moment())
         return {"record": self._shown(self._store(asked).version)}
 
     def confirm(self, given: Json, id_: str) -> Json:
+        self._ask_consent(Deed.CONFIRM)
         return {"record": self._shown(self._holdings.confirm_one(id_, self._moment()))}
 
     def confirm_many(self, given: Json) -> Json:
-        return {"confirmed": len(self._holdings.confirm(checked(Ids, given["ids"], name="ids"), self._moment()))}
+        ids = checked(Ids, given["ids"], name="ids")
+        self._ask_consent(Deed.CONFIRM)
+        return {"confirmed": len(self._holdings.confirm(ids, self._moment()))}
 
     def get(self, given: Json, id_: str) -> Json:
         current = self._holdings.current_of(self._find(id_))
@@ -119,7 +127,7 @@ class Account:
         return {"namespaces": sorted({version.namespace for version in self._matching({})})}
 
     def recall(self, given: Json, key: str | None) -> Json:
-        self._require_consent()
+        self._ask_consent(Deed.RECALL)
         require_imitated(given.keys() & {"filter", "namespaces", "fill", "min_score"}, set())
         asked = {"namespace": DEFAULT_NAMESPACE, "limit": 10} | given
         namespace = checked(Label, asked["namespace"], name="namespace")
@@ -133,7 +141,7 @@ class Account:
         return {"records": records, "request_id": request_id, "data_policy": policy("recall_cue", "read")}
 
     def used(self, given: Json) -> Json:
-        self._require_consent()
+        self._ask_consent(Deed.RECALL)
         records = {self._find(id_).record for id_ in checked(Ids, given["ids"], name="ids")}
         self._count_use(records)
         return {"counted": len(records)}
@@ -148,8 +156,8 @@ class Account:
         version = self._holdings.written_before(id_, self._moment()) if is_replay else self._holdings.versions[id_]
         record = self._shown(version)
         answer = {"record": record, "outcome": outcome, "request_id": request_id}
-        ignored = draft.not_taken(metadata=version.metadata, expires_at=version.origin.expires_at, data=record["data"])
-        if ignored and outcome.may_ignore_fields:
+        until = version.origin.expires_at
+        if ignored := fields_ignored(draft, outcome, metadata=version.metadata, expires_at=until, data=record["data"]):
             answer["ignored"] = ignored
         return {**answer, "data_policy": policy("submitted_text", "retained")}
 
@@ -167,8 +175,8 @@ class Account:
         for record in records:
             record.use_count, record.last_used_at = record.use_count + 1, self._moment()
 
-    def _require_consent(self) -> None:
-        if refusal := why_memory_is_off(self._consent, "active", portal_url=lambda: _PORTAL):
+    def _ask_consent(self, deed: Deed) -> None:
+        if refusal := why_memory_is_off(deed, self._consent, "active", portal_url=lambda: _PORTAL):
             raise refusal
 
     def _moment(self) -> datetime:

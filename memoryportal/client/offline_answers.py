@@ -12,7 +12,7 @@ from memoryportal.core.errors import Invalid
 from memoryportal.core.hints.flags import flags_of
 from memoryportal.core.ids import new_id
 from memoryportal.core.records import HeldVersion, Scope
-from memoryportal.core.retained import Places, Retained, StillHeld, in_order
+from memoryportal.core.retained import Places, Retained, StillHeld, in_order, removed_private_memory
 
 Json = dict[str, Any]
 Quoter = Callable[[Reference], Json]
@@ -105,7 +105,7 @@ class Receipt:
 
 
 def receipt_answer(receipt: Receipt, person_id: str, held: StillHeld) -> Json:
-    any_removed = bool(receipt.records or receipt.versions or receipt.turns)
+    any_removed = removed_private_memory(records=receipt.records, versions=receipt.versions, turns=receipt.turns)
     removed = {"private_memory_removed": any_removed, "operational_history_retained": False}
     return {
         "receipt_id": receipt.id,

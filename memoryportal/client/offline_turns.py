@@ -8,7 +8,7 @@ from memoryportal.client.offline_answers import Json
 from memoryportal.core.assertions import CitedTurn, Place, Reference
 from memoryportal.core.deletion_rules import ConversationState, turns_losing_text
 from memoryportal.core.messages import Held
-from memoryportal.core.turns import QUOTE_LENGTH, NewTurn, not_yet_stored, require_open, time_said
+from memoryportal.core.turns import QUOTE_LENGTH, NewTurn, not_yet_stored, require_open, state_of_evidence, time_said
 
 
 class Turns:
@@ -24,7 +24,9 @@ class Turns:
         for turn in fresh:
             self.texts[conversation, turn.turn] = turn.text
             said_at = time_said(turn, received_at=now)
-            self.known[conversation, turn.turn] = CitedTurn(turn.role, turn.reported, said_at=said_at)
+            self.known[conversation, turn.turn] = CitedTurn(
+                turn.role, turn.reported, said_at=said_at, state="available"
+            )
         return len(fresh)
 
     def of(self, conversation: str) -> list[Held]:
@@ -53,28 +55,29 @@ class Turns:
         turn = self.known.get(place, CitedTurn())
         return replace(turn, conversation_deleted=is_deleted, conversation_has_receipt=is_deleted)
 
+    def _arrived(self, conversation: str) -> list[CitedTurn]:
+        return [turn for (name, _), turn in self.known.items() if name == conversation and turn.role]
+
     def state_of(self, conversation: str) -> ConversationState:
         return ConversationState(
             has_text=any(name == conversation for name, _ in self.texts),
-            was_received=any(name == conversation and turn.role for (name, _), turn in self.known.items()),
+            was_received=bool(self._arrived(conversation)),
             is_deleted=conversation in self.deleted_conversations,
         )
 
     def quote(self, reference: Reference) -> Json:
         conversation, number, start, end = reference
         turn, text = self.known.get(reference.place), self.texts.get(reference.place)
-        meant = [reference.place]
-        if number is None:
-            meant += [place for place, each in self.known.items() if place[0] == conversation and each.role]
-        is_held = any(place in self.texts for place in meant)
-        is_deleted = any(self._at(place).is_deleted for place in meant)
+        meant = self._arrived(conversation) if number is None else [turn] if turn else []
+        is_deleted = conversation in self.deleted_conversations
+        state = state_of_evidence([each.state or "" for each in meant], conversation_deleted=is_deleted)
         link = f"/conversations/{conversation}{'' if number is None else f'#turn-{number}'}"
         return {
             "conversation_id": conversation,
             "turn": number,
-            "state": "available" if is_held else "deleted" if is_deleted else "not_held",
+            "state": state,
             "role": turn and turn.role,
             "quote": text and (text[start:end] or text)[:QUOTE_LENGTH],
-            "deep_link": link if is_held else None,
+            "deep_link": link if state == "available" else None,
             **({"reported": True} if turn and turn.reported else {}),
         }

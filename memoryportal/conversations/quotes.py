@@ -6,9 +6,8 @@ from memoryportal.conversations.lookup import TURNS_A_PAGE
 from memoryportal.conversations.models import TurnState
 from memoryportal.core.assertions import Channel, are_own_words
 from memoryportal.core.limits import REPORTS_PREFIX
-from memoryportal.core.turns import QUOTE_LENGTH
-
-NOT_HELD = "not_held"
+from memoryportal.core.turns import NOT_HELD as NOT_HELD
+from memoryportal.core.turns import QUOTE_LENGTH, state_of_evidence
 
 
 class Quote(NamedTuple):
@@ -41,7 +40,8 @@ class Quote(NamedTuple):
 
 def quote_of(row: Any, elsewhere: str | None) -> Quote:
     """From a citation, with its assertion's columns and those of conversations_quote."""
-    state, words = row.state or NOT_HELD, row.words
+    state = state_of_evidence((row.states or "").split(), conversation_deleted=row.conversation_deleted)
+    words = row.words
     is_foreign = row.channel == Channel.IMPORT and row.source_type == "imported_archive"
     return Quote(
         row.cited_conversation,

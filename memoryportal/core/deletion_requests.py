@@ -32,6 +32,11 @@ class Deleted(NamedTuple, Generic[Receipt]):
     was_own: bool = True  # Not a colleague's, that an admin deleted.
 
 
+class Meant(NamedTuple, Generic[Receipt]):
+    version: Named | Deleted[Receipt]
+    records: list[int]  # The one that a deletion by this id takes, if any.
+
+
 class Facts(Protocol[Receipt]):
     """About one person."""
 
@@ -60,19 +65,18 @@ class RecordRequest:
 
 
 def of_record(facts: Facts[Receipt], asked: RecordRequest) -> Target | Receipt:
-    """A first version's id is also its record's, so a deleted version still names a record that has stayed."""
-    if named := facts.held([asked.version_id]).get(asked.version_id):
-        if asked.only_this_version and named.is_current:
+    if (meant := _meant_by(facts, [asked.version_id]).get(asked.version_id)) is None:
+        raise no_such_record()
+    version, records = meant
+    if isinstance(version, Named):
+        if asked.only_this_version and version.is_current:
             detail = "only_this_version: this version is the current one; name an earlier one, or delete the record."
             raise Conflict(detail, code="already_current")
-        return _with_extras(facts, asked, [named.key] if asked.only_this_version else [], [named.record_key])
-    if (gone := facts.deleted([asked.version_id]).get(asked.version_id)) is None:
-        raise no_such_record()
-    rest = _with_extras(facts, asked, [], [gone.record_key] if gone.record_key and not asked.only_this_version else [])
-    target = replace(
-        rest, kind=rest.kind if rest.records else DeletionKind.TURNS, cited_earlier=gone.cited if gone.was_own else ()
-    )
-    return _unless_done(target, [gone.receipt, *_receipts_of(facts, asked.turns)])
+        return _with_extras(facts, asked, [version.key] if asked.only_this_version else [], records)
+    rest = _with_extras(facts, asked, [], [] if asked.only_this_version else records)
+    kind, cited = rest.kind if rest.records else DeletionKind.TURNS, version.cited if version.was_own else ()
+    target = replace(rest, kind=kind, cited_earlier=cited)
+    return _unless_done(target, [version.receipt, *_receipts_of(facts, asked.turns)])
 
 
 def of_live_record(key: int) -> Target:
@@ -153,14 +157,26 @@ def _target(
     )
 
 
+def _meant_by(facts: Facts[Receipt], ids: Sequence[str]) -> dict[str, Meant[Receipt]]:
+    """A first version's id is also its record's, so a deleted version still names a record that has stayed."""
+    versions: dict[str, Named | Deleted[Receipt]] = dict(facts.held(ids))
+    if missing := [id_ for id_ in ids if id_ not in versions]:
+        versions |= facts.deleted(missing)
+    return {id_: Meant(each, [each.record_key] if each.record_key else []) for id_, each in versions.items()}
+
+
 def _records_named(facts: Facts[Receipt], ids: Sequence[str]) -> tuple[set[int], list[Receipt]]:
     """The records that are left, and the receipts of the named versions that are not."""
-    held, deleted = facts.held(ids), {id_: gone for id_, gone in facts.deleted(ids).items() if gone.was_own}
+    own = {
+        id_: each
+        for id_, each in _meant_by(facts, ids).items()
+        if isinstance(each.version, Named) or each.version.was_own
+    }
     for position, id_ in enumerate(ids):
-        if id_ not in held and id_ not in deleted:
+        if id_ not in own:
             raise NotFound(f"ids.{position}: is no record of yours, so nothing was deleted; leave it out.")
-    records = {*(each.record_key for each in held.values()), *(each.record_key for each in deleted.values())}
-    return set(filter(None, records)), [gone.receipt for gone in deleted.values()]
+    receipts = [version.receipt for version, _ in own.values() if isinstance(version, Deleted)]
+    return {key for each in own.values() for key in each.records}, receipts
 
 
 def _turns_left(facts: Facts[Receipt], places: Sequence[TurnPlace]) -> list[TurnPlace]:

@@ -102,6 +102,10 @@ def left_by_deletion(*, memories_kept: int | None, guards: Sequence[bytes]) -> l
     return [what for what, any_left in left.items() if any_left]
 
 
+def removed_private_memory(*, records: int, versions: int, turns: int) -> bool:
+    return bool(records or versions or turns)
+
+
 def in_order(retained: Iterable[str]) -> list[str]:
     listed = set(retained)
     return [what.value for what in Retained if what in listed]

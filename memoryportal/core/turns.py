@@ -1,6 +1,6 @@
 """What an application asks to have kept of a conversation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -10,6 +10,7 @@ from memoryportal.core.errors import Conflict, Gone
 from memoryportal.core.limits import Count, Input, Label, Moment, TurnText
 
 QUOTE_LENGTH = 500  # conversations_quote knows it too.
+NOT_HELD = "not_held"
 
 
 class NewTurn(Input):
@@ -41,6 +42,19 @@ class NewTurns(Input):
 def time_said(turn: NewTurn | Gap, *, received_at: datetime) -> datetime:
     """The application's word, unless that is later than the turn's arrival. The guard and retention go by it."""
     return min(turn.at or received_at, received_at)
+
+
+def state_of_evidence(turn_states: Collection[str], *, conversation_deleted: bool) -> str:
+    """From that of the cited turn, or for a whole conversation, those of the turns that have arrived.
+
+    The tombstone of one that never arrived says nothing of the rest, which the application may hold.
+    """
+    if conversation_deleted:
+        return "deleted"
+    for state in ("available", "deleted", "expired"):
+        if state in turn_states:
+            return state
+    return NOT_HELD
 
 
 def require_open(*, is_deleted: bool) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from memoryportal.core.asking import Asked, Marks, require_current
 from memoryportal.core.assertions import Channel, CitedTurn, Derivation, Place, Turns
-from memoryportal.core.drafts import Amendment
+from memoryportal.core.drafts import Amendment, Draft
 from memoryportal.core.errors import Conflict, Forbidden, Invalid, Refusal
 from memoryportal.core.hints.flags import flags_of
 from memoryportal.core.limits import Metadata, checked
@@ -126,6 +126,11 @@ def settled_by(precedent: Precedent) -> Fate | None:
     return Fate.DELETED if Fate.DELETED in precedent else precedent.row or precedent.version
 
 
+def fields_ignored(draft: Draft, outcome: Outcome, *, metadata: object, expires_at: object, data: object) -> list[str]:
+    """Those that a write gave, and that the version which answers it, with these values, did not take."""
+    return draft.not_taken(metadata=metadata, expires_at=expires_at, data=data) if outcome.may_ignore_fields else []
+
+
 def require_amendable(version: HeldVersion, amendment: Amendment) -> None:
     require_current(version, "id")
     if amendment.expires_at and version.pinned and not _lasts_beyond(amendment.expires_at, version.origin.expires_at):
@@ -148,11 +153,11 @@ def _revise(current: HeldVersion, existing: Existing, asked: Asked) -> Decision:
         return Decision(Outcome.DUPLICATE, joins=current, confirms=True, asserts=False)
     reworded = new.wording != current.wording
     joined = twin if twin and not (twin.key and current.key) else None  # Each key needs a record of its own.
-    if reworded and not joined and new.change == Change.CORRECTED:
+    faces_guard = new.change == Change.CORRECTED and not asked.is_typed_now
+    if reworded and faces_guard and not joined:
         _pass_guard(existing, asked)
-    return Decision(
-        Outcome.SUPERSEDED, joins=joined, displaces=current, guards_displaced=reworded, lifts_guard=reworded
-    )
+    lifts = reworded and not (faces_guard and joined)  # Like a duplicate, that one neither passes a guard nor lifts it.
+    return Decision(Outcome.SUPERSEDED, joins=joined, displaces=current, guards_displaced=reworded, lifts_guard=lifts)
 
 
 def _require_worth_storing(existing: Existing, asked: Asked, *, replacing: HeldVersion | None) -> None:

@@ -54,6 +54,12 @@ def owner_of_memory(key: Principal, memory_id: str) -> tuple[Principal, str]:
     raise no_such_record()
 
 
+def owner_for_deleting(key: Principal, memory_id: str) -> tuple[Principal, str]:
+    """An id of ours is passed on as it came, for the deletion's rules to say what it takes."""
+    principal, current_id = owner_of_memory(key, memory_id)
+    return principal, memory_id if is_id(memory_id) else current_id
+
+
 def owner_of_event(key: Principal, event_id: str) -> Principal:
     learnings = Learning.objects.within(key.organisation).select_related("person")
     for learning in learnings.filter(pk=event_id if is_id(event_id) else ""):

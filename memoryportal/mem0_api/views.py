@@ -117,14 +117,14 @@ def update_several(key: Principal, given: Json) -> Json:
 
 
 def delete_one(key: Principal, given: Json, id: str) -> Json:
-    principal, version_id = finding.owner_of_memory(key, id)
+    principal, version_id = finding.owner_for_deleting(key, id)
     return _deleted("Memory deleted successfully!", [delete(principal, OneRecord(version_id)).receipt_id])
 
 
 def delete_several(key: Principal, given: Json) -> Json:
     """One unknown id refuses them all. Each person gets a receipt."""
     items, principals, ids = checked(fields.Batch, given).memories, {}, defaultdict(list)
-    for principal, version_id in [finding.owner_of_memory(key, item.memory_id) for item in items]:
+    for principal, version_id in [finding.owner_for_deleting(key, item.memory_id) for item in items]:
         principals[principal.person.pk] = principal
         ids[principal.person.pk].append(version_id)
     receipts = _delete_each((principal, Selection(ids[pk])) for pk, principal in principals.items())

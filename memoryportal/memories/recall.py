@@ -14,6 +14,7 @@ from pydantic_core import to_json
 
 from memoryportal.accounts.consent import require_memory_on
 from memoryportal.accounts.principal import Ability, Principal
+from memoryportal.core.consent import Deed
 from memoryportal.core.drafts import DEFAULT_NAMESPACE, ScopeName
 from memoryportal.core.errors import NotFound
 from memoryportal.core.limits import ConversationId, Count, Cue, Ids, Input, Label, Metadata, Moment
@@ -220,4 +221,4 @@ def report_use(principal: Principal, report: UseReport) -> int:
 
 def _require_recall_allowed(principal: Principal) -> None:
     principal.require(Ability.RECALL)
-    require_memory_on(principal.person)
+    require_memory_on(principal.person, Deed.RECALL)

@@ -7,6 +7,7 @@ from memoryportal.accounts.models import Person
 from memoryportal.accounts.principal import Principal
 from memoryportal.conversations.models import Turn
 from memoryportal.conversations.storing import store_new_turns
+from memoryportal.core.consent import Deed
 from memoryportal.core.limits import ConversationId, checked
 from memoryportal.core.messages import MOST_MESSAGES, Held, NewMessages, numbered
 from memoryportal.core.turns import NewTurn, NewTurns
@@ -20,7 +21,7 @@ def add_turns(principal: Principal, conversation_id: str, batch: NewTurns) -> in
     """Returns how many of the turns were new."""
     checked(ConversationId, conversation_id, name="id")
     with operation(principal, Operation.TURNS):
-        return _store(lock_for_writing(principal), conversation_id, batch.title, batch.turns)
+        return _store(lock_for_writing(principal, Deed.STORE_TURNS), conversation_id, batch.title, batch.turns)
 
 
 def add_messages(
@@ -29,7 +30,7 @@ def add_messages(
     """Returns the turns that they are, and how many of those were new."""
     checked(ConversationId, conversation_id, name="id")
     with operation(principal, Operation.TURNS):
-        person = lock_for_writing(principal)
+        person = lock_for_writing(principal, Deed.STORE_TURNS)
         turns = numbered(turns_to_compare(person, conversation_id), batch.messages, at=at)
         return turns, _store(person, conversation_id, batch.title, turns) if turns else 0
 

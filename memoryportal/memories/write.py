@@ -9,13 +9,13 @@ from django.utils import timezone
 
 from memoryportal.accounts.consent import ask_to_lock_for_writing, lock_for_writing, require_memory_on
 from memoryportal.accounts.models import Person
-from memoryportal.accounts.people import lock_person
 from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.accounts.trails import log_access
 from memoryportal.audit.models import Action
 from memoryportal.core.asking import Asked, Writer, ask_to_correct, ask_to_restore, ask_to_write
 from memoryportal.core.assertions import Channel
 from memoryportal.core.batches import write_each
+from memoryportal.core.consent import Deed
 from memoryportal.core.drafts import Amendment, Batch, Draft
 from memoryportal.core.errors import Refusal
 from memoryportal.core.holdings import Holdings, Stored
@@ -90,7 +90,7 @@ def amend_record(
     principal: Principal, version_id: str, amendment: Amendment, *, evidence_limit: int | None = None
 ) -> OwnRecord:
     with operation(principal, Operation.WRITE) as attempt:
-        person = lock_for_writing(principal)
+        person = lock_for_writing(principal, Deed.AMEND)
         holdings, current = _holding(principal, person, version_id)
         holdings.amend(current, amendment)
         save(person, holdings, timezone.now())
@@ -101,7 +101,7 @@ def amend_record(
 def correct_record(principal: Principal, version_id: str, *, text: str, evidence_limit: int | None = None) -> OwnRecord:
     """If another record already says that, the two become one, and that one is returned."""
     with operation(principal, Operation.WRITE) as attempt:
-        person = lock_for_writing(principal)
+        person = lock_for_writing(principal, Deed.CORRECT)
         (holdings, current), now = _holding(principal, person, version_id), timezone.now()
         asked = ask_to_correct(current, text, _writer(principal, holdings), now)
         return _shown(principal, _store(attempt, person, holdings, asked, now).version, evidence_limit)
@@ -109,7 +109,7 @@ def correct_record(principal: Principal, version_id: str, *, text: str, evidence
 
 def restore_version(principal: Principal, version_id: str, *, evidence_limit: int | None = None) -> OwnRecord:
     with operation(principal, Operation.WRITE) as attempt:
-        person = lock_for_writing(principal)
+        person = lock_for_writing(principal, Deed.RESTORE)
         (holdings, earlier), now = _holding(principal, person, version_id), timezone.now()
         (assertions,) = assertions_of(person, [earlier.row or 0]).values()
         writer = _writer(principal, holdings)
@@ -119,8 +119,7 @@ def restore_version(principal: Principal, version_id: str, *, evidence_limit: in
 
 @transaction.atomic
 def confirm_record(principal: Principal, version_id: str, *, evidence_limit: int | None = None) -> OwnRecord:
-    principal.require(Ability.WRITE)
-    person = lock_person(principal.person)
+    person = lock_for_writing(principal, Deed.CONFIRM)
     refuse_a_colleagues(principal, version_id)
     (current,) = _confirm(principal, person, [version_id], lambda held, now: [held.confirm_one(version_id, now)])
     return _shown(principal, current, evidence_limit)
@@ -128,15 +127,13 @@ def confirm_record(principal: Principal, version_id: str, *, evidence_limit: int
 
 @transaction.atomic
 def confirm_records(principal: Principal, ids: Sequence[str], *, those_left: bool = False) -> int:
-    principal.require(Ability.WRITE)
-    person = lock_person(principal.person)
+    person = lock_for_writing(principal, Deed.CONFIRM)
     return len(_confirm(principal, person, ids, lambda held, now: held.confirm(ids, now, those_left=those_left)))
 
 
 def _confirm(
     principal: Principal, person: Person, ids: Sequence[str], confirm: Callable[[Holdings, datetime], list[HeldVersion]]
 ) -> list[HeldVersion]:
-    """It stores no text, so it needs no consent."""
     holdings, now = holdings_of(person), timezone.now()
     load(person, holdings, ids=ids)
     versions = confirm(holdings, now)

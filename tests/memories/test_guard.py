@@ -103,3 +103,12 @@ def test_it_holds_when_writes_race_the_deletion(hers):
 
         assert {answer.status_code for answer in answers} <= {200, 409}
     assert hers.texts() == []
+
+
+def test_an_applications_correction_that_joins_another_record_lifts_no_guard(hers):
+    deleted, _, other = hers.write(HERON), hers.write(HERON, namespace="b"), hers.write("Likes tea.", namespace="b")
+    hers.delete(deleted)
+
+    ok(hers.post(f"/memory/{other['id']}/correct", {"text": HERON}))
+
+    assert (hers.texts(), refusal(hers.try_write(HERON))) == ([HERON], SUPPRESSED)

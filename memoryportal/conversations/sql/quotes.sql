@@ -1,21 +1,20 @@
--- For a reference to a whole conversation. It is apart so that no other quote pays for setting its query up.
--- The tombstone of a turn that never arrived says nothing of the rest, which the application may hold.
-CREATE FUNCTION conversations_state(conversation bigint) RETURNS text LANGUAGE tuned_plpgsql STABLE AS $$
+-- The states of the turns that have arrived, with spaces between. It is apart so that only a reference to a whole
+-- conversation pays for setting its query up.
+CREATE FUNCTION conversations_states(conversation bigint) RETURNS text LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
-    RETURN (SELECT min(state) FROM conversations_turn WHERE conversation_id = conversation AND role IS NOT NULL);
+    RETURN (SELECT string_agg(DISTINCT state, ' ') FROM conversations_turn
+            WHERE conversation_id = conversation AND role IS NOT NULL);
 END $$;
 
--- What a reference points to, in one person's conversations only. No row means that it is not held here.
+-- What a reference points to, in one person's conversations only. core.turns.state_of_evidence reads `states`.
 -- It gives one character more than a quote has, to show whether it was cut. A range that starts past the end of the
 -- turn picks nothing, so the turn's own beginning is quoted.
 CREATE FUNCTION conversations_quote(whose bigint, named text, cited_turn int, first int, last int)
-RETURNS TABLE (title text, state text, conversation_deleted boolean, role text, speaker text, reported boolean,
+RETURNS TABLE (title text, states text, conversation_deleted boolean, role text, speaker text, reported boolean,
                words text)
 LANGUAGE sql STABLE AS $$
     SELECT c.title,
-           CASE WHEN c.deleted_at IS NOT NULL THEN 'deleted'
-                WHEN cited_turn IS NOT NULL THEN t.state
-                ELSE conversations_state(c.id) END,
+           CASE WHEN cited_turn IS NULL THEN conversations_states(c.id) ELSE t.state END,
            c.deleted_at IS NOT NULL, t.role, t.speaker, t.reported,
            coalesce(nullif(substr(t.text, coalesce(first, 0) + 1, least(last - coalesce(first, 0), 501)), ''),
                     left(t.text, 501))

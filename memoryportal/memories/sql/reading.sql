@@ -13,7 +13,7 @@ CREATE TYPE memories_shown AS (
     derivation text, channel text, act text, typed boolean, written_by text, source_type text, source_id text,
     asserted_at timestamptz, lead_number int, assertion_count int, source_count int, more_evidence text,
     cited_conversation text, cited_turn int, quote_start int, quote_end int,
-    title text, state text, conversation_deleted boolean, role text, speaker text, reported boolean, words text
+    title text, states text, conversation_deleted boolean, role text, speaker text, reported boolean, words text
 );
 
 -- With sorting off and the version given as a range, only the index that can stop at `most` will do.
@@ -57,7 +57,7 @@ RETURNS SETOF memories_shown LANGUAGE sql STABLE AS $$
            v.derivation, v.channel, v.act, v.typed, v.written_by, v.source_type, v.source_id,
            v.asserted_at, v.lead_number, v.assertion_count, v.source_count, own.more_evidence,
            v.cited_conversation, v.cited_turn, v.quote_start, v.quote_end,
-           own.title, own.state, own.conversation_deleted, own.role, own.speaker, own.reported, own.words
+           own.title, own.states, own.conversation_deleted, own.role, own.speaker, own.reported, own.words
     FROM unnest(keys) WITH ORDINALITY AS wanted (key, place)
     JOIN memories_version v ON v.id = wanted.key
     LEFT JOIN LATERAL (  -- Apart, so that these joins need not carry the version's forty columns.
