@@ -1,7 +1,7 @@
 """What the offline fixture answers, in the server's shapes."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
@@ -12,7 +12,7 @@ from memoryportal.core.errors import Invalid
 from memoryportal.core.hints.flags import flags_of
 from memoryportal.core.ids import new_id
 from memoryportal.core.records import HeldVersion, Scope
-from memoryportal.core.retained import Places, Retained, StillHeld, in_order, removed_private_memory
+from memoryportal.core.retained import Places, Retained, StillHeld, removed_private_memory, retained_now
 
 Json = dict[str, Any]
 Quoter = Callable[[Reference], Json]
@@ -101,10 +101,11 @@ class Receipt:
     memories_kept: int | None
     retained: list[Retained]  # Apart from what `places` come to.
     places: Places
+    guards: list[bytes]
     id: str = field(default_factory=lambda: new_id("del"))
 
 
-def receipt_answer(receipt: Receipt, person_id: str, held: StillHeld) -> Json:
+def receipt_answer(receipt: Receipt, person_id: str, held: StillHeld, guards: Container[bytes]) -> Json:
     any_removed = removed_private_memory(records=receipt.records, versions=receipt.versions, turns=receipt.turns)
     removed = {"private_memory_removed": any_removed, "operational_history_retained": False}
     return {
@@ -118,7 +119,7 @@ def receipt_answer(receipt: Receipt, person_id: str, held: StillHeld) -> Json:
         "status": "complete",
         "gone_everywhere_by": receipt.requested_at.date().isoformat(),
         "derived": [],
-        "retained": in_order([*receipt.retained, *held.retained]),
+        "retained": retained_now(receipt.retained, held, raised=receipt.guards, guards=guards),
         "still_held": {
             "searched": held.searched,
             "cited_conversations": held.cited_here,

@@ -64,7 +64,8 @@ class Deletions:
             return self._shown(target)
         holdings = self._holdings
         taken = taking(target, self._facts.going(target), holdings.marks, self._facts.turns)
-        holdings.guards |= dict.fromkeys(taken.guards, self._moment())
+        for mark in taken.guards:
+            holdings.set_guard(mark, self._moment())
         if target.namespace:
             self._replays.drop_keys_of(target.namespace)
         going = {each.id: each.wording for each in taken.versions}
@@ -77,6 +78,7 @@ class Deletions:
             memories_kept=target.memories_kept,
             retained=taken.left,
             places=Places(cited=sorted(taken.sources_left), twins=twins),
+            guards=taken.guards,
         )
         self._receipts[receipt.id] = receipt
         self._facts.note(taken, receipt)
@@ -86,4 +88,4 @@ class Deletions:
     def _shown(self, receipt: Receipt) -> Json:
         conversations = {name: self._turns.state_of(name) for name in receipt.places.cited}
         held = Held(conversations, self._turns.texts, self._holdings.versions)
-        return receipt_answer(receipt, self._person_id, held.among(receipt.places))
+        return receipt_answer(receipt, self._person_id, held.among(receipt.places), self._holdings.guards)

@@ -88,9 +88,9 @@ class Holdings:
         if displaced := decision.displaces:
             self._displace(displaced, holder)
             if decision.guards_displaced:
-                self._set_guard(displaced.wording, now)
+                self.set_guard(displaced.wording, now)
         if decision.lifts_guard and holder.wording in self.guards:
-            self._set_guard(holder.wording, None)
+            self.set_guard(holder.wording, None)
         self._note(holder)
         return Stored(holder, decision.outcome)
 
@@ -123,6 +123,16 @@ class Holdings:
             origin.assertions = {number: replace(each, expires_at=until) for number, each in origin.assertions.items()}
             self.changes.new_expiries.append(version)
         self._note(version)
+
+    def set_guard(self, mark: bytes, since: datetime | None) -> None:
+        """None lifts it."""
+        raised, lifted = self.changes.raised_guards, self.changes.lifted_guards
+        (raised if since else lifted).add(mark)
+        (lifted if since else raised).discard(mark)
+        if since:
+            self.guards[mark] = since
+        else:
+            del self.guards[mark]
 
     def _confirm(self, versions: list[HeldVersion], field_name: str, now: datetime) -> list[HeldVersion]:
         for version in versions:
@@ -209,15 +219,6 @@ class Holdings:
             for version in self.versions.values():
                 version.record = holder.record if version.record is merged else version.record
             self.changes.merges.append((merged, holder.record))
-
-    def _set_guard(self, mark: bytes, since: datetime | None) -> None:
-        raised, lifted = self.changes.raised_guards, self.changes.lifted_guards
-        (raised if since else lifted).add(mark)
-        (lifted if since else raised).discard(mark)
-        if since:
-            self.guards[mark] = since
-        else:
-            del self.guards[mark]
 
     def _note(self, version: HeldVersion) -> None:
         self.hold(version)

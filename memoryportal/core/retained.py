@@ -1,7 +1,7 @@
 """What a receipt says is retained. It keeps the places where deleted words stood, and is told which are held now."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -65,6 +65,10 @@ class StillHeld:
         return {what for what, any_held in held.items() if any_held}
 
     @property
+    def after_erasure(self) -> "StillHeld":
+        return StillHeld(cited_elsewhere=self.cited_elsewhere)
+
+    @property
     def version_ids(self) -> list[str]:
         return [*self.twins, *self.versions]
 
@@ -97,9 +101,18 @@ class Held(NamedTuple):
 
 
 def left_by_deletion(*, memories_kept: int | None, guards: Sequence[bytes]) -> list[Retained]:
-    """These are settled when it is done, unlike what its places come to."""
+    """A receipt keeps these."""
     left = {Retained.MEMORIES: memories_kept, Retained.RELEARN_GUARD: guards}
     return [what for what, any_left in left.items() if any_left]
+
+
+def retained_now(
+    left: Iterable[str], held: StillHeld | None, *, raised: Collection[bytes], guards: Container[bytes]
+) -> list[str]:
+    """`raised` are the deletion's guards, where they are known. It blocks nothing once the last has been lifted."""
+    is_lifted = raised and not any(mark in guards for mark in raised)
+    kept = (what for what in left if not (is_lifted and what == Retained.RELEARN_GUARD))
+    return in_order([*kept, *(held.retained if held else ())])
 
 
 def removed_private_memory(*, records: int, versions: int, turns: int) -> bool:

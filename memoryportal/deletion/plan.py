@@ -142,13 +142,9 @@ def make_plan(owner: Person, target: Target) -> Plan:
         talks = {name for name, _ in (*taken.cited, *with_text)}
         stores += logs_holding(owner, talks, {each.record_key for each in versions}, everything=is_erasure)
     stages, unreached = reach_of(stores, loss)
-    admitted = {
-        # An erasure keeps no conversation's id to look up later.
-        Retained.SOURCE_CONVERSATION: is_erasure and still_held(owner, [places])[0].cited_elsewhere,
-        Retained.SUBJECT_FINGERPRINT: is_erasure,
-        Retained.OPERATIONAL_HISTORY: True,
-    }
-    retained = [*taken.left, *(what for what, applies in admitted.items() if applies), *unreached]
+    retained = [*taken.left, Retained.OPERATIONAL_HISTORY, *unreached]
+    if is_erasure:  # It keeps no conversation's id to look up later.
+        retained += [Retained.SUBJECT_FINGERPRINT, *still_held(owner, [places])[0].after_erasure.retained]
     return Plan(
         owner=owner,
         target=target,

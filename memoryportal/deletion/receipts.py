@@ -13,10 +13,10 @@ from memoryportal.accounts.trails import log_access, log_if_staff
 from memoryportal.audit.models import Action
 from memoryportal.core.errors import no_such_receipt
 from memoryportal.core.ids import is_id
-from memoryportal.core.retained import Places, Retained, StillHeld, in_order
+from memoryportal.core.retained import Places, Retained, StillHeld, retained_now
 from memoryportal.db.paging import Page, newest_first
 from memoryportal.deletion.models import DeletionKind, Receipt, Stage, StageStatus
-from memoryportal.deletion.remains import still_held
+from memoryportal.deletion.remains import guards_held, guards_raised, still_held
 from memoryportal.deletion.stages import retry_failed
 from memoryportal.ledger.entries import not_yet_copied
 
@@ -118,9 +118,17 @@ def show_receipts(principal: Principal, receipts: Sequence[Receipt]) -> list[Rec
         if each.places and principal.is_about(each.person_id)
     }
     held = dict(zip(own, still_held(principal.person, list(own.values())) if own else [], strict=True))
-    return [
-        _view(principal, each, held.get(each.public_id), in_ledger=each.public_id in in_ledger) for each in receipts
-    ]
+    raised = guards_raised(
+        [each.public_id for each in receipts if not each.opened and principal.is_about(each.person_id)]
+    )
+    guards = guards_held(principal.person, {mark for marks in raised.values() for mark in marks}) if raised else set()
+
+    def view(receipt: Receipt) -> ReceiptView:
+        id_ = receipt.public_id
+        retained = retained_now(receipt.retained, held.get(id_), raised=raised.get(id_, ()), guards=guards)
+        return _view(principal, receipt, held.get(id_), retained, in_ledger=id_ in in_ledger)
+
+    return list(map(view, receipts))
 
 
 def find_receipt(principal: Principal, receipt_id: str) -> Receipt:
@@ -131,7 +139,9 @@ def find_receipt(principal: Principal, receipt_id: str) -> Receipt:
     return receipt
 
 
-def _view(principal: Principal, receipt: Receipt, held: StillHeld | None, *, in_ledger: bool) -> ReceiptView:
+def _view(
+    principal: Principal, receipt: Receipt, held: StillHeld | None, retained: list[str], *, in_ledger: bool
+) -> ReceiptView:
     stages = receipt.opened or list(receipt.stages.all())
     status = _progress(stages, in_ledger=in_ledger)
     view = ReceiptView(
@@ -150,7 +160,7 @@ def _view(principal: Principal, receipt: Receipt, held: StillHeld | None, *, in_
         status=status,
         gone_everywhere_by=_gone_by(stages, status, receipt.retained),
         derived=stages,
-        retained=in_order([*receipt.retained, *(held.retained if held else ())]),
+        retained=retained,
         # Staff see only cited turns, so they are not told which others hold the words.
         still_held=replace(held, turns=[], titles=[]) if held and principal.impersonation else held,
         erased_person=receipt.person.public_id if receipt.kind == DeletionKind.ERASURE else None,

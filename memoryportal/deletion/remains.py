@@ -1,18 +1,31 @@
-"""Looks up which of a receipt's places are still held. core/retained.py says what that comes to."""
+"""Looks up which of a receipt's places and guards are still held. core/retained.py says what that comes to."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from memoryportal.accounts.models import Person
 from memoryportal.core.deletion_rules import ConversationState
 from memoryportal.core.retained import Held, Places, StillHeld
 from memoryportal.core.retained import in_order as in_order
 from memoryportal.db.calls import call_sql
+from memoryportal.ledger.models import Entry
+from memoryportal.memories.models import Guard
 
 
 def still_held(person: Person, receipts: Sequence[Places]) -> list[StillHeld]:
     """For several of one person's receipts, in one query."""
     held = _look_up(person, receipts)
     return [held.among(places) for places in receipts]
+
+
+def guards_raised(receipt_ids: Collection[str]) -> dict[str, list[bytes]]:
+    """Only the ledger lists them."""
+    entries = Entry.objects.filter(public_id__any=receipt_ids).values_list("public_id", "facts__deletion__guards")
+    return {id_: list(map(bytes.fromhex, marks or ())) for id_, marks in entries} if receipt_ids else {}
+
+
+def guards_held(person: Person, marks: Collection[bytes]) -> set[bytes]:
+    held = Guard.objects.of(person).filter(fingerprint__any=marks).values_list("fingerprint", flat=True)
+    return set(map(bytes, held)) if marks else set()
 
 
 def _look_up(person: Person, receipts: Sequence[Places]) -> Held:

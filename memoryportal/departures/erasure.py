@@ -23,11 +23,11 @@ from memoryportal.deletion.receipts import ReceiptView, show_receipt
 from memoryportal.deletion.stages import try_caches
 from memoryportal.departures.access import begin_departure
 from memoryportal.departures.models import Case
-from memoryportal.departures.shared_records import shared_by
+from memoryportal.departures.shared_records import may_be_kept, shared_by
 from memoryportal.ledger.models import EntryKind
 from memoryportal.memories.authorless import disown
 from memoryportal.memories.lookup import sources_of
-from memoryportal.memories.models import Guard, IdempotencyKey, Scope, Version
+from memoryportal.memories.models import Guard, IdempotencyKey, Version
 from memoryportal.metering.attempts import operation
 from memoryportal.operations.models import Event, Operation
 from memoryportal.transfer.leftovers import with_uploads_counted
@@ -82,7 +82,7 @@ def split_records(person: Person, keep: Collection[str]) -> tuple[Target, list[i
     """What goes, and the keys of the versions that stay."""
     versions = Version.objects.of(person)
     # Not only the live ones: a replay comes later than the decision, and must keep what that kept.
-    kept = versions.filter(is_current=True, scope=Scope.ORG, public_id__any=keep)
+    kept = may_be_kept(person).filter(public_id__any=keep)
     cited = sources_of(person).filter(version__in=kept).values_list("cited_conversation", flat=True)
     target = Target(
         DeletionKind.ERASURE,

@@ -17,8 +17,13 @@ class Decision:
     choice: str | None
 
 
+def may_be_kept(person: Person) -> QuerySet[Version]:
+    return Version.objects.of(person).filter(is_current=True, scope=Scope.ORG)
+
+
 def shared_by(person: Person) -> QuerySet[Version]:
-    return Version.objects.of(person).filter(live(), scope=Scope.ORG)
+    """Those of them that are offered for a decision."""
+    return may_be_kept(person).filter(live())
 
 
 def mentions_of(person: Person) -> QuerySet[Version]:

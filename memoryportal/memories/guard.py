@@ -48,5 +48,11 @@ def clear_guards(principal: Principal) -> None:
     """Only in the portal: an application that could clear them could undo any deletion."""
     principal.require(Ability.CLEAR_GUARDS)
     person = lock_person(principal.person)
-    Guard.objects.of(person).delete()
+    remove_guards(person)
     add_to_ledger(EntryKind.GUARDS_CLEARED, person)
+
+
+def remove_guards(person: Person, *, raised_by: datetime | None = None) -> None:
+    """A replay names the time, to spare those that have been raised since."""
+    guards = Guard.objects.of(person)
+    (guards.filter(since__lte=raised_by) if raised_by else guards).delete()

@@ -14,7 +14,7 @@ from memoryportal.deletion.carrying_out import carry_out_again, carry_out_the_re
 from memoryportal.departures.access import deactivate, reactivate
 from memoryportal.departures.erasure import clear_account, split_records
 from memoryportal.ledger.models import Entry, EntryKind
-from memoryportal.memories.models import Guard
+from memoryportal.memories.guard import remove_guards
 from memoryportal.recovery.replayed_rows import log_replayed
 
 
@@ -56,7 +56,7 @@ def _delete(owner: Person, entry: Entry) -> None:
 
 
 def _clear_guards(person: Person, entry: Entry) -> None:
-    Guard.objects.of(person).filter(since__lte=entry.at).delete()
+    remove_guards(person, raised_by=entry.at)
 
 
 def _demote(person: Person, entry: Entry) -> None:

@@ -377,6 +377,15 @@ def test_a_receipt_says_what_is_retained_now(her, portal):
     assert retained() == ["relearn_guard"]
 
 
+def test_a_receipt_stops_claiming_a_block_that_has_been_lifted(her):
+    id_ = her.delete(her.write("Likes tea.", derivation="inferred").record.id).receipt_id
+    assert "relearn_guard" in her.receipt(id_).retained
+
+    her.write("Likes tea.", derivation="stated", evidence=say(her, 1, "I like tea."))
+
+    assert "relearn_guard" not in her.receipt(id_).retained
+
+
 def test_turns_that_went_with_their_conversation_are_not_deleted_again(her):
     cited = say(her, 1, "Words.")
     record = her.write("A fact.", derivation="stated", evidence=cited).record

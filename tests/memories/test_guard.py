@@ -112,3 +112,21 @@ def test_an_applications_correction_that_joins_another_record_lifts_no_guard(her
     ok(hers.post(f"/memory/{other['id']}/correct", {"text": HERON}))
 
     assert (hers.texts(), refusal(hers.try_write(HERON))) == ([HERON], SUPPRESSED)
+
+
+def test_a_receipt_claims_a_block_only_while_one_of_its_guards_stands(hers, odile):
+    cited, bare = (
+        hers.delete(hers.write(text, evidence=at)) for text, at in ((HERON, hers.say("a", 1, "Hi")), ("Rows.", []))
+    )
+
+    def claims():
+        return [
+            "relearn_guard" in ok(hers.get(f"/receipts/{each['receipt_id']}"))["retained"] for each in (cited, bare)
+        ]
+
+    assert claims() == [True, True]
+    for turn, text in enumerate((HERON, "Rows."), start=2):
+        hers.write(text, derivation="stated", evidence=hers.say("a", turn, text))
+    assert claims() == [True, False]  # The first one's turn is still guarded.
+    signed_in(odile).post("/settings/guards/clear")
+    assert claims() == [False, False]

@@ -385,8 +385,10 @@ class Life(RuleBasedStateMachine):
         cited = {chat for each in going for chat, _ in each.cites} - set(takes.chats)
         if takes.import_id:
             cited &= {chat for chat, _ in memory.held_turns - takes.text_of_turns(memory)}
+        marks = {each.text for each in going} | {at for whole in takes.records for each in whole for at in each.cites}
         self.receipts[receipt_id] = {
-            "fixed": {"relearn_guard": takes.guard and going, "memories": takes.kept, "operational_history": True},
+            "fixed": {"memories": takes.kept, "operational_history": True},
+            "guards": marks if takes.guard else set(),
             "cited": cited,
             "turns": {at for at in memory.held_turns if any(code in memory.turns[at].text for code in codes)},
             "twins": twins,
@@ -439,6 +441,7 @@ class Life(RuleBasedStateMachine):
             expected = then["fixed"] | {
                 "source_conversation": then["cited"] & held or then["cited"] - memory.chats_heard_of,
                 "other_conversations": {chat for chat, _ in then["turns"] & memory.held_turns} - then["cited"],
+                "relearn_guard": then["guards"] & memory.guards.keys(),
                 "same_wording": set(then["twins"]) & set(memory.versions),
                 "other_memories": set(then["others"]) & set(memory.versions),
             }

@@ -1,9 +1,12 @@
--- The states of the turns that have arrived, with spaces between. It is apart so that only a reference to a whole
--- conversation pays for setting its query up.
+-- Unlike the tombstone of a turn that was removed beforehand. The planner inlines it.
+CREATE FUNCTION conversations_arrived(conversation bigint) RETURNS TABLE (state text) LANGUAGE sql STABLE AS $$
+    SELECT state FROM conversations_turn WHERE conversation_id = conversation AND role IS NOT NULL
+$$;
+
+-- With spaces between. It is apart so that only a reference to a whole conversation pays for setting its query up.
 CREATE FUNCTION conversations_states(conversation bigint) RETURNS text LANGUAGE tuned_plpgsql STABLE AS $$
 BEGIN
-    RETURN (SELECT string_agg(DISTINCT state, ' ') FROM conversations_turn
-            WHERE conversation_id = conversation AND role IS NOT NULL);
+    RETURN (SELECT string_agg(DISTINCT state, ' ') FROM conversations_arrived(conversation));
 END $$;
 
 -- What a reference points to, in one person's conversations only. core.turns.state_of_evidence reads `states`.

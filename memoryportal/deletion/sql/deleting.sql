@@ -46,7 +46,7 @@ BEGIN
     SELECT coalesce(json_object_agg(wanted, json_build_object(
         'has_text', EXISTS (SELECT FROM conversations_turn WHERE conversation_id = c.id AND state = 'available'),
         'has_title', c.title IS NOT NULL,
-        'was_received', EXISTS (SELECT FROM conversations_turn WHERE conversation_id = c.id AND role IS NOT NULL),
+        'was_received', EXISTS (SELECT FROM conversations_arrived(c.id)),
         'is_deleted', c.deleted_at IS NOT NULL)), '{}') INTO conversations
     FROM unnest(names) wanted,
     LATERAL (SELECT * FROM conversations_conversation WHERE (person_id, external_id) = (whose, wanted) LIMIT 1) c;
