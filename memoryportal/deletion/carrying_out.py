@@ -178,6 +178,7 @@ def _for_the_ledger(principal: Principal, plan: Plan) -> Deletion:
         {
             "records": lasting_ids,
             "versions": ids,
+            "seen_by_colleagues": [version.id for version in plan.records if version.scope == Scope.ORG],
             "turns": plan.turns,
             "conversations": sorted(target.conversations),
             "import_id": target.import_id,

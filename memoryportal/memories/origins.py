@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Case, Exists, OuterRef, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from django.db.models.functions import JSONObject
 from django.utils import timezone
 
@@ -37,9 +37,14 @@ def note_turns(person: Person, places: Collection[Place]) -> None:
         _settle(person, _whose_lead_changes(person, {key: ids[key] for key in step}, numbers))
 
 
+def _taken_by_undoing(import_id: str) -> Q:
+    """Of assertions. The plan and the removal both go by it."""
+    return Q(import_id=import_id)
+
+
 def if_undone(person: Person, versions: QuerySet[Version], import_id: str, now: datetime) -> dict[int, Undone]:
     """By the version's key."""
-    others = Assertion.objects.of(person).filter(version=OuterRef("pk")).exclude(import_id=import_id)
+    others = Assertion.objects.of(person).filter(version=OuterRef("pk")).exclude(_taken_by_undoing(import_id))
     rows = versions.values_list(
         "pk",
         "expires_at",
@@ -60,7 +65,7 @@ def if_undone(person: Person, versions: QuerySet[Version], import_id: str, now: 
 
 
 def asserted_by(person: Person, import_id: str) -> QuerySet[Version]:
-    imported = Assertion.objects.of(person).filter(import_id=import_id)
+    imported = Assertion.objects.of(person).filter(_taken_by_undoing(import_id))
     return Version.objects.of(person).filter(pk__in=imported.values("version"))
 
 
@@ -74,7 +79,7 @@ def remove_imported_assertions(
     unconfirmed: Collection[int],
 ) -> None:
     """Takes an import's assertions out of the versions that stay. Its turns in those conversations have gone."""
-    imported = Assertion.objects.of(person).filter(import_id=import_id)
+    imported = Assertion.objects.of(person).filter(_taken_by_undoing(import_id))
     affected = set(imported.values_list("version", flat=True))
     evidence = Evidence.objects.of(person).filter(version__any=affected)
     evidence.filter(Exists(imported.filter(version=OuterRef("version"), number=OuterRef("assertion_number")))).delete()

@@ -1,6 +1,6 @@
 """Every receipt of an organisation, for its admins and auditors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time
 
 from django.db.models import QuerySet
@@ -12,6 +12,7 @@ from memoryportal.audit.models import Action
 from memoryportal.core.errors import no_such_receipt
 from memoryportal.core.ids import ids_in, is_id
 from memoryportal.core.limits import Input, Search
+from memoryportal.core.retained import StillHeld
 from memoryportal.db.paging import Page, newest_first
 from memoryportal.deletion.models import Receipt
 from memoryportal.deletion.receipts import FOR_OTHER_STORES, ReceiptView, show_receipt, show_receipts
@@ -57,7 +58,14 @@ def open_receipt(principal: Principal, receipt_id: str, action: Action = Action.
     if receipt is None:
         raise no_such_receipt()
     log_access(principal.about_nobody(), action, subject=_whose(receipt), receipt=receipt.public_id)
-    return Found(show_receipt(principal.about_nobody(), receipt), _whose(receipt))
+    if person := _whose(receipt):
+        return Found(_without_places(show_receipt(Principal.operator(person), receipt)), person)
+    return Found(show_receipt(principal.about_nobody(), receipt), None)
+
+
+def _without_places(own_copy: ReceiptView) -> ReceiptView:
+    """An auditor reads what went and what is retained, as the person does, but not where."""
+    return replace(own_copy, still_held=own_copy.still_held and StillHeld(own_copy.still_held.searched), written=[])
 
 
 def _receipts(principal: Principal) -> QuerySet[Receipt]:

@@ -13,6 +13,7 @@ from memoryportal.audit.models import AccessEntry, Action
 from memoryportal.core.signed_documents import public_key_of, signed
 from memoryportal.deletion.models import DeletedVersion
 from memoryportal.deletion.receipts import ReceiptView, find_receipt, show_receipt
+from memoryportal.ledger.models import Entry
 from memoryportal.signing.fingerprints import fingerprint
 from memoryportal.staff.organisation_receipts import open_receipt
 
@@ -28,23 +29,34 @@ def sign_own(principal: Principal, receipt_id: str) -> str:
     is_own, view = principal.is_about(receipt.person_id), show_receipt(principal, receipt)
     whose = receipt.person if is_own or view.erased_person else None
     log_access(principal, Action.RECEIPT_SIGNED, subject=whose, receipt=receipt.public_id)
-    return _sign(principal, view, whose, subject=None, with_shared_ids=is_own)
+    return _sign(principal, view, whose, subject=None, ids=_deleted_ids(principal, view, with_shared=is_own))
 
 
 def sign_any(principal: Principal, receipt_id: str, *, subject: str | None = None) -> str:
     """An erased person's `subject` is put in if it fits the fingerprint that is left of it."""
     found = open_receipt(principal, receipt_id, Action.RECEIPT_SIGNED)
-    return _sign(principal, found.receipt, found.person, subject=subject, with_shared_ids=found.person is None)
+    view = found.receipt
+    ids = _deleted_ids(principal, view, with_shared=False) if found.person else _ids_seen_by_colleagues(view)
+    return _sign(principal, view, found.person, subject=subject, ids=ids)
+
+
+def _deleted_ids(principal: Principal, view: ReceiptView, *, with_shared: bool) -> list[str]:
+    deleted = DeletedVersion.objects.within(principal.organisation).filter(receipt__public_id=view.receipt_id)
+    if not with_shared:  # A shared record's id beside a name would tell who wrote it.
+        deleted = deleted.filter(receipt__had_shared=False)
+    return list(deleted.order_by("pk").values_list("pk", flat=True)[: MOST_IDS + 1])
+
+
+def _ids_seen_by_colleagues(view: ReceiptView) -> list[str]:
+    """Not the earlier versions', whose number hints at the author. Entries of 0.2.0 and before do not say."""
+    entry = Entry.objects.filter(public_id=view.receipt_id)
+    return entry.values_list("facts__deletion__seen_by_colleagues", flat=True).first() or []
 
 
 def _sign(
-    principal: Principal, view: ReceiptView, person: Person | None, *, subject: str | None, with_shared_ids: bool
+    principal: Principal, view: ReceiptView, person: Person | None, *, subject: str | None, ids: list[str]
 ) -> str:
     organisation = principal.organisation
-    deleted = DeletedVersion.objects.within(organisation).filter(receipt__public_id=view.receipt_id)
-    if not with_shared_ids:  # A shared record's id beside a name would tell who wrote it.
-        deleted = deleted.filter(receipt__had_shared=False)
-    ids = list(deleted.order_by("pk").values_list("pk", flat=True)[: MOST_IDS + 1])
     if person is None or not (subject and person in ever_known_as(organisation, subject)):
         subject = person.subject if person and person.status != Status.ERASED else None
     content = {

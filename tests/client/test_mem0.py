@@ -287,3 +287,18 @@ def test_a_hold_that_is_placed_halfway_does_not_say_that_nothing_went(client, pe
         client.batch_delete([{"memory_id": id_} for id_ in ids])
 
     assert [texts(client.get_all(filters={"user_id": name})) for name in ("bram", "odile")] == [[], ["I row."]]
+
+
+def test_a_run_that_is_kept_as_said_counts_as_new_after_delete_all(client):
+    for _ in range(2):
+        assert texts(client.add(CHAT[:1], user_id="odile", run_id="r", infer=False)) == ["I live in Leeds."]
+        client.delete_all(user_id="odile")
+
+
+def test_a_chat_with_no_run_that_opens_as_a_deleted_one_did_is_refused_until_a_fresh_start(client, hers, her_pages):
+    client.add(CHAT[:2], user_id="odile")
+    her_pages.post(f"/conversations/{hers.export()['conversations'][0]['id']}/delete")
+
+    assert failure(client.add, CHAT[:3], user_id="odile")[0] == 410
+    client.delete_all(user_id="odile")
+    assert "I keep bees." in texts(client.add(CHAT[:3], user_id="odile"))

@@ -53,7 +53,7 @@ def test_the_receipt_gives_the_pages_reason_for_a_memory_that_stayed(hers, her_p
     her_pages.post(f"/memories/{record['id']}/correct", {"text": "Lives in York."})
     form = OpenForm(her_pages, "/conversations/c/delete", "Delete conversation")
 
-    assert all("typed in this portal" in words for words in (form.words, words_of(form.send("delete"))))
+    assert all("because it was typed, here or" in words for words in (form.words, words_of(form.send("delete"))))
 
 
 def test_a_title_that_goes_with_a_turn_held_elsewhere_is_on_the_receipt(hers, her_pages):

@@ -44,7 +44,7 @@ def test_an_erased_persons_receipts_and_ticket_are_found_by_their_subject(hers, 
 
 
 def test_no_receipt_tells_an_admin_who_wrote_a_shared_record(hers, odile, admin, api):
-    moderated, own = (hers.write(text, scope="org") for text in ("One.", "Two."))
+    _, moderated, own = (hers.write(text, scope="org", key=text[0]) for text in ("Once.", "One.", "Two."))
     receipts, browser = [api(admin).delete(moderated), hers.delete(own)], signed_in(admin)
 
     documents = [browser.get(f"/admin/receipts/{each['receipt_id']}/signed").json() for each in receipts]
@@ -55,3 +55,19 @@ def test_no_receipt_tells_an_admin_who_wrote_a_shared_record(hers, odile, admin,
     ]
     for page, query in (("receipts", "person"), ("log", "subject")):
         assert receipts[0]["receipt_id"].encode() not in browser.get(f"/admin/{page}", {query: "odile"}).content
+
+
+def test_an_auditors_copy_says_what_the_persons_does_and_names_no_place(hers, admin):
+    hers.write("The gate took 11111.", key="gate", evidence=hers.say("cited", 1, "The gate."))
+    record = hers.write("The gate takes 48213.", key="gate")
+    hers.say("another", 1, "Is it 48213?"), (other := hers.write("Told Bram of 48213."))
+    id_, browser = hers.delete(record)["receipt_id"], signed_in(admin)
+
+    theirs, own = browser.get(f"/admin/receipts/{id_}/signed").json(), ok(hers.get(f"/receipts/{id_}/signed"))
+
+    assert (theirs["receipt"], theirs["receipt"]["versions_deleted"]) == (own["receipt"], 1)
+    assert theirs["receipt"]["retained"][:3] == ["source_conversation", "other_conversations", "other_memories"]
+    page = browser.get(f"/admin/receipts/{id_}")
+    for said in ("did not delete the chat", "in other conversations", "in other memories", "Where we looked"):
+        assert said in words_of(page)
+    assert [name for name in ("/cited", "/another", other["id"]) if name in page.content.decode()] == []
