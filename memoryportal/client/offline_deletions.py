@@ -70,6 +70,7 @@ class Deletions:
             self._replays.drop_keys_of(target.namespace)
         going = {each.id: each.wording for each in taken.versions}
         twins = twins_of(going, {id_: each.wording for id_, each in holdings.versions.items()})
+        of_kept = (id_ for id_, each in holdings.versions.items() if each.record.row in (target.kept or ()))
         receipt = Receipt(
             requested_at=self._moment(),
             records=len(taken.records),
@@ -77,7 +78,7 @@ class Deletions:
             turns=self._turns.remove(taken.turns, target.conversations),
             memories_kept=target.memories_kept,
             retained=taken.left,
-            places=Places(cited=sorted(taken.sources_left), twins=twins),
+            places=Places(cited=sorted(taken.sources_left), twins=twins, kept=taken.staying(of_kept)),
             guards=taken.guards,
         )
         self._receipts[receipt.id] = receipt

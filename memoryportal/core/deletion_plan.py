@@ -1,6 +1,6 @@
 """What a deletion takes, for the server and the offline fixture alike. Nothing here does any I/O."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -41,7 +41,7 @@ class Target:
     turns: Collection[TurnPlace] = ()
     with_turns_of: Collection[int] = ()  # Records. The turns that their going versions cite go too.
     guard: bool = False
-    memories_kept: int | None = None
+    kept: Collection[int] | None = None  # Records that stay, though what they came from goes.
     uploads: int | None = None
     import_id: str | None = None  # Its assertions go, and its turns, which leave no tombstones.
     standing_in: Collection[int] = ()  # Of the versions that stay without them: see core.deletion_rules.Undone.
@@ -52,6 +52,10 @@ class Target:
     # Where a record's current version is among `versions`: see `with_successors`.
     returning: Collection[int] = ()  # Earlier versions that become current.
     returning_guarded: int = 0  # How many of them have a wording that the person has deleted or corrected elsewhere.
+
+    @property
+    def memories_kept(self) -> int | None:
+        return None if self.kept is None else len(self.kept)
 
     @property
     def takes_every_conversation(self) -> bool:
@@ -122,6 +126,10 @@ class Taking:
     def sources_left(self) -> set[str]:
         """The conversations that it came from, and that do not go with it."""
         return {*self.target.cited_earlier, *(name for name, _ in self.cited)} - set(self.target.conversations)
+
+    def staying(self, of_kept_records: Iterable[str]) -> list[str]:
+        """By their ids, those of the versions that do not go."""
+        return sorted(set(of_kept_records) - {version.id for version in self.versions})
 
     @property
     def left(self) -> list[Retained]:

@@ -107,16 +107,14 @@ def of_conversation(facts: Facts[Receipt], name: str, *, with_memories: bool) ->
     if not (citing or facts.has_conversation(name)):
         raise no_such_conversation()
     going = going_with_conversation(citing, with_memories=with_memories)
-    target = Target(
-        DeletionKind.CONVERSATION, going.records, going.versions, [name], guard=GUARDS, memories_kept=len(going.kept)
-    )
+    target = Target(DeletionKind.CONVERSATION, going.records, going.versions, [name], guard=GUARDS, kept=going.kept)
     return _unless_done(target, facts.receipts_of([], [name]))
 
 
 def of_turns(facts: Facts[Receipt], name: str, numbers: Sequence[int]) -> Target | Receipt:
     places = [(name, number) for number in numbers]
     turns, kept = _turns_left(facts, places), {each.record for each in facts.citing(name, numbers)}
-    return _unless_done(Target(DeletionKind.TURNS, turns=turns, memories_kept=len(kept)), _receipts_of(facts, places))
+    return _unless_done(Target(DeletionKind.TURNS, turns=turns, kept=kept), _receipts_of(facts, places))
 
 
 def _guards(asked: bool | None, default: bool = GUARDS) -> bool:

@@ -37,6 +37,7 @@ class Places:
     versions: Sequence[str] = ()
     twins: Sequence[str] = ()
     titles: Sequence[str] = ()
+    kept: Sequence[str] = ()  # The versions of the records that stayed.
     written: Sequence[str] = ()  # When the oldest and the newest of what went was written. It tells receipts apart.
 
     @classmethod
@@ -53,6 +54,7 @@ class StillHeld:
     versions: list[str] = field(default_factory=list)
     twins: list[str] = field(default_factory=list)
     titles: list[str] = field(default_factory=list)
+    kept_have_gone: bool = False
 
     @property
     def retained(self) -> set[Retained]:
@@ -97,6 +99,7 @@ class Held(NamedTuple):
             versions=[id_ for id_ in places.versions if id_ in self.versions],
             twins=[id_ for id_ in places.twins if id_ in self.versions],
             titles=[name for name in places.titles if self.conversations[name].has_title],
+            kept_have_gone=bool(places.kept) and not any(id_ in self.versions for id_ in places.kept),
         )
 
 
@@ -110,9 +113,11 @@ def retained_now(
     left: Iterable[str], held: StillHeld | None, *, raised: Collection[bytes], guards: Container[bytes]
 ) -> list[str]:
     """`raised` are the deletion's guards, where they are known. It blocks nothing once the last has been lifted."""
-    is_lifted = raised and not any(mark in guards for mark in raised)
-    kept = (what for what in left if not (is_lifted and what == Retained.RELEARN_GUARD))
-    return in_order([*kept, *(held.retained if held else ())])
+    has_gone: dict[str, object] = {
+        Retained.RELEARN_GUARD: raised and not any(mark in guards for mark in raised),
+        Retained.MEMORIES: held and held.kept_have_gone,
+    }
+    return in_order([*(what for what in left if not has_gone.get(what)), *(held.retained if held else ())])
 
 
 def removed_private_memory(*, records: int, versions: int, turns: int) -> bool:

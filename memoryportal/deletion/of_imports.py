@@ -35,7 +35,7 @@ def undoing(owner: Person, import_id: str, now: datetime, *, as_receipted: Targe
         standing_in=[key for key, each in staying.items() if each.needs_stand_in],
         unpinned=[key for key, each in staying.items() if each.loses_pin],
         unconfirmed=[key for key, each in staying.items() if each.loses_confirmation],
-        memories_kept=len({*record_of.values(), *_quoting(owner, import_id)} - whole),
+        kept={*record_of.values(), *_quoting(owner, import_id)} - whole,
     )
 
 

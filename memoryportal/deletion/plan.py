@@ -177,7 +177,13 @@ def _places(owner: Person, taken: Taking, found: Found) -> Places:
             held_turns(owner).filter(conversation__external_id__any=names).exclude(brought_by(target.import_id)[0])
         )
         names = set(staying.values_list("conversation__external_id", flat=True).distinct())
-    return Places(sorted(names), found.searched_all, found.turns, found.versions, found.twins, found.titles)
+    of_kept = (
+        Version.objects.of(owner).filter(record__any=target.kept).values_list("public_id", flat=True)
+        if target.kept
+        else ()
+    )
+    kept = taken.staying(of_kept)
+    return Places(sorted(names), found.searched_all, found.turns, found.versions, found.twins, found.titles, kept)
 
 
 def _words_going(owner: Person, taken: Taking) -> tuple[list[TurnPlace], bool]:

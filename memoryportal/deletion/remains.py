@@ -31,7 +31,7 @@ def guards_held(person: Person, marks: Collection[bytes]) -> set[bytes]:
 def _look_up(person: Person, receipts: Sequence[Places]) -> Held:
     names = {name for each in receipts for name in (*each.cited, *each.titles)}
     turns = {place for each in receipts for place in each.turns}
-    ids = {id_ for each in receipts for id_ in (*each.versions, *each.twins)}
+    ids = {id_ for each in receipts for id_ in (*each.versions, *each.twins, *each.kept)}
     if not (names or turns or ids):
         return Held({}, set(), set())
     places = [name for name, _ in turns], [number for _, number in turns]

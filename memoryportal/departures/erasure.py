@@ -88,7 +88,7 @@ def split_records(person: Person, keep: Collection[str]) -> tuple[Target, list[i
         DeletionKind.ERASURE,
         records=records_of(versions.exclude(record__in=kept.values("record"))),
         versions=list(versions.filter(is_current=False, record__in=kept.values("record")).values_list("pk", flat=True)),
-        memories_kept=kept.count(),
+        kept=records_of(kept),
         cited_earlier=set(map(str, cited)),
     )
     return with_uploads_counted(person, target), list(kept.values_list("pk", flat=True))

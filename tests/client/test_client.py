@@ -377,6 +377,17 @@ def test_a_receipt_says_what_is_retained_now(her, portal):
     assert retained() == ["relearn_guard"]
 
 
+def test_a_receipt_stops_listing_memories_that_stayed_once_they_have_gone(her):
+    record = her.write("Likes tea.", derivation="stated", evidence=say(her, 1, "Yes.")).record
+    id_ = her.delete_conversation("c").receipt_id
+    her.correct(record.id, "Likes green tea.")
+    assert "memories" in her.receipt(id_).retained
+
+    her.delete(record.id)
+
+    assert ("memories" in her.receipt(id_).retained, her.receipt(id_).memories_kept) == (False, 1)
+
+
 def test_a_receipt_stops_claiming_a_block_that_has_been_lifted(her):
     id_ = her.delete(her.write("Likes tea.", derivation="inferred").record.id).receipt_id
     assert "relearn_guard" in her.receipt(id_).retained

@@ -16,7 +16,7 @@ class Takes:
     turns: list = field(default_factory=list)
     chats: list = field(default_factory=list)
     guard: bool = False
-    kept: int = 0
+    kept: list = field(default_factory=list)
     guarded: int = 0  # Records that go back to guarded words.
     unpinned: int = 0  # Versions that stay, without the pin that a file gave them.
     searches: bool = False
@@ -66,7 +66,7 @@ def what_it_takes(memory, request):
         case SomeTurns():
             places = [(request.conversation_id, number) for number in request.numbers]
             quoting = [record for record in memory.records if any(set(places) & set(each.cites) for each in record)]
-            return Takes(turns=places, kept=len(quoting)) if set(places) <= memory.held_turns else None
+            return Takes(turns=places, kept=quoting) if set(places) <= memory.held_turns else None
         case OneImport():
             return _import(memory, request.import_id)
 
@@ -90,7 +90,7 @@ def _conversation(memory, chat, with_memories):
             takes.records.append(record)
         else:
             takes.versions += going
-            takes.kept += bool(citing) and (going != citing or memory.lead(record[-1])[0].typed)
+            takes.kept += [record] * (bool(citing) and (going != citing or memory.lead(record[-1])[0].typed))
     is_here = any(name == chat for name, _ in memory.held_turns)
     return takes if is_here or takes.going else None
 
@@ -110,5 +110,6 @@ def _import(memory, import_id):
             staying = [each for each in record if each not in going]
             pinners = [{said.imported_by for said in each.said if said.pinned} for each in staying if not each.vouched]
             takes.unpinned += pinners.count({import_id})
-            takes.kept += bool(touched) or any(takes.text_of_turns(memory) & set(each.cites) for each in record)
+            is_quoting = any(takes.text_of_turns(memory) & set(each.cites) for each in record)
+            takes.kept += [record] * (bool(touched) or is_quoting)
     return takes if import_id in memory.imports_with_rows or takes.text_of_turns(memory) else None

@@ -366,7 +366,7 @@ class Life(RuleBasedStateMachine):
             return
         assert versions <= shown_versions and turns <= shown_turns
         assert all(now <= then for now, then in zip(takes.warnings, warned_of, strict=True))
-        assert receipt.primary_deleted == len(takes.records)
+        assert (receipt.primary_deleted, receipt.memories_kept or 0) == (len(takes.records), len(takes.kept))
         assert receipt.turns_deleted == len(takes.text_of_turns(self.memory))
         assert receipt.primary_deleted + receipt.versions_deleted == len(versions)
         self.remember(receipt.receipt_id, takes)
@@ -387,7 +387,7 @@ class Life(RuleBasedStateMachine):
             cited &= {chat for chat, _ in memory.held_turns - takes.text_of_turns(memory)}
         marks = {each.text for each in going} | {at for whole in takes.records for each in whole for at in each.cites}
         self.receipts[receipt_id] = {
-            "fixed": {"memories": takes.kept, "operational_history": True},
+            "kept": {each for record in takes.kept for each in record},
             "guards": marks if takes.guard else set(),
             "cited": cited,
             "turns": {at for at in memory.held_turns if any(code in memory.turns[at].text for code in codes)},
@@ -438,7 +438,9 @@ class Life(RuleBasedStateMachine):
         rows = Receipt.objects.of(self.person).filter(public_id__any=newest).prefetch_related("stages")
         for receipt in show_receipts(self.portal, list(rows)) if newest else []:
             then, held = self.receipts[receipt.receipt_id], {chat for chat, _ in memory.held_turns}
-            expected = then["fixed"] | {
+            expected = {
+                "operational_history": True,
+                "memories": then["kept"] & set(memory.versions),
                 "source_conversation": then["cited"] & held or then["cited"] - memory.chats_heard_of,
                 "other_conversations": {chat for chat, _ in then["turns"] & memory.held_turns} - then["cited"],
                 "relearn_guard": then["guards"] & memory.guards.keys(),
