@@ -4,15 +4,19 @@ Django masks its CSRF token anew for each page, so the token tells one showing o
 needs anything more. What was refused is not kept, and can be tried again.
 """
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
 from typing import Any
 
+from django.contrib.messages import INFO
+from django.contrib.messages.storage import default_storage
 from django.core.exceptions import BadRequest, SuspiciousOperation
 from django.db import DatabaseError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.csrf import CSRF_TOKEN_LENGTH
+from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRefresh
 
 from memoryportal.accounts.sent_forms import Sending
@@ -21,6 +25,7 @@ from memoryportal.web.failures import refused
 from memoryportal.web.pages import SESSION_COOKIE, View
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
+DOUBLE_CLICK_SECONDS = 5
 _IS_REPEAT = "memoryportal.is_repeat"
 
 
@@ -45,7 +50,7 @@ def acts_once(view: View) -> View:
         # Whoever comes to this browser after a sign-out must not get the first answer.
         if first and request.COOKIES.get(SESSION_COOKIE, "") in first["sessions"]:
             if not first["is_download"]:
-                return _again(first)
+                return _again(request, first)
             request.META[_IS_REPEAT] = True
         if first or not sending:
             return view(request, **arguments)
@@ -71,7 +76,7 @@ def _sending_of(request: HttpRequest) -> Sending | None:
         return None
     if len(token) != CSRF_TOKEN_LENGTH:
         return None
-    files = [(file.name, file.size) for _, each in request.FILES.lists() for file in each]
+    files = [(file.name, file.size) for _name, each in request.FILES.lists() for file in each]
     return Sending(token, ascii((request.get_full_path(), sorted(request.POST.lists()), files)))
 
 
@@ -82,6 +87,7 @@ def _kept(request: HttpRequest, response: HttpResponseBase) -> dict[str, Any]:
     new_session = [response.cookies[SESSION_COOKIE].value] if SESSION_COOKIE in response.cookies else []
     return {
         "sessions": [request.COOKIES.get(SESSION_COOKIE, ""), *new_session],
+        "at": time.time(),
         "is_download": response.streaming,
         "status": shown.status_code,
         "headers": dict(shown.headers),
@@ -90,9 +96,16 @@ def _kept(request: HttpRequest, response: HttpResponseBase) -> dict[str, Any]:
     }
 
 
-def _again(first: dict[str, Any]) -> HttpResponse:
+def _again(request: HttpRequest, first: dict[str, Any]) -> HttpResponse:
     response = HttpResponse(first["content"], status=first["status"], headers=first["headers"])
     for name, value, attributes in first["cookies"]:
         response.cookies[name] = value
         response.cookies[name].update(attributes)
+    # From an old tab, the first result would pass for a new one. An answer with no content leads on to a page.
+    if not first["content"] and time.time() - first.get("at", 0) > DOUBLE_CLICK_SECONDS:
+        notices = default_storage(request)
+        notices.add(
+            INFO, _("This form had been sent before, so nothing was done this time. Open it anew to do it again.")
+        )
+        notices.update(response)
     return response

@@ -14,7 +14,7 @@ from memoryportal.accounts.tokens import list_personal_tokens
 from memoryportal.db.calls import run_sql
 from memoryportal.departures.access import end_access
 from memoryportal.transfer.uploads import list_uploads
-from tests.clients import at_once, content_of, signed_in, tables_containing, viewing
+from tests.clients import at_once, content_of, signed_in, tables_containing, viewing, words_of
 from tests.routes import PAGES, SESSIONS, STAFF_PAGES
 from tests.test_routes import filled, ids  # noqa: F401
 
@@ -114,3 +114,17 @@ def test_the_same_form_from_a_new_page_acts_again(her_pages, odile):
         send(her_pages, "/settings/tokens", {"name": "Laptop", **token()})
 
     assert len(list_personal_tokens(Principal.operator(odile))) == 2
+
+
+def test_an_old_tab_is_told_that_it_did_nothing(hers, her_pages, monkeypatch):
+    def sent():
+        return words_of(her_pages.get(send(her_pages, "/memories/delete-everything", form)["Location"]))
+
+    hers.write("Rows.")
+    form, notice = token(), "nothing was done this time"
+    assert ["One memory deleted." in words and notice not in words for words in (sent(), sent())] == [True, True]
+
+    hers.write("Sails.")
+    monkeypatch.setattr("memoryportal.web.sent_twice.DOUBLE_CLICK_SECONDS", 0)
+
+    assert (notice in sent(), hers.texts()) == (True, ["Sails."])
