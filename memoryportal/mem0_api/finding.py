@@ -49,7 +49,10 @@ def owner_of_memory(key: Principal, memory_id: str) -> tuple[Principal, str]:
     else:
         raise BadRequest("memory_id: must be an id that this server gave, or one that an imported memory had in Mem0.")
     current = versions.filter(live(), record__any=[record for (record,) in named]).exclude(person__status=Status.ERASED)
-    for version in current.select_related("person").order_by("pk")[:1]:
+    found = list(current.select_related("person").order_by("pk"))
+    if len({version.person_id for version in found}) > 1:
+        raise BadRequest("memory_id: several people's memories came with this id; use the one that get_all gives.")
+    for version in found[:1]:
         return _acting_as(key, version.person), version.public_id
     raise no_such_record()
 

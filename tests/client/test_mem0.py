@@ -302,3 +302,10 @@ def test_a_chat_with_no_run_that_opens_as_a_deleted_one_did_is_refused_until_a_f
     assert failure(client.add, CHAT[:3], user_id="odile")[0] == 410
     client.delete_all(user_id="odile")
     assert "I keep bees." in texts(client.add(CHAT[:3], user_id="odile"))
+
+
+def test_an_old_id_that_two_people_have_reaches_neither(client, load, hers, his):
+    load([{"person": name, "text": "Rows.", "external_id": OLD_ID} for name in ("odile", "bram")])
+
+    assert [failure(call, OLD_ID)[0] for call in (client.get, client.delete)] == [400, 400]
+    assert hers.texts() == his.texts() == ["Rows."]
