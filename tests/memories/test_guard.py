@@ -130,3 +130,9 @@ def test_a_receipt_claims_a_block_only_while_one_of_its_guards_stands(hers, odil
     assert claims() == [True, False]  # The first one's turn is still guarded.
     signed_in(odile).post("/settings/guards/clear")
     assert claims() == [False, False]
+
+
+def test_a_receipt_tells_the_person_where_to_lift_its_block(hers, her_pages):
+    receipt = hers.delete(hers.write(HERON))
+
+    assert b'href="/settings#guards"' in her_pages.get(f"/receipts/{receipt['receipt_id']}").content

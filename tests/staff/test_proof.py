@@ -70,4 +70,4 @@ def test_an_auditors_copy_says_what_the_persons_does_and_names_no_place(hers, ad
     page = browser.get(f"/admin/receipts/{id_}")
     for said in ("did not delete the chat", "in other conversations", "in other memories", "Where we looked"):
         assert said in words_of(page)
-    assert [name for name in ("/cited", "/another", other["id"]) if name in page.content.decode()] == []
+    assert [name for name in ("/cited", "/another", other["id"], "You can lift") if name in page.content.decode()] == []
