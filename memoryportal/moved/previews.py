@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from memoryportal.accounts.principal import Principal
+from memoryportal.accounts.principal import Ability, Principal
 from memoryportal.conversations.lookup import held_turns
 from memoryportal.deletion.of_conversations import OneConversation
 from memoryportal.deletion.of_records import Matching
@@ -38,6 +38,7 @@ def find_matches(principal: Principal, matching: RecordFilter) -> Matches:
 
 
 def count_conversations(principal: Principal) -> int:
+    principal.require(Ability.READ)
     return held_turns(principal.person).values("conversation").distinct().count()
 
 
