@@ -16,7 +16,7 @@ from memoryportal.core.ids import is_id
 from memoryportal.core.retained import Places, Retained, StillHeld, retained_now
 from memoryportal.db.paging import Page, newest_first
 from memoryportal.deletion.models import DeletionKind, Receipt, Stage, StageStatus
-from memoryportal.deletion.remains import guards_held, guards_raised, still_held
+from memoryportal.deletion.remains import guards_of, still_held
 from memoryportal.deletion.stages import retry_failed
 from memoryportal.ledger.entries import not_yet_copied
 
@@ -118,10 +118,9 @@ def show_receipts(principal: Principal, receipts: Sequence[Receipt]) -> list[Rec
         if each.places and principal.is_about(each.person_id)
     }
     held = dict(zip(own, still_held(principal.person, list(own.values())) if own else [], strict=True))
-    raised = guards_raised(
-        [each.public_id for each in receipts if not each.opened and principal.is_about(each.person_id)]
-    )
-    guards = guards_held(principal.person, {mark for marks in raised.values() for mark in marks}) if raised else set()
+    guarding = (each for each in receipts if not each.opened and Retained.RELEARN_GUARD in each.retained)
+    own_ids = [each.public_id for each in guarding if principal.is_about(each.person_id)]
+    raised, guards = guards_of(principal.person, own_ids) if own_ids else ({}, set())
 
     def view(receipt: Receipt) -> ReceiptView:
         id_ = receipt.public_id

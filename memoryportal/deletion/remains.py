@@ -17,15 +17,12 @@ def still_held(person: Person, receipts: Sequence[Places]) -> list[StillHeld]:
     return [held.among(places) for places in receipts]
 
 
-def guards_raised(receipt_ids: Collection[str]) -> dict[str, list[bytes]]:
-    """Only the ledger lists them."""
+def guards_of(person: Person, receipt_ids: Collection[str]) -> tuple[dict[str, list[bytes]], set[bytes]]:
+    """Those that each deletion raised, which only the ledger lists, and those of them that are held now."""
     entries = Entry.objects.filter(public_id__any=receipt_ids).values_list("public_id", "facts__deletion__guards")
-    return {id_: list(map(bytes.fromhex, marks or ())) for id_, marks in entries} if receipt_ids else {}
-
-
-def guards_held(person: Person, marks: Collection[bytes]) -> set[bytes]:
-    held = Guard.objects.of(person).filter(fingerprint__any=marks).values_list("fingerprint", flat=True)
-    return set(map(bytes, held)) if marks else set()
+    raised = {id_: list(map(bytes.fromhex, marks or ())) for id_, marks in entries}
+    held = Guard.objects.of(person).filter(fingerprint__any={mark for marks in raised.values() for mark in marks})
+    return raised, set(map(bytes, held.values_list("fingerprint", flat=True)))
 
 
 def _look_up(person: Person, receipts: Sequence[Places]) -> Held:

@@ -52,9 +52,9 @@ def owner_of_memory(key: Principal, memory_id: str) -> tuple[Principal, str]:
     found = list(current.select_related("person").order_by("pk"))
     if len({version.person_id for version in found}) > 1:
         raise BadRequest("memory_id: several people's memories came with this id; use the one that get_all gives.")
-    for version in found[:1]:
-        return _acting_as(key, version.person), version.public_id
-    raise no_such_record()
+    if not found:
+        raise no_such_record()
+    return _acting_as(key, found[0].person), found[0].public_id
 
 
 def owner_for_deleting(key: Principal, memory_id: str) -> tuple[Principal, str]:
