@@ -1,4 +1,4 @@
-"""Runs a command in a process of its own, forked from one that has already imported the libraries."""
+"""Runs a command in a process of its own, forked from one that has already imported the libraries, or everything."""
 
 import gc
 import io
@@ -6,51 +6,55 @@ import multiprocessing
 import os
 import sys
 import tempfile
+from multiprocessing import forkserver
 from pathlib import Path
 from subprocess import CompletedProcess
+from unittest.mock import patch
 
 from memoryportal.cli.main import main
 
-_forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(
-    [
-        __name__,
-        "dateutil.parser",
-        "django.contrib.postgres.apps",
-        "django.contrib.postgres.fields",
-        "django.core.management.commands.migrate",
-        "django.core.wsgi",
-        "django.db.backends.postgresql.base",
-        "django.template.defaulttags",
-        "django.views.generic",
-        "httpx",
-        "ijson",
-        "jinja2",
-        "memoryportal.core.deletion_requests",
-        "memoryportal.core.holdings",
-        "memoryportal.core.messages",
-        "procrastinate",
-        "pydantic.root_model",
-        "redis",
-        "regex",
-        "rich.progress",
-    ]
-)
+_LIBRARIES = [
+    __name__,
+    "dateutil.parser",
+    "django.contrib.postgres.apps",
+    "django.contrib.postgres.fields",
+    "django.core.management.commands.migrate",
+    "django.core.wsgi",
+    "django.db.backends.postgresql.base",
+    "django.template.defaulttags",
+    "django.views.generic",
+    "httpx",
+    "ijson",
+    "jinja2",
+    "memoryportal.core.deletion_requests",
+    "memoryportal.core.holdings",
+    "memoryportal.core.messages",
+    "procrastinate",
+    "pydantic.root_model",
+    "redis",
+    "regex",
+    "rich.progress",
+]
+_WITH_LIBRARIES, _WITH_EVERYTHING = forkserver.ForkServer(), forkserver.ForkServer()
+_WITH_LIBRARIES.set_forkserver_preload(_LIBRARIES)
+_WITH_EVERYTHING.set_forkserver_preload([*_LIBRARIES, "tests.preloaded"])
 
 
-def run_command(arguments, environment, stdin=""):
+def run_command(arguments, environment, stdin="", *, preloaded=False):
     with tempfile.TemporaryDirectory() as folder:
         outputs = [Path(folder, name) for name in ("stdout", "stderr")]
-        process = start_command(arguments, environment, outputs, stdin=stdin)
+        process = start_command(arguments, environment, outputs, stdin=stdin, preloaded=preloaded)
         process.join(120)
         process.kill()
         return CompletedProcess(arguments, process.exitcode, *(path.read_text() for path in outputs))
 
 
-def start_command(arguments, environment, outputs, *, stdin="", program=None):
+def start_command(arguments, environment, outputs, *, stdin="", program=None, preloaded=False):
     """In a session of its own, appending to the two files. A `program` starts afresh, as from a shell."""
-    process = _forks.Process(target=_become_the_command, args=(arguments, environment, stdin, outputs, program))
-    process.start()
+    forks, parent = multiprocessing.get_context("forkserver"), _WITH_EVERYTHING if preloaded else _WITH_LIBRARIES
+    process = forks.Process(target=_become_the_command, args=(arguments, environment, stdin, outputs, program))
+    with patch.object(forkserver, "connect_to_new_process", parent.connect_to_new_process):
+        process.start()
     return process
 
 

@@ -4,6 +4,7 @@ import email
 import email.policy
 import gc
 import json
+import os
 import ssl
 import subprocess
 from contextlib import nullcontext
@@ -30,6 +31,7 @@ from memoryportal.db.calls import run_sql
 from memoryportal.ledger.folder import copy_out
 from memoryportal.localdb.locks import locked
 from memoryportal.transfer.importing import Files, import_files
+from tests import empty_tables
 from tests.certificates import self_signed
 from tests.clients import Api, allow_emptying_the_log, ok, signed_in
 from tests.factories import OrganisationFactory, PersonFactory
@@ -41,13 +43,20 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session")
-def migrated_home(tmp_path_factory, worker_id):
-    """Made by the first test process that needs it. The others wait."""
+@pytest.fixture(scope="session", autouse=True)
+def shared_folder(tmp_path_factory, worker_id):
+    """One for all the test processes of a run."""
     own = tmp_path_factory.getbasetemp()
     shared = own if worker_id == "master" else own.parent
-    template = Installation(shared / "template")
-    with locked(shared / "template.lock"):
+    os.environ[empty_tables.FOLDER] = str(shared)
+    return shared
+
+
+@pytest.fixture(scope="session")
+def migrated_home(shared_folder):
+    """Made by the first test process that needs it. The others wait."""
+    template = Installation(shared_folder / "template")
+    with locked(shared_folder / "template.lock"):
         if not template.home.exists():
             with template.cluster.in_use():
                 stop_waiting_for_the_disk(template.cluster)
@@ -162,7 +171,7 @@ def load(pellam, tmp_path):
 
 @pytest.fixture
 def installation(tmp_path, migrated_home):
-    with Installation(tmp_path / "my home").copy_from(migrated_home) as installed:
+    with Installation(tmp_path / "my home", preloaded=True).copy_from(migrated_home) as installed:
         yield installed
 
 

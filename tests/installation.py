@@ -43,15 +43,17 @@ def stop_waiting_for_the_disk(cluster):
 
 
 class Installation(ExitStack):
-    def __init__(self, home, *, program=None, **environment):
+    """`preloaded` is far quicker, but would hide a missing import. tests/cli runs every command without it."""
+
+    def __init__(self, home, *, program=None, preloaded=False, **environment):
         super().__init__()
-        self.home, self.program = home, program
+        self.home, self.program, self.preloaded = home, program, preloaded
         self.cluster = Cluster(home.resolve())
         inherited = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
         self.environment = {**inherited, "MEMORYPORTAL_HOME": str(home), **environment}
 
     def attempt(self, *arguments, stdin="", **environment):
-        return run_command(list(map(str, arguments)), self.environment | environment, stdin)
+        return run_command(list(map(str, arguments)), self.environment | environment, stdin, preloaded=self.preloaded)
 
     def copy_from(self, template):
         """Spares a test the first start. As root, only cp keeps the database's owner."""
@@ -84,7 +86,11 @@ class Server:
         said.write_text("")
         arguments = [command, "--port", str(self.port), "--json", *arguments]
         self.process = start_command(
-            arguments, installation.environment, [said, self.log], program=installation.program
+            arguments,
+            installation.environment,
+            [said, self.log],
+            program=installation.program,
+            preloaded=installation.preloaded,
         )
         eventually(lambda: said.read_text().endswith("\n") or not self.process.is_alive(), seconds=300)
         assert said.read_text(), self.log.read_text()

@@ -5,6 +5,8 @@ import os
 import shutil
 import tempfile
 
+import wordfreq  # noqa: F401  # Its import looks through every loaded module, which takes seconds later on.
+
 os.environ["MEMORYPORTAL_HOME"] = tempfile.mkdtemp(prefix="memoryportal-test-")
 atexit.register(shutil.rmtree, os.environ["MEMORYPORTAL_HOME"], ignore_errors=True)
 os.environ["MEMORYPORTAL_DATABASE_MB"] = "64"  # The tests start it hundreds of times, and a large one starts slowly.

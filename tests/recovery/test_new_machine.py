@@ -18,7 +18,7 @@ def test_a_restore_onto_a_new_machine_needs_the_key_and_the_ledger(installation,
     shop.server.stop()
     assert file.stat().st_mode & 0o077 == 0
 
-    with Installation(tmp_path / "new home") as new, new.cluster.in_use():
+    with Installation(tmp_path / "new home", preloaded=True) as new, new.cluster.in_use():
         stop_waiting_for_the_disk(new.cluster)
         assert "--yes" in new.failure("restore", file)
         assert "secret key" in new.failure("restore", file, "--yes")

@@ -10,11 +10,11 @@ def test_no_backup_is_empty_and_none_replaces_another_installation(installation,
     assert "holds no organisation" in installation.failure("backup", good)
     installation.run("org", "create", "shop"), installation.run("person", "add", "--org", "shop", "odile")
     assert installation.run("backup", good)["people"] == installation.run("restore", good, "--check")["people"] == 1
-    kept, nowhere = good.read_bytes(), Installation(tmp_path / "nowhere")
+    kept, nowhere = good.read_bytes(), Installation(tmp_path / "nowhere", preloaded=True)
 
     assert "DATABASE_URL is not set" in nowhere.failure("backup", good)
     assert not nowhere.home.exists()
-    other = Installation(tmp_path / "other").copy_from(migrated_home)
+    other = Installation(tmp_path / "other", preloaded=True).copy_from(migrated_home)
     with other.cluster.in_use(), psycopg.connect(**other.cluster.address) as database:
         database.execute("UPDATE accounts_installation SET public_id = 'ins_' || repeat('0', 24)")
     other.run("org", "create", "shop"), other.run("backup", others)

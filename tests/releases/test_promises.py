@@ -190,7 +190,10 @@ def test_its_export_comes_in_whole(release, load, api, odile):
 @pytest.mark.parametrize("file", ["database.dump", "backup.zip"])
 def test_its_database_and_its_backup_open_whole(release, file, tmp_path):
     shutil.copytree(release / "ledger", tmp_path / "home" / "ledger")
-    with Installation(tmp_path / "home", MEMORYPORTAL_SECRET_KEY=SECRET_KEY) as home, home.cluster.in_use():
+    with (
+        Installation(tmp_path / "home", preloaded=True, MEMORYPORTAL_SECRET_KEY=SECRET_KEY) as home,
+        home.cluster.in_use(),
+    ):
         stop_waiting_for_the_disk(home.cluster)
         if file == "backup.zip":
             home.run("restore", release / file, "--yes")

@@ -147,7 +147,7 @@ def facts_in(export):
 
 @pytest.mark.parametrize("kept_as", ["home", "backup"])
 def test_it_opens_whole_and_claims_no_more_than_was_known(old, kept_as, tmp_path):
-    with Installation(tmp_path / "home", MEMORYPORTAL_SECRET_KEY=SECRET_KEY) as home:
+    with Installation(tmp_path / "home", preloaded=True, MEMORYPORTAL_SECRET_KEY=SECRET_KEY) as home:
         if kept_as == "home":
             home.copy_from(old.folder / "home")
         else:
