@@ -13,6 +13,7 @@ from subprocess import TimeoutExpired
 import django
 from django.conf import settings
 from django.db import connections
+from django.template import engines
 from django.utils.functional import empty
 from django.utils.module_loading import autodiscover_modules
 
@@ -38,6 +39,7 @@ def load_the_product():
     restore = import_module("memoryportal.recovery.restore")
     restore._migrate = worked_out_once(restore._migrate)
     autodiscover_modules("tasks")
+    engines.all()  # Now, because an app has added its loader to the settings that are about to be forgotten.
     kept = set(filter(str.isupper, vars(settings))) - {"DATABASES"}
     assert kept <= _THE_SAME_EVERYWHERE, f"Read while importing, and so wrong in a fork: {kept - _THE_SAME_EVERYWHERE}"
 
