@@ -37,6 +37,8 @@ from tests.clients import Api, allow_emptying_the_log, ok, signed_in
 from tests.factories import OrganisationFactory, PersonFactory
 from tests.installation import Installation, free_port, stop_waiting_for_the_disk
 
+LONGEST_FIRST = ["browser", "deletion", "cli", "recovery", "releases", "tests", "memories", "sequences"]
+
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
@@ -242,10 +244,11 @@ def pytest_configure():
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    for item in items:
-        if item.path.parent.name == "browser":
-            item.add_marker(pytest.mark.xdist_group("browser"))  # They share one browser and one server.
+    for item in items:  # A folder's tests share servers and slow imports, so one process takes them all.
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
     as_collected = {item: place for place, item in enumerate(items)}
     yield
-    items.sort(key=as_collected.get)  # Django's order puts real commands last, where one process finishes alone.
+    # Django's order puts real commands last, where one process would finish alone.
+    order = {folder: place for place, folder in enumerate(LONGEST_FIRST)}
+    items.sort(key=lambda item: (order.get(item.path.parent.name, len(order)), as_collected[item]))
     gc.freeze()  # No collection need look through all that was imported.

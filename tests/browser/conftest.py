@@ -7,7 +7,6 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
 from tests.browser.system_chromium import install_debians, system_chromium
@@ -98,41 +97,3 @@ def open_as(chromium, demo):
     for context in contexts:
         context.close()
     assert complaints == []
-
-
-_SHAPES = """() => {
-    const shape = top => [
-        innerWidth, document.dir, matchMedia('(prefers-color-scheme: dark)').matches, document.body.className,
-        ...new Set([top, ...top.querySelectorAll('*')].map(each => [each.parentNode.className, each.tagName,
-            each.className, each.getAttributeNames(), !each.textContent.trim()].join()))].join();
-    return [document.documentElement, ...document.querySelectorAll('li.record')].map(shape);
-}"""
-_RUN_AXE = """async ([seen, options]) => {
-    const exclude = [...document.querySelectorAll('li.record')].filter((line, place) => seen[place]);
-    const results = await axe.run({include: [document.documentElement], exclude},
-                                  {preload: false, resultTypes: ['violations'], ...options});
-    return results.violations.map(fault => [fault.id, ...fault.nodes.map(node => node.html + node.failureSummary)]);
-}"""
-_shapes_checked = set()
-
-
-def assert_accessible(page):
-    """Contrast is checked in both schemes, and the rest in the page's own.
-
-    axe is slow, so it sees each shape of page, and each shape of a statement's line, once.
-    """
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "The page scrolls sideways."
-    shape, *lines = page.evaluate(_SHAPES)
-    if shape in _shapes_checked:
-        return
-    # The first is always looked at, since the order of the page's headings depends on it.
-    seen = [place > 0 and (each in _shapes_checked or each in lines[:place]) for place, each in enumerate(lines)]
-    if not page.evaluate("'axe' in window"):
-        page.evaluate(Axe().axe_script)
-    assert page.evaluate(_RUN_AXE, [seen, {"rules": {"target-size": {"enabled": True}}}]) == []
-    is_dark = page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches")
-    page.emulate_media(color_scheme="light" if is_dark else "dark")
-    faults = page.evaluate(_RUN_AXE, [seen, {"runOnly": ["color-contrast"]}])
-    page.emulate_media(color_scheme="dark" if is_dark else "light")
-    assert faults == []
-    _shapes_checked.update([shape, *lines])

@@ -2,9 +2,11 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import PHONE, assert_accessible
+from tests.browser.accessibility import assert_accessible
+from tests.browser.conftest import PHONE
 from tests.browser.test_pruning import CORRECTION, INFERENCE, line, press
 
 
@@ -47,3 +49,17 @@ def test_pruning_by_keyboard_alone_and_back_shows_no_deleted_text(open_as):
     expect(page.locator("html")).to_have_attribute("dir", "rtl")
     page.goto("/")
     assert_accessible(page)
+
+
+def test_the_check_finds_faults_on_a_page_that_it_has_passed(open_as):
+    page = open_as("member")
+    page.goto("/receipts")
+    assert_accessible(page)
+    heading = page.get_by_role("heading", level=1)
+
+    heading.evaluate("heading => heading.style.color = 'black'")  # Only the dark scheme suffers.
+    with pytest.raises(AssertionError, match="color-contrast"):
+        assert_accessible(page)
+    heading.evaluate("heading => heading.after(document.createElement('input'))")
+    with pytest.raises(AssertionError, match="label"):
+        assert_accessible(page)

@@ -1,7 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import PHONE, assert_accessible
+from tests.browser.accessibility import assert_accessible
+from tests.browser.conftest import PHONE
 from tests.browser.test_access import tab_to
 from tests.browser.test_pruning import line, press
 

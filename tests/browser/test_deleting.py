@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import assert_accessible
+from tests.browser.accessibility import assert_accessible
 from tests.browser.test_pruning import line, press
 from tests.installation import Installation
 from tests.other_stores import RecordingWebhook

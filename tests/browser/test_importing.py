@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.browser.conftest import PHONE, assert_accessible
+from tests.browser.accessibility import assert_accessible
+from tests.browser.conftest import PHONE
 from tests.transfer.exports import CHATGPT, zipped
 
 

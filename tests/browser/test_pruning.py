@@ -3,7 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import PHONE, assert_accessible
+from tests.browser.accessibility import assert_accessible
+from tests.browser.conftest import PHONE
 
 INFERENCE = "Is thinking of spending the winter on Skarrow."
 CORRECTION = "Asked about Skarrow rents for a colleague."

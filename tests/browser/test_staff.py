@@ -3,7 +3,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import PHONE, assert_accessible
+from tests.browser.accessibility import assert_accessible
+from tests.browser.conftest import PHONE
 from tests.browser.test_pruning import line, press
 
 

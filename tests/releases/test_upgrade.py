@@ -30,8 +30,6 @@ ORIGINS = {
     "Prefers ferries.": ("stated", "Ferries, always.", []),
 }
 
-pytestmark = pytest.mark.xdist_group("upgrade")
-
 
 def signed_in_over_http(server, link):
     browser = server.browser(link)
