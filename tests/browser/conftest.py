@@ -29,6 +29,7 @@ def chromium_program(playwright):
 def chromium():
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        flags.append("--js-flags=--no-turbofan --no-maglev")  # No page lives long enough to gain by being optimised.
         browser = playwright.chromium.launch(executable_path=chromium_program(playwright), args=flags)
         yield browser
         browser.close()
