@@ -12,6 +12,7 @@ from subprocess import CompletedProcess
 from unittest.mock import patch
 
 from memoryportal.cli.main import main
+from tests.roomy_stack import with_roomy_stack
 
 _LIBRARIES = [
     __name__,
@@ -69,4 +70,4 @@ def _become_the_command(arguments, environment, stdin, outputs, program):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream.fileno())
     if program:
         os.execv(program[0], [*program, *arguments])
-    main(arguments)
+    with_roomy_stack(main)(arguments)

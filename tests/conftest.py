@@ -36,8 +36,12 @@ from tests.certificates import self_signed
 from tests.clients import Api, allow_emptying_the_log, ok, signed_in
 from tests.factories import OrganisationFactory, PersonFactory
 from tests.installation import Installation, free_port, stop_waiting_for_the_disk
+from tests.roomy_stack import with_roomy_stack
 
-LONGEST_FIRST = ["browser", "deletion", "cli", "recovery", "releases", "tests", "memories", "sequences"]
+LONGEST_FIRST = [
+    *("browser", "deletion", "cli", "releases", "recovery", "tests", "memories", "api", "client", "transfer"),
+    *("sequences", "directory", "accounts", "web", "learning", "departures", "localdb"),
+]
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -240,6 +244,12 @@ def served(live_server, key, monkeypatch, tmp_path):
 def pytest_configure():
     gc.set_threshold(50_000)  # As the product's own processes do.
     WSGIRequestHandler.disable_nagle_algorithm = True  # Or each answer on a kept connection waits 40 ms.
+
+
+def pytest_sessionstart(session):
+    for hook in (session.config.hook.pytest_collection, session.config.hook.pytest_runtestloop):
+        for implementation in hook.get_hookimpls():
+            implementation.function = with_roomy_stack(implementation.function)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -43,7 +43,7 @@ def stop_waiting_for_the_disk(cluster):
 
 
 class Installation(ExitStack):
-    """`preloaded` is far quicker, but would hide a missing import. tests/cli runs every command without it."""
+    """`preloaded` is far quicker, but hides a missing import. tests/cli/test_logged.py runs each command without it."""
 
     def __init__(self, home, *, program=None, preloaded=False, **environment):
         super().__init__()

@@ -62,6 +62,7 @@ def test_every_command_leaves_its_rows(installation, tmp_path):
     (tmp_path / "data.jsonl").write_text(
         '{"person": "odile", "text": "Quillon."}\n{"person": "odile", "text": "Kept.", "derivation": "stated"}'
     )
+    installation.preloaded = False  # So that a command which lacks an import fails.
     known, last, found = {"folder": tmp_path}, 0, {}
     with installation.cluster.in_use():
         for command, (arguments, _) in COMMANDS.items():

@@ -11,7 +11,7 @@ from tests.installation import PROGRAM, eventually
 @pytest.fixture
 def installation(installation):
     """Its servers start as an operator's do. Those of other tests are forked, which is quicker."""
-    installation.program = PROGRAM
+    installation.program, installation.preloaded = PROGRAM, False
     return installation
 
 
