@@ -133,4 +133,7 @@ def _selecting(model: type[Model], condition: str) -> str:
 def _literal(value: dict[str, Any] | list[Any]) -> Any:
     if isinstance(value, dict) or (value and isinstance(value[0], dict)):
         return to_json(value).decode()
-    return as_array(value) if {int, float}.issuperset(map(type, value)) else value
+    kinds = set(map(type, value))
+    if kinds == {bytes}:
+        return "{" + ",".join(f"\\{as_bytea(each)}" for each in value) + "}"
+    return as_array(value) if kinds <= {int, float} else value

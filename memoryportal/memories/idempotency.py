@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any, Self
 
 from django.utils import timezone
@@ -21,10 +22,15 @@ class Claim:
     """A request's idempotency key, with its body and namespace, as fingerprints."""
 
     def __init__(self, attempt: Attempt, key: str, request: BaseModel) -> None:
-        self._attempt, self._person = attempt, attempt.principal.person
+        self._attempt, self._person, self._request = attempt, attempt.principal.person, request
         self._identity = Identity(attempt.namespace, checked_key(key))
         self._key = fingerprint("idempotency", self._person.public_id, *self._identity)
-        self._body = fingerprint("body", self._key.hex(), attempt.operation, body_of(request.model_dump(mode="json")))
+
+    @cached_property
+    def _body(self) -> bytes:
+        """A new write needs it last, and so works it out while the database is busy."""
+        body = body_of(self._request.model_dump(mode="json"))
+        return fingerprint("body", self._key.hex(), self._attempt.operation, body)
 
     def taken(self) -> Self:
         """Holds the key until the transaction ends, and asks for its row, which `first_answer` reads."""
