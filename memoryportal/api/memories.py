@@ -179,7 +179,7 @@ def used(request: ApiRequest, body: recalling.UseReport) -> HttpResponse:
 
 
 @router.get("/memory/{id}", response=Record | SharedRecord, summary="Read a memory with its versions")
-def record(request: ApiRequest, id: str, query: Query[Shown]) -> HttpResponse:
+def record(request: ApiRequest, id: str, query: Query[Shown] = Shown()) -> HttpResponse:
     """Any version's id gives the current one."""
     history = get_record(request.auth, id, evidence_limit=query.evidence_limit)
     answer = any_record(history.current)
@@ -197,26 +197,26 @@ def appearances(request: ApiRequest, id: str) -> HttpResponse:
 
 
 @router.post("/memory/{id}/correct", response=Revised, summary="Correct a memory")
-def correct(request: ApiRequest, id: str, body: Correction, query: Query[Shown]) -> HttpResponse:
+def correct(request: ApiRequest, id: str, body: Correction, query: Query[Shown] = Shown()) -> HttpResponse:
     corrected = correct_record(request.auth, id, text=body.text, evidence_limit=query.evidence_limit)
     return Revised(record=own_record(corrected), request_id=request.auth.request_id).response()
 
 
 @router.post("/memory/{id}/amend", response=Confirmed, summary="Change a memory's metadata or expiry")
-def amend(request: ApiRequest, id: str, body: Amendment, query: Query[Shown]) -> HttpResponse:
+def amend(request: ApiRequest, id: str, body: Amendment, query: Query[Shown] = Shown()) -> HttpResponse:
     """It makes no new version, and pins nothing."""
     amended = amend_record(request.auth, id, body, evidence_limit=query.evidence_limit)
     return Confirmed(record=own_record(amended)).response()
 
 
 @router.post("/memory/{id}/confirm", response=Confirmed, summary="Confirm a memory")
-def confirm(request: ApiRequest, id: str, query: Query[Shown]) -> HttpResponse:
+def confirm(request: ApiRequest, id: str, query: Query[Shown] = Shown()) -> HttpResponse:
     confirmed = confirm_record(request.auth, id, evidence_limit=query.evidence_limit)
     return Confirmed(record=own_record(confirmed)).response()
 
 
 @router.post("/memory/{id}/restore", response=Revised, summary="Make an earlier version current again")
-def restore(request: ApiRequest, id: str, query: Query[Shown]) -> HttpResponse:
+def restore(request: ApiRequest, id: str, query: Query[Shown] = Shown()) -> HttpResponse:
     restored = restore_version(request.auth, id, evidence_limit=query.evidence_limit)
     return Revised(record=own_record(restored), request_id=request.auth.request_id).response()
 

@@ -21,11 +21,15 @@ from memoryportal.memories.models import Guard
 from memoryportal.signing.fingerprints import fingerprint, wording_fingerprint
 
 
+def turn_key(person: Person) -> bytes:
+    return fingerprint("turn", person.public_id, size=32)
+
+
 def marks_of(person: Person) -> Marks:
-    turn_key = fingerprint("turn", person.public_id, size=32)
+    key = turn_key(person)
     return Marks(
         of_wording=partial(wording_fingerprint, person.public_id),
-        of_turn=lambda place: sha256(turn_key + f"{place[0]}/{place[1]}".encode()).digest()[:16],
+        of_turn=lambda place: sha256(key + f"{place[0]}/{place[1]}".encode()).digest()[:16],
     )
 
 

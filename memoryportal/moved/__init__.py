@@ -35,12 +35,15 @@ MOVED = {
     "logs": ["host.logs"],
     "memories.drafts": ["core.drafts"],
     "memories.drawn": ["memories.annotated_transcripts"],
+    "memories.guard": ["moved.marks"],
     "memories.investigations": ["moved.lookups"],
     "memories.lookup": ["moved.lookups"],
     "memories.meaning": ["memories.embeddings"],
     "memories.orphans": ["memories.authorless"],
     "memories.read": ["memories.history"],
     "memories.revise": ["memories.write"],
+    "memories.search_index": ["moved.marks"],
+    "memories.terms": ["moved.marks"],
     "memories.visibility": ["moved.lookups"],
     "operations.models": ["moved.metering"],
     "paging": ["db.paging"],
@@ -57,7 +60,12 @@ MOVED = {
     "webhooks": ["signing.webhooks"],
     "wording": ["core.wording"],
 }
-RENAMED = {"catch_up": "sync_with_ledger", "receipt": "receipt_response", "whole_log": "every_entry"}
+RENAMED = {
+    "Drawn": "Annotation",
+    "catch_up": "sync_with_ledger",
+    "receipt": "receipt_response",
+    "whole_log": "every_entry",
+}
 _PREFIX = "memoryportal."
 
 

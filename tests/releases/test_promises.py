@@ -19,6 +19,7 @@ from psycopg.conninfo import make_conninfo
 
 from memoryportal.accounts.impersonation import give_reason
 from memoryportal.accounts.principal import Principal
+from memoryportal.core.assertions import Reference
 from memoryportal.deletion.models import Retained
 from memoryportal.localdb.programs import postgres_programs
 from memoryportal.memories.filters import RecordFilter
@@ -29,7 +30,14 @@ from tests.clients import ok
 from tests.installation import Installation, stop_waiting_for_the_disk
 from tests.releases.keep import DELETED, SECRET_KEY, names_offered
 
-PLUMBING_THAT_HAS_GONE = {"deletion", "Drawn", "copy_rows", "remove_import_marks"}
+PLUMBING_THAT_HAS_GONE = {
+    "add_postings",
+    "copy_rows",
+    "deletion",
+    "fingerprints_of",
+    "pass_guard",
+    "remove_import_marks",
+}
 
 each_release = pytest.mark.parametrize(
     "release", [path.parent for path in sorted(Path(__file__).parent.glob("*/export.json"))], ids=lambda path: path.name
@@ -161,6 +169,20 @@ def test_look_ups_still_take_the_first_releases_arguments(hers, odile):
     assert investigations.timeline_of(Record.objects.of(odile).get()).ends_at == until
     investigations.drop_investigations([earlier.record_id])
     assert not Investigation.objects.of(odile).exists()
+
+
+def test_guards_and_terms_are_still_found_one_at_a_time(hers, odile):
+    guard, index = (import_module(f"memoryportal.memories.{name}") for name in ("guard", "search_index"))
+    record = hers.write("Rows the rowing boats.", evidence=hers.say("c", 1, "I row."))
+    assert index.corpus_of(Version.objects.of(odile).get()) in index.corpora_of(odile, "user", ["default"])
+    assert index.term_frequencies(record["text"]) == {index.term_id("row"): 2, index.term_id("boat"): 1}
+
+    hers.delete(record)
+
+    (mark,) = guard.turn_fingerprints(odile, [Reference("c", 1, None, None), Reference("c", None, None, None)])
+    assert list(guard.guarded(odile, [mark, b"no such mark"])) == [mark]
+    guard.lift_guard(odile, mark)
+    assert guard.guarded(odile, [mark]) == {}
 
 
 def test_turns_are_still_stored_as_the_first_release_stored_them(hers, odile):
