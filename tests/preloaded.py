@@ -8,7 +8,6 @@ import os
 import runpy
 import sys
 from importlib import import_module
-from subprocess import TimeoutExpired
 
 import django
 from django.conf import settings
@@ -63,10 +62,8 @@ class ForkedChild:
     def poll(self):
         return self._process.exitcode
 
-    def wait(self, seconds):
-        self._process.join(seconds)
-        if self._process.is_alive():
-            raise TimeoutExpired(self._process.name, seconds)
+    def wait(self, _seconds):
+        self._process.join()  # One that will not stop fails its test, in Server.stop.
 
 
 def _run(module, arguments, stdin):
@@ -85,4 +82,5 @@ def _fork_child(children, name, module, *arguments):
 load_the_product()
 forget_the_settings()
 Children.start = _fork_child
+# The web server asks for workers that start afresh.
 multiprocessing.set_start_method = lambda _: multiprocessing.context._force_start_method("fork")

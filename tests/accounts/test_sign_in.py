@@ -3,7 +3,6 @@ from datetime import timedelta
 from urllib.parse import urlsplit
 
 import httpx
-import oidc_provider_mock
 import pytest
 import time_machine
 from django.test import Client
@@ -121,7 +120,9 @@ def test_settings_say_why_an_applications_link_sets_no_password(hers):
 @pytest.fixture
 def provider(pellam, monkeypatch):
     monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
-    with oidc_provider_mock.run_server_in_thread() as server:
+    from oidc_provider_mock import run_server_in_thread
+
+    with run_server_in_thread() as server:
         url = f"http://localhost:{server.server_port}"
         set_issuer(pellam, url=url, client_id="portal", client_secret="secret")
         yield url

@@ -5,12 +5,8 @@ from typing import TypedDict
 
 import pytest
 import time_machine
-from langchain_core.messages import AIMessage
-from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode
 from langgraph.store.base import GetOp, PutOp
 from langgraph.store.memory import InMemoryStore
-from langmem import create_manage_memory_tool, create_search_memory_tool
 
 from memoryportal.accounts.organisations import change_settings
 from memoryportal.client.langgraph import MemoryPortalStore
@@ -95,6 +91,9 @@ class State(TypedDict):
 
 
 def test_a_graph_with_langmems_tools_reads_what_the_person_left(store, odile, hers):
+    from langgraph.graph import START, StateGraph
+    from langmem import create_manage_memory_tool, create_search_memory_tool
+
     def agent(state):
         create_manage_memory_tool(HERS).invoke({"content": state["said"]})
         return {"known": create_search_memory_tool(HERS).invoke({"query": "heron"})}
@@ -194,6 +193,11 @@ def test_nobody_is_invented_and_nobody_is_pooled(store, served, pellam):
     "run", [lambda graph, state: graph.invoke(state), lambda graph, state: asyncio.run(graph.ainvoke(state))]
 )
 def test_an_agent_is_told_that_memory_is_off_and_its_run_goes_on(store, hers, run):
+    from langchain_core.messages import AIMessage
+    from langgraph.graph import START, MessagesState, StateGraph
+    from langgraph.prebuilt import ToolNode
+    from langmem import create_manage_memory_tool
+
     ok(hers.post("/consent", {"state": "withdrawn"}))
     tools = StateGraph(MessagesState).add_node("tools", ToolNode([create_manage_memory_tool(HERS)]))
     call = AIMessage("", tool_calls=[{"id": "1", "name": "manage_memory", "args": {"content": "Rows."}}])

@@ -8,8 +8,6 @@ from contextlib import ExitStack, suppress
 import httpx2
 import pytest
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
-from mcp.client.streamable_http import streamable_http_client
 
 from memoryportal.accounts.organisations import change_settings
 from tests.clients import ok, signed_in, signed_in_by, tables_containing, words_of
@@ -21,6 +19,7 @@ FACT = {"fact": "Keeps a heron.", "derivation": "stated", "words": "My heron is 
 @pytest.fixture
 def connect(served):
     """Gives a function that calls a tool, and answers with its result or its error's text."""
+    from mcp import Client
 
     def connect(transport):
         client = stack.enter_context(loop.wrap_async_context_manager(Client(transport)))
@@ -54,6 +53,8 @@ def http_server(live_server):
 
 @pytest.fixture
 def over_http(connect, http_server):
+    from mcp.client.streamable_http import streamable_http_client
+
     def over_http(secret, headers=()):
         http = httpx2.AsyncClient(
             headers={"Authorization": f"Bearer {secret}".strip(), **dict(headers)}, trust_env=False
@@ -65,6 +66,8 @@ def over_http(connect, http_server):
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_a_fact_from_remembering_to_its_refusal(transport, connect, over_http, api, odile):
+    from mcp import StdioServerParameters
+
     token, browser = api(odile).secret, signed_in(odile)
     command = StdioServerParameters(
         command=PROGRAM[0], args=[*PROGRAM[1:], "mcp"], env=os.environ | {"MEMORYPORTAL_TOKEN": token}
