@@ -242,7 +242,6 @@ def served(live_server, key, monkeypatch, tmp_path):
 
 
 def pytest_configure():
-    gc.set_threshold(50_000)  # As the product's own processes do.
     WSGIRequestHandler.disable_nagle_algorithm = True  # Or each answer on a kept connection waits 40 ms.
 
 

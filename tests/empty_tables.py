@@ -8,6 +8,7 @@ import os
 import pickle
 from pathlib import Path
 
+from django.conf import settings
 from django.db import connection
 
 from memoryportal.localdb.locks import locked
@@ -19,10 +20,12 @@ def worked_out_once(migrate):
     def migrate_to(targets):
         if targets is None:
             return migrate(targets)
-        kept = Path(os.environ[FOLDER], hashlib.sha256(repr(sorted(targets)).encode()).hexdigest())
+        depends_on = sorted(targets), bool(settings.PRIVATE_CLUSTER)  # Another server may lack an extension.
+        kept = Path(os.environ[FOLDER], hashlib.sha256(repr(depends_on).encode()).hexdigest())
         with locked(kept):
             if not (statements := kept.read_bytes()):
-                return kept.write_bytes(pickle.dumps(_statements_of(lambda: migrate(targets))))
+                kept.write_bytes(pickle.dumps(_statements_of(lambda: migrate(targets))))
+                return None
         with connection.cursor() as cursor:
             for statement in pickle.loads(statements):
                 cursor.execute(*statement)

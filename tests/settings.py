@@ -1,12 +1,14 @@
 """The product's own settings, in a home that lasts for one test run."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
 
 import wordfreq  # noqa: F401  # Its import looks through every loaded module, which takes seconds later on.
 
+gc.set_threshold(50_000)  # As the product's own processes do.
 os.environ["MEMORYPORTAL_HOME"] = tempfile.mkdtemp(prefix="memoryportal-test-")
 atexit.register(shutil.rmtree, os.environ["MEMORYPORTAL_HOME"], ignore_errors=True)
 os.environ["MEMORYPORTAL_DATABASE_MB"] = "64"  # The tests start it hundreds of times, and a large one starts slowly.

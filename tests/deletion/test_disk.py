@@ -83,9 +83,8 @@ def test_the_worker_alone_expires_records_and_scrubs_when_it_is_due(installation
 def test_on_your_own_server_a_receipt_claims_only_what_the_rights_allowed(tmp_path, vectors):
     vectors.run("CREATE ROLE tenant LOGIN")
     vectors.run("CREATE DATABASE hosted OWNER tenant")
-    with Installation(
-        tmp_path / "home", preloaded=True, DATABASE_URL=f"{vectors.url} user=tenant dbname=hosted"
-    ) as installation:
+    hosted = f"{vectors.url} user=tenant dbname=hosted"
+    with Installation(tmp_path / "home", preloaded=True, DATABASE_URL=hosted) as installation:
         shop = Shop(installation, "--no-worker")
         receipt = shop.post(f"/memory/{plant(shop)[0]['id']}/delete")
         assert ("database_files" in receipt["retained"], "database_files" in shop.stages(receipt)) == (True, False)
