@@ -9,7 +9,9 @@ import tempfile
 import wordfreq  # noqa: F401  # Its import looks through every loaded module, which takes seconds later on.
 
 gc.set_threshold(50_000)  # As the product's own processes do.
-os.environ["MEMORYPORTAL_HOME"] = tempfile.mkdtemp(prefix="memoryportal-test-")
+os.environ["MEMORYPORTAL_HOME"] = tempfile.mkdtemp(
+    prefix="memoryportal-test-", dir=os.environ.get("PYTEST_DEBUG_TEMPROOT")
+)
 atexit.register(shutil.rmtree, os.environ["MEMORYPORTAL_HOME"], ignore_errors=True)
 os.environ["MEMORYPORTAL_DATABASE_MB"] = "64"  # The tests start it hundreds of times, and a large one starts slowly.
 for name in (
