@@ -2,7 +2,6 @@
 
 import json
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Any, Self
 
 from django.utils import timezone
@@ -26,7 +25,6 @@ class Claim:
         self._identity = Identity(attempt.namespace, checked_key(key))
         self._key = fingerprint("idempotency", self._person.public_id, *self._identity)
 
-    @cached_property
     def _body(self) -> bytes:
         """A new write needs it last, and so works it out while the database is busy."""
         body = body_of(self._request.model_dump(mode="json"))
@@ -40,7 +38,7 @@ class Claim:
     def first_answer(self) -> Any:
         """If the key has been answered, the attempt becomes a replay."""
         for kept in self._kept():
-            require_same_body(kept.body, self._body)
+            require_same_body(kept.body, self._body())
             self._attempt.replayed, self._attempt.first_request_id = True, kept.request_id
             return json.loads(kept.answer)
         return None
@@ -53,7 +51,7 @@ class Claim:
             "organisation_id": self._person.organisation_id,
             "person_id": self._person.pk,
             "fingerprint": as_bytea(self._key),
-            "body": as_bytea(self._body),
+            "body": as_bytea(self._body()),
             "namespace": as_bytea(namespace_mark(self._person, self._identity.namespace)),
             "request_id": self._attempt.request_id,
             "at": timezone.now(),
