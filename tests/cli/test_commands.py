@@ -10,9 +10,8 @@ from tests.installation import PROGRAM, Installation
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory, migrated_home):
-    with Installation(tmp_path_factory.mktemp("shop") / "home", preloaded=True).copy_from(
-        migrated_home
-    ) as installation:
+    home = tmp_path_factory.mktemp("shop") / "home"
+    with Installation(home, preloaded=True).copy_from(migrated_home) as installation:
         installation.enter_context(installation.cluster.in_use())
         installation.run("org", "create", "shop")
         yield installation
